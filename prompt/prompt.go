@@ -1,0 +1,50 @@
+// Package prompt decides what to say to a server: generated prompts of a given
+// size, users' datasets and traces, and the tags that keep each request out of
+// the prefix cache. It uses no network and no clock.
+package prompt
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// A Message is one turn of a chat.
+type Message struct {
+	Role string
+	// Text is all the text of the turn.
+	Text string
+	// Raw, when set, is the whole turn as an OpenAI message object, for turns
+	// that hold more than text (images, tool calls).
+	Raw json.RawMessage
+}
+
+// A Prompt is what one request says.
+type Prompt struct {
+	Messages []Message
+	// Tools is a dataset row's OpenAI "tools" array.
+	Tools json.RawMessage
+	// FollowUps are the user's later turns of a conversation.
+	FollowUps []Message
+	// InputTokens is the size aimed at, or 0 for text that is sent as it is.
+	InputTokens int
+	// OutputTokens is the length that the data asks for, or 0.
+	OutputTokens int
+	// Primer is the opening that should be cached before the prompt is sent.
+	Primer []Message
+}
+
+// Text returns the prompt for an API that takes no messages.
+func (p Prompt) Text() string {
+	texts := make([]string, len(p.Messages))
+	for i, m := range p.Messages {
+		texts[i] = m.Text
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// A Source returns the index-th prompt of a round. The same index gives the
+// same prompt but for the tag; an empty tag leaves it untagged.
+type Source func(index int, tag string) (Prompt, error)
+
+// A Counter returns the size of a whole prompt as the server would report it.
+type Counter func(Prompt) (tokens int, err error)
