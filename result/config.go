@@ -1,0 +1,53 @@
+package result
+
+import "encoding/json"
+
+// Workload is what, beside their cells, two runs must share to be comparable.
+// Its JSON names are those of the flags.
+type Workload struct {
+	API string `json:"api,omitempty"`
+	// Data is the digest of a dataset, a trace or a literal prompt.
+	Data         string  `json:"data,omitempty"`
+	Seed         uint64  `json:"seed"`
+	NumRequests  int     `json:"num_requests"`
+	DurationS    float64 `json:"duration,omitempty"`
+	Arrival      string  `json:"arrival,omitempty"`
+	MaxInflight  int     `json:"max_inflight,omitempty"`
+	Turns        int     `json:"turns,omitempty"`
+	Speed        float64 `json:"speed,omitempty"`
+	NoTag        bool    `json:"no_tag,omitempty"`
+	CacheHitRate float64 `json:"cache_hit_rate,omitempty"`
+	SharedPrefix int     `json:"shared_prefix,omitempty"`
+	PrefixGroups int     `json:"prefix_groups,omitempty"`
+	FlushCache   bool    `json:"flush_cache,omitempty"`
+	Image        string  `json:"image,omitempty"`
+}
+
+// Config is how a run was asked for. What is not Workload is set-up, which may
+// differ between two runs. It holds no secret.
+type Config struct {
+	Workload
+	BaseURL     string          `json:"base_url,omitempty"`
+	Model       string          `json:"model,omitempty"`
+	Serve       string          `json:"serve,omitempty"`
+	Temperature float64         `json:"temperature"`
+	TopP        *float64        `json:"top_p"`
+	ExtraBody   json.RawMessage `json:"extra_body,omitempty"`
+	Warmup      int             `json:"warmup"`
+	Repeat      int             `json:"repeat"`
+	TimeoutS    float64         `json:"timeout,omitempty"`
+	SLO         SLO             `json:"slo,omitzero"`
+}
+
+// An SLO limits the times of one request, in milliseconds. Zero is no limit.
+type SLO struct {
+	TTFT float64 `json:"ttft_ms,omitempty"`
+	ITL  float64 `json:"itl_ms,omitempty"`
+	E2E  float64 `json:"e2e_ms,omitempty"`
+}
+
+// MetBy reports whether a request succeeded within every limit.
+func (s SLO) MetBy(r *Request) bool {
+	within := func(ms *float64, limit float64) bool { return limit == 0 || ms == nil || *ms <= limit }
+	return r.Error == "" && within(r.TTFT, s.TTFT) && within(r.ITL, s.ITL) && within(r.E2E, s.E2E)
+}

@@ -1,0 +1,150 @@
+package result
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Detail says how much of a log to load.
+type Detail bool
+
+// Verdicts and tables need rounds only.
+const (
+	RoundsOnly   Detail = false
+	WithRequests Detail = true
+)
+
+// maxShards is far above any real job; it bounds the work that a damaged file can ask for.
+const maxShards = 1 << 16
+
+// ErrNoRun reports input that holds no run at all.
+var ErrNoRun = errors.New("holds no run")
+
+// ReadFile reads every run in a file.
+func ReadFile(path string, detail Detail) ([]*Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Read(file, path, detail)
+}
+
+// Read reads every run in r: logs, summary documents and other tools' results,
+// in any mix, plain or gzipped. A log that was cut off gives an unfinished run.
+// Errors name the input as name.
+func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
+	text, err := asText(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	reader := runReader{detail: detail}
+	documents := newSplitter(text)
+	for documents.Scan() {
+		if err := reader.add(documents.Bytes()); err != nil {
+			return nil, fmt.Errorf("%s, line %d: %w", name, documents.line, err)
+		}
+	}
+	switch err := documents.Err(); {
+	case errors.Is(err, errNotJSON) && len(reader.runs) == 0, err == nil && len(reader.runs) == 0:
+		return nil, fmt.Errorf("%s %w", name, ErrNoRun)
+	case errors.Is(err, io.ErrUnexpectedEOF) && reader.open != nil: // killed in mid-line
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("%s, line %d: the file is cut off; copy it again", name, documents.line)
+	case err != nil:
+		return nil, fmt.Errorf("%s, line %d: %w", name, documents.line, err)
+	}
+	for _, run := range reader.runs {
+		run.File = name
+		if run.Cells == nil {
+			run.Cells = run.Measured()
+		}
+	}
+	return reader.runs, nil
+}
+
+func asText(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	r = buffered
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		var err error
+		if r, err = gzip.NewReader(r); err != nil {
+			return nil, err
+		}
+	}
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
+}
+
+// A runReader builds runs from a sequence of JSON documents.
+type runReader struct {
+	detail   Detail
+	runs     []*Run
+	open     *Run      // the log whose end line is still to come
+	requests []Request // those of the round whose line is still to come
+}
+
+var requestPrefix = []byte(`{"type":"request",`)
+
+func (r *runReader) add(document []byte) error {
+	if r.detail == RoundsOnly && r.open != nil && bytes.HasPrefix(document, requestPrefix) {
+		return nil
+	}
+	lineType := gjson.GetBytes(document, "type").Str
+	switch {
+	case lineType == runLine:
+		r.open, r.requests = &Run{End: End{Status: Unfinished}}, nil
+		r.runs = append(r.runs, r.open)
+		return decodeVersioned(document, r.open)
+	case lineType == "" && gjson.GetBytes(document, "format_version").Exists():
+		run := &Run{End: End{Status: Unfinished}}
+		r.runs = append(r.runs, run)
+		return decodeVersioned(document, run)
+	case lineType == "":
+		var err error
+		r.runs, err = appendImported(r.runs, document)
+		return err
+	case r.open == nil:
+		return fmt.Errorf("a %q line with no run line before it; the start of the log is missing", lineType)
+	}
+	return r.addToLog(lineType, document)
+}
+
+func (r *runReader) addToLog(lineType string, line []byte) error {
+	switch lineType {
+	case requestLine:
+		r.requests = append(r.requests, Request{})
+		return json.Unmarshal(line, &r.requests[len(r.requests)-1])
+	case roundLine:
+		r.open.Rounds = append(r.open.Rounds, Round{Requests: r.requests})
+		r.requests = nil
+		return json.Unmarshal(line, &r.open.Rounds[len(r.open.Rounds)-1])
+	case endLine:
+		run := r.open
+		r.open = nil
+		return json.Unmarshal(line, &run.End)
+	}
+	return fmt.Errorf("unknown line type %q", lineType)
+}
+
+func decodeVersioned(document []byte, run *Run) error {
+	if version := gjson.GetBytes(document, "format_version").Int(); version > FormatVersion {
+		return fmt.Errorf("format version %d is newer than this program's %d; upgrade to read it", version, FormatVersion)
+	}
+	if err := json.Unmarshal(document, run); err != nil {
+		return err
+	}
+	if s := run.Shard; s != nil && (s.Index < 0 || s.Index >= s.Count || s.Count > maxShards) {
+		return fmt.Errorf("there can be no shard %d/%d", s.Index, s.Count)
+	}
+	return nil
+}

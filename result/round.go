@@ -1,0 +1,126 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// KeptErrors is how many error messages a round keeps.
+const KeptErrors = 5
+
+// A Round is one measurement of a cell.
+type Round struct {
+	Cell
+	Repeat int `json:"repeat"`
+	// Launch counts the starts of the server before the one that ran this round.
+	Launch    int       `json:"launch,omitempty"`
+	Start     time.Time `json:"start,omitzero"`
+	NRequests int       `json:"n_requests"`
+	NOK       int       `json:"n_ok"`
+	NErrors   int       `json:"n_errors"`
+	Errors    []string  `json:"errors"`
+	// Starved says how the client was the limit. No verdict rests on such a round.
+	Starved string `json:"starved,omitempty"`
+	// Buffered says that something between server and client held chunks back.
+	Buffered bool `json:"buffered,omitempty"`
+	// Overloaded says that the server fell ever further behind the arrivals.
+	Overloaded bool `json:"overloaded,omitempty"`
+	// LateS is how long after its place in the shards' timetable the round began.
+	LateS float64  `json:"late_s,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+	// Tally and Histograms are empty in a round imported from another tool.
+	Tally      Tally      `json:"tally,omitzero"`
+	Histograms Histograms `json:"histograms,omitzero"`
+	// Values stand beside the other fields in JSON.
+	Values Values `json:"-"`
+	// Requests are loaded only on demand, and only a log has them.
+	Requests []Request `json:"-"`
+}
+
+// Values holds the metrics that were measured; one that is absent was not.
+type Values map[MetricName]float64
+
+// A Request is the record of one measured request, or of one sequence of a batch.
+type Request struct {
+	Index int `json:"index"`
+	Turn  int `json:"turn,omitempty"`
+	// Start is when it was sent or, under a rate, due: milliseconds into the round.
+	Start float64 `json:"start_ms"`
+	// Elapsed is the time until it ended, well or badly, in milliseconds.
+	Elapsed      float64  `json:"elapsed_ms"`
+	Status       int      `json:"status,omitempty"`
+	Error        string   `json:"error,omitempty"`
+	TTFT         *float64 `json:"ttft_ms"`
+	ITL          *float64 `json:"itl_ms"`
+	E2E          *float64 `json:"e2e_ms"`
+	PromptTokens *int     `json:"prompt_tokens"`
+	CachedTokens *int     `json:"cached_tokens"`
+	OutputTokens *int     `json:"output_tokens"`
+	Chunks       int      `json:"chunks"`
+	Finish       string   `json:"finish_reason,omitempty"`
+	// Hash identifies the generated text.
+	Hash      string `json:"hash,omitempty"`
+	Output    string `json:"output,omitempty"`
+	OutputIDs []int  `json:"output_ids,omitempty"`
+}
+
+// Millis converts d to the unit of every time in a run file.
+func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// roundFields is a Round without its methods.
+type roundFields Round
+
+// MarshalJSON writes every declared metric, as null if it was not measured.
+func (r Round) MarshalJSON() ([]byte, error) {
+	if r.Errors == nil {
+		r.Errors = []string{}
+	}
+	out, err := json.Marshal(struct {
+		Concurrency *int `json:"concurrency"` // present in every round
+		roundFields
+	}{nonZero(r.Concurrency), roundFields(r)})
+	if err != nil {
+		return nil, err
+	}
+	out = bytes.TrimSuffix(out, []byte("}"))
+	for _, m := range Metrics {
+		out = fmt.Appendf(out, `,"%s":`, m.Name)
+		if v, ok := r.Values[m.Name]; ok {
+			out = strconv.AppendFloat(out, v, 'f', -1, 64)
+		} else {
+			out = append(out, "null"...)
+		}
+	}
+	return append(out, '}'), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (r *Round) UnmarshalJSON(data []byte) error {
+	if err := json.Unmarshal(data, (*roundFields)(r)); err != nil {
+		return err
+	}
+	r.Values = Values{}
+	for key, value := range gjson.ParseBytes(data).ForEach {
+		m, known := Lookup(key.Str)
+		switch {
+		case !known || value.Type == gjson.Null:
+		case value.Type == gjson.Number:
+			r.Values.Set(m.Name, value.Num)
+		default:
+			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
+		}
+	}
+	return nil
+}
+
+func nonZero(n int) *int {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}

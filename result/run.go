@@ -1,0 +1,205 @@
+// Package result is the data model: what a run holds, how each metric is
+// computed, and how runs are written, read and stored.
+package result
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// FormatVersion is the version of the run files that this build writes.
+const FormatVersion = 1
+
+// A Run is one labelled measurement of one server. Its JSON is the summary document.
+type Run struct {
+	Header
+	End
+	Rounds []Round `json:"levels"`
+	// File is where the run was read from.
+	File string `json:"-"`
+}
+
+// A Header is all that is known of a run before its first round.
+type Header struct {
+	FormatVersion int       `json:"format_version"`
+	ID            string    `json:"id"`
+	Label         string    `json:"label"`
+	Time          time.Time `json:"time"`
+	Config        Config    `json:"config"`
+	Fingerprint   string    `json:"fingerprint,omitempty"`
+	// Cells are those planned, without the skipped ones.
+	Cells   []Cell `json:"cells"`
+	Skipped []Skip `json:"skipped,omitempty"`
+	Server  Server `json:"server"`
+	Host    Host   `json:"host"`
+	Git     Git    `json:"git,omitzero"`
+	// Tool is "screen", or the program whose file was imported.
+	Tool    string `json:"tool"`
+	Version string `json:"tool_version,omitempty"`
+	// Clock is "kernel" when chunks carry the kernel's receive stamps, else "read".
+	Clock string `json:"clock,omitempty"`
+	// Command is the command line, quoted for a shell and without secrets.
+	Command string   `json:"command,omitempty"`
+	Pins    []Pin    `json:"pins,omitempty"`
+	Pair    *Pair    `json:"pair,omitempty"`
+	Shard   *Shard   `json:"shard,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// A Skip is a cell that was asked for and not run.
+type Skip struct {
+	Cell   Cell   `json:"cell"`
+	Reason string `json:"reason"`
+}
+
+// Server is the allowlist of what a server says of itself. Zero means unknown.
+type Server struct {
+	Kind     string `json:"kind,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Context  int    `json:"context,omitempty"`
+	Slots    int    `json:"slots,omitempty"`
+	KVTokens int    `json:"kv_tokens,omitempty"`
+}
+
+// Simulator is the Kind of the built-in simulated server.
+const Simulator = "simulator"
+
+// Host is the machine that ran the client.
+type Host struct {
+	Name string   `json:"name,omitempty"`
+	OS   string   `json:"os,omitempty"`
+	CPUs int      `json:"cpus,omitempty"`
+	GPUs []string `json:"gpus,omitempty"`
+}
+
+// Git is the state of the checkout in which the run started.
+type Git struct {
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Dirty  bool   `json:"dirty"`
+}
+
+// A Pin is a file whose digest was checked before the run.
+type Pin struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+}
+
+// Pair marks one side of an interleaved comparison. Rounds of the two sides
+// with the same cell and Repeat were measured back to back.
+type Pair struct {
+	ID   string `json:"id"`
+	Side string `json:"side"` // "A" or "B"
+	// Relaunched says that servers took turns, so that a launch is the sample.
+	Relaunched bool `json:"relaunched,omitempty"`
+	// SameTags says that both sides got the very same prompts, so outputs compare.
+	SameTags bool `json:"same_tags,omitempty"`
+	// Gates are those by which the comparison decided to stop.
+	Gates []Gate `json:"gates"`
+}
+
+// A Gate makes a metric count towards the verdict.
+type Gate struct {
+	Metric MetricName `json:"metric"`
+	// Margin is the tolerated change as a fraction; for ErrorRate, a difference of shares.
+	Margin float64 `json:"margin"`
+}
+
+// Shard marks a run that carried one share of the load.
+type Shard struct {
+	Index int `json:"index"` // from 0
+	Count int `json:"count"`
+	// StartAt is the start of the shards' common timetable, if they had one.
+	StartAt time.Time `json:"start_at,omitzero"`
+}
+
+// Status says how a run ended.
+type Status string
+
+// A run that was killed, or is still going, is Unfinished.
+const (
+	Complete    Status = "complete"
+	Interrupted Status = "interrupted"
+	Failed      Status = "failed"
+	Unfinished  Status = "unfinished"
+)
+
+// An End is what is known of a run only once it is over.
+type End struct {
+	Status      Status                     `json:"status"`
+	Error       string                     `json:"error,omitempty"`
+	Launches    []Launch                   `json:"launches,omitempty"`
+	Checks      []Check                    `json:"checks,omitempty"`
+	Search      *Search                    `json:"search,omitempty"`
+	Attachments map[string]json.RawMessage `json:"attachments,omitempty"`
+}
+
+// A Launch is one start of a server.
+type Launch struct {
+	StartupS     float64  `json:"startup_s"`
+	PeakMemoryMB *float64 `json:"peak_memory_mb"`
+	Log          string   `json:"log"`
+}
+
+// A Check is the outcome of a test of the server, or of a threshold.
+type Check struct {
+	Name    string  `json:"name"`
+	Outcome Outcome `json:"outcome"`
+	Detail  string  `json:"detail"`
+}
+
+// Outcome says how a Check ended.
+type Outcome string
+
+// The outcomes of a Check.
+const (
+	CheckPassed  Outcome = "pass"
+	CheckFailed  Outcome = "fail"
+	CheckSkipped Outcome = "skip"
+)
+
+// Search is the outcome of a search for the highest load that meets an SLO.
+type Search struct {
+	Attainment float64 `json:"attainment"`
+	// Highest met the SLO and Missed is the lowest load that did not; either may be absent.
+	Highest *Cell `json:"highest"`
+	Missed  *Cell `json:"missed"`
+}
+
+// Measured returns the cells that have rounds, in the order of their first.
+func (r *Run) Measured() []Cell {
+	var cells []Cell
+	for i := range r.Rounds {
+		if !slices.Contains(cells, r.Rounds[i].Cell) {
+			cells = append(cells, r.Rounds[i].Cell)
+		}
+	}
+	return cells
+}
+
+// RoundsOf returns the rounds of one cell, in order.
+func (r *Run) RoundsOf(cell Cell) []Round {
+	var rounds []Round
+	for i := range r.Rounds {
+		if r.Rounds[i].Cell == cell {
+			rounds = append(rounds, r.Rounds[i])
+		}
+	}
+	return rounds
+}
+
+// Fingerprint identifies a workload on a set of cells.
+func Fingerprint(w Workload, cells []Cell) string {
+	names := make([]string, len(cells))
+	for i, c := range cells {
+		names[i] = c.String()
+	}
+	slices.Sort(names)
+	encoded, _ := json.Marshal(w) // plain fields always encode
+	sum := sha256.Sum256(fmt.Appendf(encoded, "%q", names))
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,128 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// lateShare of a round's length is how far apart its shards may start.
+const lateShare = 0.05
+
+// MergeShards replaces each set of shards by the one run that they measured
+// together, and leaves other runs as they are. A set with a shard missing,
+// doubled, unfinished or late gives a Failed run that says so.
+func MergeShards(runs []*Run) []*Run {
+	var sets [][]*Run
+	for _, run := range runs {
+		i := slices.IndexFunc(sets, func(set []*Run) bool { return sameShardSet(&set[0].Header, &run.Header) })
+		if i < 0 {
+			i, sets = len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], run)
+	}
+	merged := make([]*Run, len(sets))
+	for i, set := range sets {
+		merged[i] = set[0]
+		if set[0].Shard != nil {
+			merged[i] = mergeSet(set)
+		}
+	}
+	return merged
+}
+
+func sameShardSet(a, b *Header) bool {
+	return a.Shard != nil && b.Shard != nil && a.Label == b.Label &&
+		a.Shard.Count == b.Shard.Count && a.Shard.StartAt.Equal(b.Shard.StartAt)
+}
+
+func mergeSet(set []*Run) *Run {
+	shards, problems := oneOfEach(set)
+	whole := *shards[0]
+	whole.Shard, whole.Rounds, whole.Checks = nil, nil, nil
+	whole.Notes = append(slices.Clone(whole.Notes), fmt.Sprintf("merged from %d shards", len(shards)))
+	for _, shard := range shards {
+		whole.Checks = append(whole.Checks, shard.Checks...)
+	}
+	for _, first := range shards[0].Rounds {
+		var parts []Round
+		for _, shard := range shards {
+			if i := slices.IndexFunc(shard.Rounds, func(r Round) bool { return r.Cell == first.Cell && r.Repeat == first.Repeat }); i >= 0 {
+				parts = append(parts, shard.Rounds[i])
+			}
+		}
+		if len(parts) < len(shards) {
+			continue // only an unfinished shard lacks a round, and that is reported
+		}
+		round := together(parts)
+		for i, part := range parts {
+			if late := part.Start.Sub(round.Start).Seconds(); late > max(lateShare*part.Tally.WallS, 0.05) {
+				problems = append(problems, fmt.Sprintf("shard %d began round %d of %s %.2f s late (give all shards one --start-at, far enough ahead, and synchronised clocks)",
+					shards[i].Shard.Index, part.Repeat+1, part.Cell.Among(whole.Cells), late))
+			}
+		}
+		whole.Rounds = append(whole.Rounds, round)
+	}
+	if len(problems) > 0 {
+		whole.Status, whole.Error = Failed, strings.Join(problems[:min(len(problems), KeptErrors)], "; ")
+	}
+	return &whole
+}
+
+// oneOfEach returns one run per shard present, in order, and what is wrong with the set.
+func oneOfEach(set []*Run) (shards []*Run, problems []string) {
+	count := set[0].Shard.Count
+	for index := range count {
+		found := slices.DeleteFunc(slices.Clone(set), func(r *Run) bool { return r.Shard.Index != index })
+		problem := ""
+		switch {
+		case len(found) == 0:
+			problem = "is missing"
+		case len(found) > 1:
+			problem = "is doubled"
+		case found[0].Status != Complete:
+			problem = "is " + string(found[0].Status)
+		case found[0].Fingerprint != set[0].Fingerprint:
+			problem = "ran another workload"
+		}
+		if problem != "" {
+			problems = append(problems, fmt.Sprintf("shard %d/%d %s", index, count, problem))
+		}
+		shards = append(shards, found[:min(len(found), 1)]...)
+	}
+	return shards, problems
+}
+
+// together makes one round of several that ran side by side.
+func together(parts []Round) Round {
+	round := Pool(parts)
+	var end time.Time
+	for _, part := range parts {
+		if part.Start.Before(round.Start) {
+			round.Start = part.Start
+		}
+		if partEnd := part.Start.Add(time.Duration(part.Tally.WallS * float64(time.Second))); partEnd.After(end) {
+			end = partEnd
+		}
+	}
+	for _, part := range parts {
+		for _, request := range part.Requests {
+			request.Start += Millis(part.Start.Sub(round.Start))
+			round.Requests = append(round.Requests, request)
+		}
+	}
+	round.Tally.WallS = end.Sub(round.Start).Seconds()
+	// Rates measured side by side add up, where Pool averaged them.
+	round.Tally.Steady, round.Tally.Arrivals = Ratio{}, Ratio{}
+	for _, sum := range []struct {
+		ratio  *Ratio
+		metric MetricName
+	}{{&round.Tally.Steady, SteadyThroughput}, {&round.Tally.Arrivals, AchievedRate}} {
+		if mean, ok := round.Values[sum.metric]; ok {
+			sum.ratio.Add(mean*float64(len(parts))*round.Tally.WallS, round.Tally.WallS)
+		}
+	}
+	round.Compute()
+	return round
+}

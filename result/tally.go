@@ -1,0 +1,95 @@
+package result
+
+// A Tally holds the sums from which a round's metrics are computed. Tallies
+// add up, so rounds and shards merge exactly. Tokens and times are those of
+// successful requests.
+type Tally struct {
+	WallS        float64 `json:"wall_s"`
+	OutputTokens int64   `json:"output_tokens"`
+	Chunks       int64   `json:"chunks"`
+	// Uncounted requests came with no token count, so their chunks were counted.
+	Uncounted int64 `json:"uncounted,omitempty"`
+	// Short requests delivered fewer tokens than asked.
+	Short int64 `json:"short,omitempty"`
+	// Unsent arrivals were still queued in the client when the round's time ran out.
+	Unsent int64 `json:"unsent,omitempty"`
+	// Lumped chunks arrived together with the one before, though the client was reading.
+	Lumped int64 `json:"lumped,omitempty"`
+	// Piled chunks lost their own arrival time because the client read late.
+	Piled int64 `json:"piled,omitempty"`
+	// Outputs is the sum of the hashes of the replies, in any order.
+	Outputs uint32 `json:"outputs,omitempty"`
+
+	Prompt        Ratio `json:"prompt,omitzero"`         // prompt tokens over requests
+	Cached        Ratio `json:"cached,omitzero"`         // cached over prompt tokens
+	Steady        Ratio `json:"steady,omitzero"`         // output tokens over seconds
+	Arrivals      Ratio `json:"arrivals,omitzero"`       // intervals between sends over seconds
+	SLO           Ratio `json:"slo,omitzero"`            // requests that met it over all due
+	AcceptLength  Ratio `json:"accept_length,omitzero"`  // sum over requests
+	Drafts        Ratio `json:"drafts,omitzero"`         // accepted over drafted tokens
+	ServerPrefill Ratio `json:"server_prefill,omitzero"` // tokens over seconds
+	ServerDecode  Ratio `json:"server_decode,omitzero"`  // tokens over seconds
+	ClientCPU     Ratio `json:"client_cpu,omitzero"`     // CPU seconds over seconds
+	// InFlightS is the time that requests, failed ones too, spent at the server.
+	InFlightS float64 `json:"in_flight_s"`
+
+	BatchLatency Ratio   `json:"batch_latency,omitzero"` // seconds over batches
+	BatchPrefill Ratio   `json:"batch_prefill,omitzero"` // prompt tokens over seconds until the last first token
+	BatchDecode  Ratio   `json:"batch_decode,omitzero"`  // output tokens after that over seconds
+	CostPerHour  float64 `json:"cost_per_hour,omitempty"`
+}
+
+// A Ratio is a fraction whose two sides are summed separately.
+type Ratio struct {
+	Sum  float64 `json:"sum"`
+	Over float64 `json:"over"`
+}
+
+// Add adds to both sides.
+func (r *Ratio) Add(sum, over float64) { r.Sum += sum; r.Over += over }
+
+// Value returns the fraction, which is not finite when nothing was added.
+func (r Ratio) Value() float64 { return r.Sum / r.Over }
+
+// Histograms holds a round's distributions.
+type Histograms struct {
+	TTFT     Histogram `json:"ttft,omitzero"`
+	ITL      Histogram `json:"itl,omitzero"`
+	ChunkGap Histogram `json:"chunk_gap,omitzero"`
+	E2E      Histogram `json:"e2e,omitzero"`
+	// Prefill is TTFT per thousand uncached prompt tokens.
+	Prefill Histogram `json:"prefill,omitzero"`
+	Connect Histogram `json:"connect,omitzero"`
+	// ReadLag is how long data waited for the client; SendLag, how late it sent.
+	ReadLag Histogram `json:"read_lag,omitzero"`
+	SendLag Histogram `json:"send_lag,omitzero"`
+}
+
+func (h *Histograms) all() []*Histogram {
+	return []*Histogram{&h.TTFT, &h.ITL, &h.ChunkGap, &h.E2E, &h.Prefill, &h.Connect, &h.ReadLag, &h.SendLag}
+}
+
+func (t *Tally) ratios() []*Ratio {
+	return []*Ratio{
+		&t.Prompt, &t.Cached, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
+		&t.ServerDecode, &t.ClientCPU, &t.BatchLatency, &t.BatchPrefill, &t.BatchDecode,
+	}
+}
+
+func (t *Tally) add(other Tally) {
+	t.WallS += other.WallS
+	t.OutputTokens += other.OutputTokens
+	t.Chunks += other.Chunks
+	t.Uncounted += other.Uncounted
+	t.Short += other.Short
+	t.Unsent += other.Unsent
+	t.Lumped += other.Lumped
+	t.Piled += other.Piled
+	t.Outputs += other.Outputs
+	t.InFlightS += other.InFlightS
+	t.CostPerHour = other.CostPerHour
+	theirs := other.ratios()
+	for i, ratio := range t.ratios() {
+		ratio.Add(theirs[i].Sum, theirs[i].Over)
+	}
+}
