@@ -1,0 +1,103 @@
+package prompt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+const maxCases = 100_000
+
+var caseColumns = []string{"prompt", "question"}
+
+// A Case is a question with a known answer.
+type Case struct {
+	Name, Prompt, Expect string
+	// Contains accepts any answer that holds Expect.
+	Contains bool
+}
+
+// Passes reports whether answer is right. White space around it does not count.
+func (c Case) Passes(answer string) bool {
+	expect := strings.TrimSpace(c.Expect)
+	if c.Contains {
+		return strings.Contains(answer, expect)
+	}
+	return strings.TrimSpace(answer) == expect
+}
+
+// KnownAnswer returns a question that any working chat model gets right.
+func KnownAnswer() Case {
+	return Case{Name: "known answer", Prompt: "What is the capital of France? Reply with one word.", Expect: "Paris", Contains: true}
+}
+
+// Inventory returns a question about one line of a list with that many items.
+func Inventory(seed uint64, items int) Case {
+	items = max(items, 1)
+	random := newRandom(seed)
+	looks, things := strings.Split(prose.decks["look"], "|"), strings.Split(prose.decks["thing"], "|")
+	names := random.Perm(len(looks) * len(things))
+	asked := items/4 + random.IntN(items/2+1)
+	c := Case{Name: "inventory"}
+	var text strings.Builder
+	var question string
+	text.WriteString("Inventory:\n")
+	for i := range items {
+		n := names[i%len(names)]
+		name := looks[n%len(looks)] + " " + things[n/len(looks)]
+		if items > len(names) {
+			name += fmt.Sprintf(" of lot %d", i/len(names)+1)
+		}
+		code := fmt.Sprint(1000 + random.IntN(9000))
+		fmt.Fprintf(&text, "The code of the %s is %s.\n", name, code)
+		if i == asked {
+			question, c.Expect = "\nWhat is the code of the "+name+"? Reply with only the four digits.", code
+		}
+	}
+	c.Prompt = text.String() + question
+	return c
+}
+
+// ReadCases reads a user's cases, from the same kinds of file as a dataset.
+func ReadCases(path string) ([]Case, error) {
+	var cases []Case
+	err := readFile(path, caseColumns, func(r record) error {
+		if len(cases) == maxCases {
+			return fmt.Errorf("the file is over the limit of %d cases; split it", maxCases)
+		}
+		c, err := parseCase(r)
+		c.Name = cmp.Or(c.Name, fmt.Sprintf("case %d", len(cases)+1))
+		cases = append(cases, c)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(cases) == 0 {
+		return nil, fmt.Errorf(`%s holds no cases; give it rows with "prompt" and "expect"`, path)
+	}
+	return cases, nil
+}
+
+func parseCase(r record) (Case, error) {
+	question, expect, contains := r.get(caseColumns...), r.get("expect", "expected", "answer"), r.get("contains")
+	c := Case{Name: r.get("name", "id").String(), Prompt: question.String(), Expect: expect.String()}
+	switch flag := plainKey(contains.String()); {
+	case question.blank() || question.Type == gjson.JSON:
+		return c, errors.New(`the case has no text under "prompt"; add the question to ask`)
+	case expect.Type == gjson.JSON || contains.Type == gjson.JSON:
+		return c, errors.New(`the expected answer is a list or an object; write it as one text`)
+	case expect.blank() && (contains.blank() || contains.IsBool()):
+		return c, errors.New(`the case expects nothing; add "expect", or "contains" with a text`)
+	case expect.blank():
+		c.Expect, c.Contains = contains.String(), true
+	case flag == "true" || flag == "yes" || flag == "1":
+		c.Contains = true
+	case flag != "" && flag != "false" && flag != "no" && flag != "0":
+		return c, errors.New(`the case has a text under both "expect" and "contains"; keep one`)
+	}
+	return c, r.unambiguous(question.key, expect.key, "contains")
+}

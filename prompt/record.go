@@ -1,0 +1,116 @@
+package prompt
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A record is a row of a file, or an object within one, whatever the format.
+type record []field
+
+type field struct {
+	// key is in the form that plainKey gives.
+	key string
+	gjson.Result
+}
+
+// plainKey makes "Output Tokens", "outputTokens" and "output_tokens" one key.
+func plainKey(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == ' ' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(strings.TrimSpace(key)))
+}
+
+func textField(key, text string) field {
+	return field{key, gjson.Result{Type: gjson.String, Str: text}}
+}
+
+// newRecord returns the fields of an object. Any other value is taken for a prompt.
+func newRecord(value gjson.Result) record {
+	if !value.IsObject() {
+		return record{{"prompt", value}}
+	}
+	r := make(record, 0, 4)
+	for key, value := range value.ForEach {
+		r = append(r, field{plainKey(key.Str), value})
+	}
+	return r
+}
+
+func (f field) blank() bool {
+	return f.Type == gjson.Null || f.Type == gjson.String && strings.TrimSpace(f.Str) == ""
+}
+
+func (r record) blank() bool {
+	return !slices.ContainsFunc(r, func(f field) bool { return !f.blank() })
+}
+
+func (r record) has(keys ...string) bool {
+	return slices.ContainsFunc(r, func(f field) bool { return slices.Contains(keys, f.key) })
+}
+
+// get returns the field of the first of keys that has a value, or a blank one.
+func (r record) get(keys ...string) field {
+	for _, key := range keys {
+		for _, f := range r {
+			if f.key == key && !f.blank() {
+				return f
+			}
+		}
+	}
+	return field{}
+}
+
+// unambiguous fails if the record has two different values for one of keys.
+func (r record) unambiguous(keys ...string) error {
+	for _, key := range keys {
+		first := r.get(key)
+		for _, f := range r {
+			if f.key == key && !f.blank() && f.String() != first.String() {
+				return fmt.Errorf("the row has two different values for %q; rename or remove one", key)
+			}
+		}
+	}
+	return nil
+}
+
+// structured returns the list or object that a cell of a table spells out, or else f.
+func (f field) structured() field {
+	if f.Type == gjson.String && strings.HasPrefix(f.Str, "[") {
+		if value, _ := leadingValue([]byte(f.Str)); len(value) == len(f.Str) && gjson.Valid(f.Str) {
+			f.Result = gjson.Parse(f.Str)
+		}
+	}
+	return f
+}
+
+// number returns a value between 0 and limit, which may be in quotes. A blank field is 0.
+func (f field) number(limit float64) (float64, error) {
+	if f.blank() {
+		return 0, nil
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(f.String()), 64)
+	if err != nil || !(n >= 0 && n <= limit) {
+		return 0, fmt.Errorf("%q is %.40q; write a plain number from 0 to %.0f", f.key, f.String(), limit)
+	}
+	return n, nil
+}
+
+// tokens returns a number of tokens.
+func (f field) tokens() (int, error) {
+	n, err := f.number(maxPromptTokens)
+	// 1.000 is a thousand in much of the world.
+	_, decimals, _ := strings.Cut(f.Str, ".")
+	if err == nil && (n != math.Trunc(n) || len(decimals) == 3) {
+		err = fmt.Errorf("%q is %.40q; write a whole number of tokens, without separators", f.key, f.String())
+	}
+	return int(n), err
+}
