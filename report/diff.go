@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"screen/result"
+	"screen/verdict"
+)
+
+// usefulUngated are the metrics that a diff shows unasked, where they were measured.
+var usefulUngated = []result.MetricName{
+	result.GapP95, result.GapP99, result.AcceptLength, result.Goodput, result.BatchLatency, result.BatchInput, result.BatchOutput,
+}
+
+func (d diff) document(o Options) document {
+	return document{d.sides(o), d.setup(), d.changes(o), d.notes(), {Lines: []line{d.closing()}}}
+}
+
+func (d diff) closing() line {
+	tones := map[verdict.Verdict]tone{verdict.Pass: good, verdict.Regression: bad, verdict.Inconclusive: warn, verdict.Unusable: bad}
+	return line{Lead: strings.ToUpper(string(d.Verdict)), Text: d.Reason, Tone: tones[d.Verdict], Unbroken: true}
+}
+
+func (d diff) sides(o Options) section {
+	t := table{Columns: []column{{}, {Prose: true}, {}, {Prose: true}}}
+	for i, side := range [][]*result.Run{d.a, d.b} {
+		for _, run := range side {
+			t.add(entry{Text: "AB"[i : i+1], Tone: faint}, entry{Text: run.Label, Tone: strong}, entry{Text: age(run.Time, o.Now)},
+				entry{Text: join(" · ", subject(run), when(run.Status != result.Complete, string(run.Status)))})
+		}
+	}
+	return section{Table: t}
+}
+
+func (d diff) setup() section {
+	t := table{Columns: []column{{Title: "set-up"}, {Title: "A", Prose: true}, {Title: "B", Prose: true}}}
+	for _, difference := range d.Setup {
+		t.add(entries(difference.What, cmp.Or(difference.A, "-"), cmp.Or(difference.B, "-"))...)
+	}
+	return section{Table: t}
+}
+
+func (d diff) notes() section {
+	return section{Lines: each(d.Notes, note)}
+}
+
+// shown leaves out, unless asked for detail, what is neither gated, useful nor worse.
+func (d diff) shown(o Options) []verdict.Row {
+	return slices.DeleteFunc(slices.Clone(d.Rows), func(row verdict.Row) bool {
+		switch {
+		case row.A == nil && row.B == nil:
+			return true
+		case o.Detail:
+			return false
+		case row.Metric == result.ErrorRate && row.Finding == verdict.Same && orZero(row.A)+orZero(row.B) == 0:
+			return true
+		}
+		return !row.Gated && !slices.Contains(usefulUngated, row.Metric)
+	})
+}
+
+func (d diff) changes(o Options) section {
+	rows := d.shown(o)
+	if len(rows) == 0 {
+		return section{}
+	}
+	t := table{Columns: []column{
+		{Title: "cell"}, {Title: "metric"}, {Title: "A", Numeric: true}, {Title: "B", Numeric: true}, {Title: "change", Numeric: true},
+		{Title: "interval %", Numeric: true}, {Title: barLegend, Optional: true}, {Title: "gate", Numeric: true}, {Title: "finding"},
+	}}
+	cells, reach := cellsOf(rows), reachOf(rows)
+	for i, row := range rows {
+		m, drawn := metric(row.Metric), newBar(row)
+		if drawn != nil {
+			drawn.reach = reach
+		}
+		value := func(v *float64) string {
+			if v == nil {
+				return "-"
+			}
+			return figure(m, *v)
+		}
+		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
+			value(row.A), value(row.B), change(row), interval(row), "", when(row.Gated, gate(row)), string(row.Finding))
+		for j := range fields {
+			fields[j].Tone = tone(when(!row.Gated, string(faint)))
+		}
+		fields[0].Tone, fields[6].Bar = strong, drawn
+		if row.Gated {
+			fields[6].Tone, fields[8].Tone = findingTone(row.Finding), findingTone(row.Finding)
+		}
+		t.add(fields...)
+	}
+	legend := fmt.Sprintf("Samples: %s, %s. Only rows with a gate decide the verdict.", d.Method, samples(rows))
+	return section{Table: t, Lines: []line{{Text: legend, Tone: faint}}}
+}
+
+func findingTone(f verdict.Finding) tone {
+	return map[verdict.Finding]tone{verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn}[f]
+}
+
+// change is in percent, or in percentage points for the share of failed requests.
+func change(row verdict.Row) string {
+	switch {
+	case row.Change == nil:
+		return ""
+	case row.Metric == result.ErrorRate:
+		return signed(*row.Change) + "pt"
+	}
+	return signed(*row.Change) + "%"
+}
+
+func interval(row verdict.Row) string {
+	if row.Low == nil || row.High == nil {
+		return ""
+	}
+	return signed(*row.Low) + " … " + signed(*row.High)
+}
+
+func gate(row verdict.Row) string {
+	return when(row.Limit > 0, "+") + strconv.FormatFloat(math.Round(1000*row.Limit)/10, 'f', -1, 64) + "%"
+}
+
+func samples(rows []verdict.Row) string {
+	a := span(each(rows, func(row verdict.Row) int { return row.SamplesA }))
+	b := span(each(rows, func(row verdict.Row) int { return row.SamplesB }))
+	if a == b {
+		return a + " a side"
+	}
+	return a + " of A and " + b + " of B"
+}
+
+func span(counts []int) string {
+	low, high := slices.Min(counts), slices.Max(counts)
+	return strconv.Itoa(low) + when(high > low, " to "+strconv.Itoa(high))
+}
+
+// reachOf is a round change that takes in every gated interval and margin, up to 100%.
+func reachOf(rows []verdict.Row) float64 {
+	var widest float64
+	for _, row := range rows {
+		if b := newBar(row); b != nil && b.gated {
+			widest = max(widest, -b.low, b.high, b.margin)
+		}
+	}
+	for _, reach := range []float64{0.1, 0.2, 0.3, 0.4, 0.6} {
+		if 1.05*widest < reach {
+			return reach
+		}
+	}
+	return 1
+}
+
+func cellsOf(rows []verdict.Row) []result.Cell {
+	return appendNew(nil, each(rows, func(row verdict.Row) result.Cell { return row.Cell })...)
+}
+
+func orZero[N int | float64](v *N) N {
+	if v == nil {
+		return 0
+	}
+	return *v
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"screen/result"
+)
+
+const (
+	histogramBins = 8
+	// histogramBar is the length of a bar that holds all of a cell's gaps.
+	histogramBar = 12
+)
+
+// gapHistogram shows the cells side by side, over bins of equal ratio between
+// the shortest gap and the longest.
+func (s sweep) gapHistogram() section {
+	t := table{Columns: []column{{Title: "up to", Unit: "ms", Numeric: true}}}
+	var gaps []result.Histogram
+	shortest, longest := result.MaxDuration, time.Duration(0)
+	for _, round := range s.pooled {
+		if h := round.Histograms.ChunkGap; !h.IsZero() {
+			gaps = append(gaps, h)
+			t.Columns = append(t.Columns, column{Title: round.Among(s.all), Unit: count(h.Count(), "gap")})
+			// The first bin takes in the shortest few, or one lump of chunks would set the scale.
+			shortest, longest = min(shortest, h.Percentile(2)), max(longest, h.Percentile(100))
+		}
+	}
+	if len(gaps) == 0 {
+		return section{}
+	}
+	below := time.Duration(-1)
+	for _, top := range binTops(max(shortest, time.Microsecond), longest) {
+		row := entries(number(result.Millis(top)))
+		for _, h := range gaps {
+			var n int64
+			for gap, times := range h.Buckets {
+				if gap > below && gap <= top {
+					n += times
+				}
+			}
+			row = append(row, entry{Text: when(n > 0, blocks(float64(n)/float64(h.Count()))+" "+strconv.FormatInt(n, 10))})
+		}
+		t.add(row...)
+		below = top
+	}
+	return section{Title: "Chunk gaps", Table: t}
+}
+
+func binTops(shortest, longest time.Duration) []time.Duration {
+	const finest = 1.02 // keeps the tops apart at three digits
+	ratio := max(math.Pow(float64(longest)/float64(shortest), 1.0/histogramBins), finest)
+	var tops []time.Duration
+	for top := float64(shortest) * ratio; top*math.Sqrt(ratio) < float64(longest); top *= ratio {
+		tops = append(tops, time.Duration(top))
+	}
+	return append(tops, longest)
+}
+
+// blocks draws a share to an eighth of a column; the smallest still shows.
+func blocks(share float64) string {
+	eighths := int(math.Ceil(share*histogramBar*8)) - 1
+	return strings.Repeat("█", eighths/8) + string([]rune("▏▎▍▌▋▊▉█")[eighths%8])
+}

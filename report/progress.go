@@ -1,0 +1,45 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"screen/result"
+	"screen/verdict"
+)
+
+// RoundLine is a short progress line for a finished round, one of those of cells.
+func RoundLine(r result.Round, cells []result.Cell) string {
+	parts := []string{fmt.Sprintf("%d/%d ok", r.NOK, r.NRequests)}
+	for _, shown := range []struct {
+		lead string
+		name result.MetricName
+	}{{"", result.Throughput}, {"TTFT", result.TTFTP50}, {"ITL", result.ITLP50}} {
+		m := metric(shown.name)
+		value := measured(&r, m)
+		parts = append(parts, when(value != "", join(" ", shown.lead, value, unit(m))))
+	}
+	parts = append(parts, when(r.Starved != "", "starved"), when(r.Buffered, "buffered"), when(r.Overloaded, "overloaded"))
+	return Plain(fmt.Sprintf("%s round %d: %s", r.Among(cells), r.Repeat+1, join(", ", parts...)))
+}
+
+// Closing says in one line how many gated rows are settled, and gives the
+// widest intervals among the others.
+func Closing(rows []verdict.Row) string {
+	const named = 2
+	gated := slices.DeleteFunc(slices.Clone(rows), func(row verdict.Row) bool { return !row.Gated })
+	unsure := slices.DeleteFunc(slices.Clone(gated), func(row verdict.Row) bool { return row.Finding != verdict.Unsure })
+	if len(gated) == 0 {
+		return ""
+	}
+	parts := []string{fmt.Sprintf("%d/%d settled", len(gated)-len(unsure), len(gated))}
+	unsure = slices.DeleteFunc(unsure, func(row verdict.Row) bool { return interval(row) == "" })
+	inMargins := func(row verdict.Row) float64 { return (*row.High - *row.Low) / math.Abs(row.Limit) }
+	slices.SortStableFunc(unsure, func(a, b verdict.Row) int { return cmp.Compare(inMargins(b), inMargins(a)) })
+	for _, row := range unsure[:min(len(unsure), named)] {
+		parts = append(parts, fmt.Sprintf("%s %s %s%%", row.Cell.Among(cellsOf(rows)), title(metric(row.Metric)), interval(row)))
+	}
+	return Plain(join("; ", parts...))
+}

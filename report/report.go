@@ -1,0 +1,164 @@
+// Package report turns runs and verdicts into tables, pages and exports.
+//
+// What is said is decided once, as a document; the terminal, markdown and HTML
+// renderers only lay it out, and each keeps foreign text from becoming markup.
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"screen/result"
+	"screen/verdict"
+)
+
+// A Format is a way to write runs or a comparison.
+type Format string
+
+// The formats, by their names in flags.
+const (
+	Table    Format = "table"
+	Markdown Format = "markdown"
+	JSON     Format = "json"
+	JSONL    Format = "jsonl"
+	CSV      Format = "csv"
+	HGRM     Format = "hgrm"
+	Vegeta   Format = "vegeta"
+	HTML     Format = "html"
+)
+
+// Options adjust what is written.
+type Options struct {
+	// Width is the terminal's, in columns; 0 means 100.
+	Width int
+	Color bool
+	// Now is the moment from which ages count; zero means the present.
+	Now time.Time
+	// Requests makes CSV one row per request instead of one per round.
+	Requests bool
+	// Detail adds provenance and secondary figures to runs, and every metric to a diff.
+	Detail bool
+	// Program is the name by which hints call this program.
+	Program string
+}
+
+func (o Options) withDefaults() Options {
+	if o.Width <= 0 {
+		o.Width = 100
+	}
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	o.Program = cmp.Or(o.Program, "screen")
+	return o
+}
+
+// A diff is a comparison with the runs that it was made from.
+type diff struct {
+	verdict.Comparison
+	a, b []*result.Run
+}
+
+type (
+	runsWriter func(io.Writer, []*result.Run, Options) error
+	diffWriter func(io.Writer, diff, Options) error
+)
+
+type declaration struct {
+	name     Format
+	runs     runsWriter
+	diff     diffWriter // nil if the format cannot hold a comparison
+	requests bool       // whether it draws on single requests
+}
+
+var formats = []declaration{
+	{Table, runsAs(writeTerminal), diffAs(writeTerminal), false},
+	{Markdown, runsAs(writeMarkdown), diffAs(writeMarkdown), false},
+	{JSON, eachRun(result.WriteSummary), writeDiffJSON, false},
+	{JSONL, eachRun(result.WriteLog), nil, true},
+	{CSV, writeRunsCSV, writeDiffCSV, false},
+	{HGRM, writeHGRM, nil, false},
+	{Vegeta, writeVegeta, nil, true},
+}
+
+func (f Format) declaration() declaration {
+	if i := slices.IndexFunc(formats, func(d declaration) bool { return d.name == f }); i >= 0 {
+		return formats[i]
+	}
+	return declaration{}
+}
+
+// RunFormats returns the formats that Runs writes.
+func RunFormats() []Format {
+	return each(formats, func(d declaration) Format { return d.name })
+}
+
+// DiffFormats returns the formats that Diff writes.
+func DiffFormats() []Format {
+	return slices.DeleteFunc(RunFormats(), func(f Format) bool { return f.declaration().diff == nil })
+}
+
+// NeedsRequests reports whether runs must be loaded with their requests.
+func (f Format) NeedsRequests(o Options) bool {
+	return f.declaration().requests || f == CSV && o.Requests
+}
+
+// Runs writes runs in the given format.
+func Runs(w io.Writer, f Format, runs []*result.Run, o Options) error {
+	write := f.declaration().runs
+	if write == nil {
+		return fmt.Errorf("runs cannot be written as %q; choose one of %v", f, RunFormats())
+	}
+	return buffered(w, func(w io.Writer) error { return write(w, runs, o.withDefaults()) })
+}
+
+// Diff writes the comparison c of the runs a and b in the given format.
+func Diff(w io.Writer, f Format, a, b []*result.Run, c verdict.Comparison, o Options) error {
+	write := f.declaration().diff
+	if write == nil {
+		return fmt.Errorf("a diff cannot be written as %q; choose one of %v", f, DiffFormats())
+	}
+	return buffered(w, func(w io.Writer) error { return write(w, diff{c, a, b}, o.withDefaults()) })
+}
+
+// buffered also lets write ignore errors of the writer, since bufio keeps the first.
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriter(w)
+	if err := write(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+type renderer func(io.Writer, document, Options) error
+
+func runsAs(render renderer) runsWriter {
+	return func(w io.Writer, runs []*result.Run, o Options) error { return render(w, runsDocument(runs, o), o) }
+}
+
+func diffAs(render renderer) diffWriter {
+	return func(w io.Writer, d diff, o Options) error { return render(w, d.document(o), o) }
+}
+
+func eachRun(write func(io.Writer, *result.Run) error) runsWriter {
+	return func(w io.Writer, runs []*result.Run, _ Options) error {
+		for _, run := range runs {
+			if err := write(w, run); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

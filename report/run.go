@@ -1,0 +1,141 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"screen/result"
+)
+
+// ownTool is the Tool of a run that was not imported.
+const ownTool = "screen"
+
+// A sweep is a run with its rounds pooled, one to a cell.
+type sweep struct {
+	*result.Run
+	pooled []result.Round
+	// all holds skipped cells too, which may be all that makes a length worth naming.
+	all []result.Cell
+}
+
+func newSweep(run *result.Run) sweep {
+	all := appendNew(run.Measured(), run.Cells...)
+	return sweep{run, run.Summary(), appendNew(all, each(run.Skipped, func(s result.Skip) result.Cell { return s.Cell })...)}
+}
+
+func runsDocument(runs []*result.Run, o Options) document {
+	var d document
+	for _, run := range runs {
+		s := newSweep(run)
+		d = slices.Concat(d, document{s.heading(o)}, s.figures(o))
+		if o.Detail {
+			d = append(d, s.gapHistogram(), s.provenance())
+		}
+		d = append(d, s.outcome()...)
+	}
+	return d
+}
+
+// outcome is what comes last, where it is seen first in a terminal.
+func (s sweep) outcome() document {
+	return document{s.checks(), s.search(), {Lines: s.remarks()}}
+}
+
+func model(run *result.Run) string {
+	name := cmp.Or(run.Server.Model, run.Config.Model)
+	if strings.HasPrefix(name, "/") {
+		return path.Base(name)
+	}
+	return name
+}
+
+// subject says what was measured.
+func subject(run *result.Run) string {
+	server := join(" ", run.Server.Kind, run.Server.Version)
+	if run.Server.Kind == result.Simulator {
+		server = "SIMULATED server"
+	}
+	return join(" · ", server, model(run), when(run.Tool != ownTool && run.Tool != "", "measured by "+run.Tool))
+}
+
+func (s sweep) heading(o Options) section {
+	return section{
+		Heading: join(" · ", s.Label, subject(s.Run), age(s.Time, o.Now)),
+		Lines:   []line{{Text: s.workload(), Tone: faint}},
+	}
+}
+
+// workload names what the cells have in common, which their names leave out.
+func (s sweep) workload() string {
+	if len(s.pooled) == 0 {
+		return "no rounds"
+	}
+	first := s.pooled[0].Cell
+	varying := strings.Fields(first.Among(s.all))
+	common := slices.DeleteFunc(strings.Fields(first.String()), func(part string) bool { return slices.Contains(varying, part) })
+	rounds := span(each(s.pooled, func(r result.Round) int { return len(s.RoundsOf(r.Cell)) }))
+	return join(" · ", when(s.Config.API != "", s.Config.API+" API"), join(" ", common...), rounds+" round"+when(rounds != "1", "s")+" a cell")
+}
+
+func (s sweep) checks() section {
+	t := table{Columns: []column{{Title: "check"}, {Title: "outcome"}, {Title: "detail", Prose: true}}}
+	tones := map[result.Outcome]tone{result.CheckPassed: good, result.CheckFailed: bad, result.CheckSkipped: faint}
+	for _, check := range s.Checks {
+		t.add(entry{Text: check.Name}, entry{Text: string(check.Outcome), Tone: tones[check.Outcome]}, entry{Text: check.Detail})
+	}
+	return section{Table: t}
+}
+
+func (s sweep) search() section {
+	if s.Search == nil {
+		return section{}
+	}
+	shown := each([]result.MetricName{result.Attainment, result.Goodput, result.TTFTP99, result.ITLP99, result.E2EP99}, metric)
+	t := table{Columns: slices.Concat([]column{{Title: "try", Numeric: true}, {Title: "load"}, {Title: "SLO"}}, each(shown, metricColumn))}
+	for i, round := range s.Rounds {
+		met := entry{Text: "missed", Tone: warn}
+		if round.Values[result.Attainment] >= s.Search.Attainment {
+			met = entry{Text: "met", Tone: good}
+		}
+		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Among(s.all)), []entry{met}, values(&round, shown))...)
+	}
+	goal := fmt.Sprintf("the SLO for %s%% of requests", figure(metric(result.Attainment), s.Search.Attainment))
+	edge := line{Lead: "edge", Text: "no load that was tried meets " + goal, Tone: bad}
+	if s.Search.Highest != nil {
+		beyond := "no higher load was tried"
+		if s.Search.Missed != nil {
+			beyond = s.Search.Missed.Load() + " misses it"
+		}
+		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", s.Search.Highest.Load(), goal, beyond), good
+	}
+	return section{Title: "Search", Table: t, Lines: []line{edge}}
+}
+
+func (s sweep) provenance() section {
+	t := table{Columns: []column{{}, {Prose: true}}}
+	fact := func(name string, parts ...string) {
+		if text := join(", ", parts...); text != "" {
+			t.add(entry{Text: name, Tone: faint}, entry{Text: text})
+		}
+	}
+	amount := func(n int, noun string) string { return when(n > 0, count(n, noun)) }
+	fact("run", s.ID, timestamp(s.Time))
+	fact("server", s.Config.BaseURL, amount(s.Server.Context, "context token"), amount(s.Server.Slots, "slot"), amount(s.Server.KVTokens, "KV token"))
+	fact("model", cmp.Or(s.Server.Model, s.Config.Model))
+	fact("launched by", s.Config.Serve)
+	fact("extra body", string(s.Config.ExtraBody))
+	fact("workload", s.Fingerprint, when(s.Config.Data != "", "data "+s.Config.Data))
+	fact("host", s.Host.Name, s.Host.OS, amount(s.Host.CPUs, "CPU"), join(", ", s.Host.GPUs...))
+	fact("git", s.Git.Commit, s.Git.Branch, when(s.Git.Dirty, "with uncommitted changes"))
+	fact("tool", join(" ", s.Tool, s.Version), when(s.Clock != "", s.Clock+" timestamps"))
+	for _, pin := range s.Pins {
+		fact("pinned", pin.Path, "SHA-256 "+pin.SHA256)
+	}
+	fact("attached", slices.Sorted(maps.Keys(s.Attachments))...)
+	return section{Title: "Provenance", Table: t, Command: s.Command}
+}
