@@ -1,0 +1,159 @@
+package verdict
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"screen/result"
+)
+
+var errorRate, _ = result.Lookup(string(result.ErrorRate))
+
+// failureRow compares the shares of failed requests.
+func (s *study) failureRow(c *cell) Row {
+	a, b := &c.a, &c.b
+	row := Row{
+		Cell: c.Cell, Metric: result.ErrorRate, Finding: Unsure, SamplesA: len(a.all), SamplesB: len(b.all),
+		A: finite(a.failedShare()), B: finite(b.failedShare()), Change: finite(b.failedShare() - a.failedShare()),
+	}
+	row.Limit, row.Gated = s.margin(errorRate)
+	if row.Change == nil {
+		return row
+	}
+	if a.failed+b.failed > 0 && len(a.all)+len(b.all) > 2 {
+		reach := s.critical(risk/s.family, min(len(a.all), len(b.all)), knownDeviation) * failureError(a, b)
+		row.bound(result.Lower, max(*row.Change-reach, -1), min(*row.Change+reach, 1))
+	}
+	// Bounding a share to within 1% takes thousands of requests, so these two go by what was seen.
+	switch {
+	case row.Finding != Unsure:
+	case a.works() && !b.works():
+		row.Finding, row.Low, row.High = Worse, nil, nil
+	case s.neverFailsMoreInB(c):
+		row.Finding, row.Low, row.High = Same, nil, nil
+	}
+	return row
+}
+
+// failureError is the binomial standard error of the difference of shares,
+// widened as far as the samples show that failures come in bursts.
+func failureError(a, b *series) float64 {
+	share := float64(a.failed+b.failed) / float64(a.requests+b.requests)
+	scatter := (a.failureScatter() + b.failureScatter()) / float64(len(a.all)+len(b.all)-2)
+	return math.Sqrt(max(share*(1-share), scatter) * (1/float64(a.requests) + 1/float64(b.requests)))
+}
+
+func (s *series) failedShare() float64 { return float64(s.failed) / float64(s.requests) }
+
+func (s *series) failureScatter() float64 {
+	sum := 0.0
+	for _, rounds := range s.all {
+		share, requests := rounds.failures()
+		sum += requests * (share - s.failedShare()) * (share - s.failedShare())
+	}
+	return sum
+}
+
+func (rounds sample) failures() (share, requests float64) {
+	failed := 0.0
+	for _, round := range rounds {
+		failed += float64(round.NErrors)
+		requests += float64(round.NRequests)
+	}
+	return failed / max(requests, 1), requests
+}
+
+func (c *cell) failsMoreInB() bool { return c.b.failedShare() > c.a.failedShare() }
+
+// neverFailsMoreInB holds when B has no failures, and when the same requests fail on both sides.
+func (s *study) neverFailsMoreInB(c *cell) bool {
+	if c.b.failed == 0 {
+		return true
+	}
+	a, b := c.a.failedShares(), c.b.failedShares()
+	if s.interleaved() && len(a) == len(b) {
+		return slices.EqualFunc(a, b, func(inA, inB float64) bool { return inB <= inA })
+	}
+	return slices.Max(b) <= slices.Min(a)
+}
+
+func (s *series) failedShares() []float64 {
+	shares := make([]float64, len(s.all))
+	for i, rounds := range s.all {
+		shares[i], _ = rounds.failures()
+	}
+	return shares
+}
+
+// brokenInB finds a cell that works in A, and in which a run of B had no success or died.
+func (s *study) brokenInB(c *cell) string {
+	if !c.a.works() {
+		return ""
+	}
+	for _, run := range s.b {
+		if run.Status != result.Complete && run.Status != result.Failed && !s.live {
+			continue // its last requests may have failed because it was stopped
+		}
+		last := lastRound(run)
+		switch {
+		case c.b.requests > 0 && !c.b.works():
+			return "works in A, but no request succeeded in B" + because(c.b.lastError())
+		case run.Status == result.Failed && last.Cell == c.b.Cell && last.NErrors > 0 && c.failsMoreInB() && lastRound(s.a[0]).NErrors == 0:
+			return "works in A, but B failed there" + because(run.Error)
+		}
+	}
+	return ""
+}
+
+func lastRound(run *result.Run) *result.Round {
+	if len(run.Rounds) == 0 {
+		return &result.Round{}
+	}
+	return &run.Rounds[len(run.Rounds)-1]
+}
+
+func (s *study) brokenInA(c *cell) string {
+	switch {
+	case c.a.works() || s.interleaved() && len(c.a.all) == 0:
+		return ""
+	case c.b.works():
+		return "no request succeeded in A, so there is no baseline" + because(c.a.lastError())
+	}
+	return "no request succeeded on either side" + because(c.a.lastError())
+}
+
+func (s *study) moreFailures() string {
+	return s.inAnyCell(func(c *cell) string {
+		if !slices.ContainsFunc(c.gated, func(r Row) bool { return r.Metric == result.ErrorRate && r.Finding == Worse }) {
+			return ""
+		}
+		return c.failureCounts() + because(c.b.lastError())
+	})
+}
+
+func (c *cell) failureCounts() string {
+	return fmt.Sprintf("%d of %d requests failed in B, against %d of %d in A", c.b.failed, c.b.requests, c.a.failed, c.a.requests)
+}
+
+// failedCheck finds a check that A passes and B fails.
+func (s *study) failedCheck() string {
+	inA := s.a.checks()
+	for _, check := range s.b.checks() {
+		ended := func(outcome result.Outcome) bool {
+			return slices.ContainsFunc(inA, func(c result.Check) bool { return c.Name == check.Name && c.Outcome == outcome })
+		}
+		if check.Outcome == result.CheckFailed && ended(result.CheckPassed) && !ended(result.CheckFailed) {
+			return fmt.Sprintf("the check %q passes in A and fails in B%s", check.Name, because(check.Detail))
+		}
+	}
+	return ""
+}
+
+func (runs side) checks() []result.Check {
+	var checks []result.Check
+	for _, run := range runs {
+		checks = append(checks, run.Checks...)
+	}
+	return checks
+}

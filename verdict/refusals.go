@@ -1,0 +1,169 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"screen/result"
+)
+
+// starvedLimit is how many starved rounds of a cell it takes to give up, if most are.
+const starvedLimit = 8
+
+// Each function here returns why the data cannot be used, or nothing.
+
+// incomparable finds the reasons for which not even a table makes sense.
+func (s *study) incomparable() string {
+	seen := map[string]bool{}
+	for _, run := range slices.Concat(s.a, s.b) {
+		if run.ID != "" && seen[run.ID] {
+			return fmt.Sprintf("the same run (%q) is given twice; name two different runs", run.Label)
+		}
+		seen[run.ID] = true
+	}
+	switch {
+	case len(s.unlike) > 0 && !s.opts.Force:
+		return "different workloads: " + listOf(s.unlike, Difference.phrase) + "; measure both with the same flags, or use --force"
+	case len(s.cells) > 0:
+		return ""
+	}
+	return cmp.Or(s.unfinished(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.cellRemedy()))
+}
+
+func (s *study) cellRemedy() string {
+	if s.opts.Force {
+		return "--force matches cells only one to one, at the same load"
+	}
+	return "measure both with the same flags, or use --force"
+}
+
+func (s *study) unfinished() string {
+	if s.live {
+		return ""
+	}
+	// A failure says more than the interruption that it caused on the other side.
+	reason := ""
+	for i, run := range slices.Concat(s.a, s.b) {
+		if run.Status == result.Complete || reason != "" && run.Status != result.Failed {
+			continue
+		}
+		name := "A"
+		if i >= len(s.a) {
+			name = "B"
+		}
+		reason = fmt.Sprintf("%s's run %q is not complete (%s)%s; measure it again", name, run.Label, cmp.Or(run.Status, result.Unfinished), because(run.Error))
+	}
+	return reason
+}
+
+func (s *study) missingCell() string {
+	for _, c := range s.onlyA {
+		if skip, found := s.b.skipOf(c); found {
+			return s.name(c) + " is missing from B, which skipped it" + because(skip.Reason)
+		}
+	}
+	switch {
+	case len(s.onlyA) == 0 || s.opts.Force:
+	case len(s.onlyB) > 0:
+		return fmt.Sprintf("different workloads: %s missing from B, which has %s instead; %s", s.names(s.onlyA), s.names(s.onlyB), s.cellRemedy())
+	default:
+		return fmt.Sprintf("%s missing from B; %s", s.names(s.onlyA), s.cellRemedy())
+	}
+	return s.inAnyCell(func(c *cell) string {
+		if halfAPair := s.interleaved() && len(c.a.all) <= 1; len(c.b.all) > 0 || halfAPair {
+			return ""
+		}
+		return "missing from B, which has no round of it"
+	})
+}
+
+func (runs side) skipOf(c result.Cell) (result.Skip, bool) {
+	for _, run := range runs {
+		for _, skip := range run.Skipped {
+			if skip.Cell == c {
+				return skip, true
+			}
+		}
+	}
+	return result.Skip{}, false
+}
+
+// distorted finds times that are not what they seem.
+func (s *study) distorted(c *cell) string {
+	switch {
+	case c.a.buffered || c.b.buffered:
+		return "the stream of " + which(c.a.buffered, c.b.buffered) + " was buffered, so its times are not the server's; turn off buffering in whatever stands between"
+	case c.plainlyUnequal:
+		return s.unfit(c)
+	}
+	return ""
+}
+
+// idleGate finds a gate that would let anything pass. A default gate need not
+// apply, as ITL does not to one-token replies, so long as another does.
+func (s *study) idleGate() string {
+	if len(s.gates) == 0 {
+		return "every gate is off, so nothing can be judged"
+	}
+	for _, gate := range s.gates {
+		i := slices.IndexFunc(s.gated, func(m result.Metric) bool { return m.Name == gate.Metric })
+		if i < 0 {
+			return fmt.Sprintf("%s cannot be gated: it is no metric that gets better or worse", gate.Metric)
+		}
+		if s.gated[i].Margin == 0 && !slices.ContainsFunc(s.gatedRows(), func(r Row) bool { return r.Metric == gate.Metric }) {
+			return fmt.Sprintf("%s is gated, but no cell measured it", gate.Metric)
+		}
+	}
+	return ""
+}
+
+// hopeless finds a cell that more rounds will not settle.
+func (s *study) hopeless(c *cell) string {
+	mostlyStarved := func(s *series) bool { return s.starved >= starvedLimit && s.starved > 2*s.kept }
+	if !c.settled() && (mostlyStarved(&c.a) || mostlyStarved(&c.b)) {
+		return c.starvation()
+	}
+	if !c.a.timed() || !c.b.timed() {
+		return ""
+	}
+	for _, row := range c.gated {
+		if (row.A == nil) != (row.B == nil) {
+			return fmt.Sprintf("only %s measured %s; --gate %s=off leaves it out", which(row.A != nil, row.B != nil), title(row.Metric), row.Metric)
+		}
+	}
+	if slices.ContainsFunc(s.gated, func(m result.Metric) bool { return m.Name != result.ErrorRate }) &&
+		!slices.ContainsFunc(c.gated, func(r Row) bool { return r.Metric != result.ErrorRate }) {
+		return "no gated measure of speed was recorded"
+	}
+	return ""
+}
+
+// timed reports whether a sound round had a success.
+func (s *series) timed() bool {
+	return slices.ContainsFunc(s.sound, func(rounds sample) bool {
+		share, _ := rounds.failures()
+		return share < 1
+	})
+}
+
+// unfit finds what more rounds might have mended, had there been any.
+func (s *study) unfit(c *cell) string {
+	short := func(side *series) bool { return side.starved > 0 && len(side.sound) < s.fewest() }
+	switch {
+	case c.unequal != "":
+		return "unequal work: " + c.unequal
+	case !c.settled() && (short(&c.a) || short(&c.b)):
+		return c.starvation()
+	}
+	return ""
+}
+
+func (c *cell) starvation() string {
+	how := ""
+	for _, round := range slices.Concat(slices.Concat(c.a.all, c.b.all)...) {
+		how = cmp.Or(how, round.Starved)
+	}
+	return fmt.Sprintf("too few rounds are left (%d in A, %d in B) without those in which the client was starved%s; give it a free core or less load",
+		c.a.kept, c.b.kept, because(how))
+}
