@@ -85,7 +85,8 @@ func (m *model) addWeights(layers, vocabulary int) {
 	// Embeddings outweigh what the layers add, so the next token depends mostly
 	// on the last. Were it the context, greedy output would settle on one token.
 	const embeddingScale, layerScale = 0, -6
-	m.addTensor("token_embd.weight", tensorF16, m.halves(width*vocabulary, embeddingScale), width, vocabulary)
+	embeddings := m.halves(width*vocabulary, embeddingScale)
+	m.addTensor("token_embd.weight", tensorF16, embeddings, width, vocabulary)
 	for layer := range layers {
 		name := func(part string) string { return fmt.Sprintf("blk.%d.%s.weight", layer, part) }
 		matrix := func(part string, in, out int) {
@@ -101,9 +102,20 @@ func (m *model) addWeights(layers, vocabulary int) {
 		matrix("ffn_down", feedForward, width)
 	}
 	m.addNorm("output_norm.weight")
+	m.addTensor("output.weight", tensorF16, m.outputRows(embeddings), width, vocabulary)
+}
+
+func (m *model) outputRows(embeddings []byte) []byte {
+	const scale, signBit = -2, 0x80
+	rows := m.halves(len(embeddings)/2, scale)
+	// Every fourth weight opposes the token's own embedding, so that no token
+	// follows itself: Ollama cuts off a reply that repeats one.
+	for high := 1; high < len(rows); high += 8 {
+		rows[high] = rows[high]&^signBit | ^embeddings[high]&signBit
+	}
 	// With zero rows the special tokens never win, so greedy output is all text.
-	output := append(make([]byte, 2*width*specialTokens), m.halves(width*(vocabulary-specialTokens), -2)...)
-	m.addTensor("output.weight", tensorF16, output, width, vocabulary)
+	clear(rows[:2*width*specialTokens])
+	return rows
 }
 
 func (m *model) addNorm(name string) {
