@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 )
 
 const maxCases = 100_000
@@ -20,9 +21,10 @@ type Case struct {
 	Contains bool
 }
 
-// Passes reports whether answer is right. White space around it does not count.
+// Passes reports whether answer is right. White space around it, and the way
+// that its accents are composed, do not count.
 func (c Case) Passes(answer string) bool {
-	expect := strings.TrimSpace(c.Expect)
+	answer, expect := norm.NFC.String(answer), norm.NFC.String(strings.TrimSpace(c.Expect))
 	if c.Contains {
 		return strings.Contains(answer, expect)
 	}

@@ -30,7 +30,7 @@ var report = corpus{
 		"\n\n## {topic}: findings\n\nReviewers spent {n} days in {site} with the {team} group, looking at {measure} and the {system}.",
 		"\n\n## {topic} outlook\n\nWe expect {measure} in {site} to move by {n} percent before {month}, barring {cause}.",
 		"\n\n## {topic} risks\n\nThe main exposure in {site} is the {system}, which {n} people in {team} rely on to track {measure}.",
-		"\n\nAgreed actions:\n\n- Ask {team} to {act} the {system} by {month}.\n- Report on {measure} in {site} every {n} days.\n\nBoth are funded from the {team} budget for {site}, which has {n} percent left after {cause} in {month}.",
+		"\n\nAgreed actions:\n\n- ask {team} to {act} the {system} by {month};\n- report on {measure} in {site} every {n} days.\n\nBoth are funded from the {team} budget for {site}, which has {n} percent left after {cause} in {month}.",
 		"\n\n| Site | Measure | Change |\n|---|---|---|\n| {site} | {measure} | up {n}% |\n| {site} | {measure} | down {n}% |\n\nThese figures come from the {system} in {site} and were checked by {team} on {n} {month}.",
 		"\n\nIn {month}, {measure} in {site} rose by {n} percent, mostly because of {cause}.",
 		"\n\nTwo options were considered for {site}: to {act} the {system} at once, or to wait {n} weeks for the {team} review.",
@@ -56,7 +56,7 @@ var report = corpus{
 		" The estimate for {measure} assumes that the {system} in {site} lasts another {n} months and ignores {cause}.",
 		" Training for {n} {team} employees starts in {month}, so that {site} can run the {system} alone.",
 		" Last year the gap in {measure} between {site} and {site} was {n} percent; it is now {n} percent.",
-		" Insurers want {team} to {act} the {system} in {site}, given {cause}.",
+		" Insurers want {team} to {act} the {system} in {site} within {n} days, given {cause}.",
 		" A survey in {month} showed that {n} percent of {team} staff in {site} avoid the {system}.",
 	},
 }

@@ -47,10 +47,29 @@ func OpenDataset(path string) (*Dataset, error) {
 }
 
 func (d *Dataset) add(r record) error {
-	parsed, err := parseRow(r)
-	if err != nil || parsed.single.messages == nil {
-		return err
+	if list := r.get("data", "prompts", "rows", "examples"); list.IsArray() && !r.has(promptKeys...) {
+		return d.addList(list)
 	}
+	parsed, err := parseRow(r)
+	if err == nil && parsed.single.messages != nil {
+		d.addRow(parsed)
+	}
+	return err
+}
+
+// addList adds the rows that an object wraps.
+func (d *Dataset) addList(list field) error {
+	for number, value := range list.ForEach {
+		if r := newRecord(value); !r.blank() {
+			if err := d.add(r); err != nil {
+				return fmt.Errorf("entry %d of %q: %w", number.Int()+1, list.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Dataset) addRow(parsed row) {
 	d.digest.numbers(len(parsed.single.messages), len(parsed.followUps), parsed.single.outputTokens, parsed.opening.outputTokens)
 	d.digest.text(string(parsed.tools))
 	size := rowBytes + len(parsed.tools)
@@ -65,7 +84,7 @@ func (d *Dataset) add(r record) error {
 		rank = bits.LeadingZeros64(mix(uint64(d.rows)))
 	}
 	if d.rows++; rank < d.minRank {
-		return nil
+		return
 	}
 	for _, messages := range lists {
 		for i, m := range messages {
@@ -77,7 +96,6 @@ func (d *Dataset) add(r record) error {
 	for d.sampleBytes > maxSampleBytes && len(d.sample) > 1 {
 		d.halveSample()
 	}
-	return nil
 }
 
 func (d *Dataset) halveSample() {

@@ -91,26 +91,45 @@ func explain(err error) error {
 	return err
 }
 
-// A textReader counts lines, refuses binary data and keeps its first error. It
-// fills every buffer, or a scanner would search a long row anew after each
-// small read.
+// A textReader ends every line with LF, counts lines, refuses binary data and
+// keeps its first error. It fills every buffer, or a scanner would search a
+// long row anew after each small read.
 type textReader struct {
-	from io.Reader
-	line int
-	err  error
+	from    io.Reader
+	line    int
+	afterCR bool
+	err     error
 }
 
 func (t *textReader) Read(p []byte) (n int, err error) {
 	for n < len(p) && t.err == nil {
 		var got int
 		got, t.err = t.from.Read(p[n:])
-		n += got
+		n += t.unifyLineEnds(p[n : n+got])
 	}
 	if at := bytes.IndexByte(p[:n], 0); at >= 0 {
 		n, t.err = at, encoding.ErrInvalidUTF8
 	}
 	t.line += countLines(p[:n])
 	return n, t.err
+}
+
+// unifyLineEnds turns CR and CRLF into LF in place, and returns the new length.
+func (t *textReader) unifyLineEnds(text []byte) (n int) {
+	if !t.afterCR && bytes.IndexByte(text, '\r') < 0 {
+		return len(text)
+	}
+	for _, c := range text {
+		endsCRLF := t.afterCR && c == '\n'
+		if t.afterCR = c == '\r'; t.afterCR {
+			c = '\n'
+		}
+		if !endsCRLF {
+			text[n] = c
+			n++
+		}
+	}
+	return n
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
@@ -135,13 +154,11 @@ func scanRows(text io.Reader, split bufio.SplitFunc, visit func(row string) erro
 func readLines(text io.Reader, visit func(record) error) (int, error) {
 	line := 1
 	err := scanRows(text, bufio.ScanLines, func(row string) error {
-		for part := range strings.SplitSeq(row, "\r") {
-			if err := visit(record{textField("prompt", strings.TrimSpace(part))}); err != nil {
-				return err
-			}
+		err := visit(record{textField("prompt", row)})
+		if err == nil {
+			line++
 		}
-		line++
-		return nil
+		return err
 	})
 	return line, err
 }

@@ -43,7 +43,16 @@ func (s *jsonSplitter) split(data []byte, atEOF bool) (advance int, row []byte, 
 		switch data[at] {
 		case '\n':
 			s.line++
-		case ' ', '\t', '\r', ',':
+		case ' ', '\t', ',':
+		case '#', '/', '`': // A comment, or the fence of pasted Markdown.
+			length := bytes.IndexByte(data[at:], '\n')
+			if length < 0 && !atEOF {
+				return at, nil, nil
+			}
+			if length < 0 {
+				return len(data), nil, nil
+			}
+			at += length - 1
 		case '[':
 			s.openArrays++
 		case ']':

@@ -83,7 +83,7 @@ func (t table) read(text io.Reader, visit func(record) error) (int, error) {
 		if slices.Equal(cells, header) { // Joined files repeat it.
 			continue
 		}
-		r, err := tableRecord(header, cells)
+		r, err := t.record(header, cells)
 		if err == nil {
 			err = visit(r)
 		}
@@ -93,13 +93,13 @@ func (t table) read(text io.Reader, visit func(record) error) (int, error) {
 	}
 }
 
-func tableRecord(header, cells []string) (record, error) {
-	r := make(record, 0, len(header))
+func (t table) record(header, cells []string) (record, error) {
+	// A row that ends before the main column has it empty.
+	r := append(make(record, 0, 1+len(cells)), textField(t.columns[0], ""))
 	for i, cell := range cells {
-		cell = strings.TrimSpace(cell)
 		if i < len(header) {
-			r = append(r, textField(plainKey(header[i]), cell))
-		} else if cell != "" {
+			r = append(r, textField(header[i], cell))
+		} else if strings.TrimSpace(cell) != "" {
 			return nil, fmt.Errorf("the row has %d cells and the header %d; put cells that hold the separator in quotes", len(cells), len(header))
 		}
 	}

@@ -14,8 +14,8 @@ import (
 type record []field
 
 type field struct {
-	// key is in the form that plainKey gives.
-	key string
+	// name is as the file spells it; key is its plainKey.
+	name, key string
 	gjson.Result
 }
 
@@ -29,18 +29,21 @@ func plainKey(key string) string {
 	}, strings.ToLower(strings.TrimSpace(key)))
 }
 
-func textField(key, text string) field {
-	return field{key, gjson.Result{Type: gjson.String, Str: text}}
+func newField(name string, value gjson.Result) field { return field{name, plainKey(name), value} }
+
+// textField returns a cell or a line, where white space around the text is only layout.
+func textField(name, text string) field {
+	return newField(name, gjson.Result{Type: gjson.String, Str: strings.TrimSpace(text)})
 }
 
 // newRecord returns the fields of an object. Any other value is taken for a prompt.
 func newRecord(value gjson.Result) record {
 	if !value.IsObject() {
-		return record{{"prompt", value}}
+		return record{newField("prompt", value)}
 	}
 	r := make(record, 0, 4)
 	for key, value := range value.ForEach {
-		r = append(r, field{plainKey(key.Str), value})
+		r = append(r, newField(key.Str, value))
 	}
 	return r
 }
@@ -75,7 +78,7 @@ func (r record) unambiguous(keys ...string) error {
 		first := r.get(key)
 		for _, f := range r {
 			if f.key == key && !f.blank() && f.String() != first.String() {
-				return fmt.Errorf("the row has two different values for %q; rename or remove one", key)
+				return fmt.Errorf("the row has two different values for %q; rename or remove one", f.name)
 			}
 		}
 	}
@@ -99,7 +102,7 @@ func (f field) number(limit float64) (float64, error) {
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(f.String()), 64)
 	if err != nil || !(n >= 0 && n <= limit) {
-		return 0, fmt.Errorf("%q is %.40q; write a plain number from 0 to %.0f", f.key, f.String(), limit)
+		return 0, fmt.Errorf("%q is %.40q; write a plain number from 0 to %.0f", f.name, f.String(), limit)
 	}
 	return n, nil
 }
@@ -110,7 +113,7 @@ func (f field) tokens() (int, error) {
 	// 1.000 is a thousand in much of the world.
 	_, decimals, _ := strings.Cut(f.Str, ".")
 	if err == nil && (n != math.Trunc(n) || len(decimals) == 3) {
-		err = fmt.Errorf("%q is %.40q; write a whole number of tokens, without separators", f.key, f.String())
+		err = fmt.Errorf("%q is %.40q; write a whole number of tokens, without separators", f.name, f.String())
 	}
 	return int(n), err
 }

@@ -14,7 +14,7 @@ import (
 // The keys of a dataset's rows, in order of preference.
 var (
 	chatKeys   = []string{"messages", "conversations", "conversation", "turns"}
-	textKeys   = []string{"prompt", "instruction", "question", "text", "textinput", "input", "query", "prompts", "texts"}
+	textKeys   = []string{"prompt", "instruction", "question", "text", "textinput", "input", "query"}
 	promptKeys = slices.Concat(textKeys, chatKeys)
 	lengthKeys = []string{"outputtokens", "outputlength", "outputlen", "outputtokenscount", "maxcompletiontokens", "maxtokens", "maxoutputtokens", "maxnewtokens"}
 	answerKeys = []string{"completion", "response", "output", "answer"}
@@ -32,7 +32,8 @@ type exchange struct {
 
 // A row is one entry of a dataset.
 type row struct {
-	// single is sent as a request of its own; opening starts a conversation.
+	// single is sent as a request of its own; opening starts a conversation,
+	// and is empty without followUps.
 	single, opening exchange
 	followUps       []Message
 	tools           json.RawMessage
@@ -71,7 +72,8 @@ func parseRow(r record) (row, error) {
 	if answer := r.get(answerKeys...); answer.Type == gjson.String {
 		turns = append(turns, Message{Role: roleAssistant, Text: answer.Str})
 	}
-	whole := !slices.Contains(chatKeys[1:], f.key)
+	// OpenAI messages are one request; the other lists are conversations.
+	whole := !slices.Contains(chatKeys[1:], f.key) && (!f.IsArray() || f.Get("0").IsObject())
 	parsed := newRow(turns, whole, cmp.Or(outputTokens, firstLength))
 	if tools := r.get("tools").structured(); whole && tools.IsArray() && tools.Get("0").Exists() {
 		parsed.tools = compact(tools.Raw)
@@ -107,9 +109,10 @@ func newRow(turns []Message, whole bool, outputTokens int) row {
 	r.single = r.opening
 	if whole && last >= 0 {
 		r.single = upTo(last, slices.Clone(turns[:last+1]))
-		if usesTools { // Results of tools only make sense after the recorded calls.
-			r.opening, r.followUps = r.single, nil
-		}
+	}
+	// Results of tools only make sense after the recorded calls.
+	if r.followUps == nil || whole && usesTools {
+		r.opening, r.followUps = exchange{}, nil
 	}
 	return r
 }
@@ -121,14 +124,14 @@ func parseTurns(f field) (turns []Message, outputTokens int, err error) {
 	}
 	if !f.IsArray() {
 		if f.IsObject() || slices.Contains(chatKeys, f.key) {
-			return nil, 0, fmt.Errorf("%q is %.40q; write a list of messages, or a text under \"prompt\"", f.key, f.String())
+			return nil, 0, fmt.Errorf("%q is %.40q; write a list of messages, or a text under \"prompt\"", f.name, f.String())
 		}
 		return []Message{{Role: roleUser, Text: f.String()}}, 0, nil
 	}
 	for _, value := range f.ForEach {
 		r := newRecord(value)
 		if value.Type != gjson.String && !value.IsObject() {
-			return nil, 0, fmt.Errorf("%q holds %.40s; write each turn as a text or a message object", f.key, value.Raw)
+			return nil, 0, fmt.Errorf("%q holds %.40s; write each turn as a text or a message object", f.name, value.Raw)
 		}
 		m, err := parseMessage(r)
 		if err == nil && len(turns) == 0 {

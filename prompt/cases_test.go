@@ -1,0 +1,65 @@
+package prompt
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+const sampleCases = `{"name":"sum","prompt":"2+2?","expect":4}
+{"Prompt":"Capital?","Contains":"Lima"}
+{"prompt":"Greet","expect":"hi","contains":true}
+{"prompt":"Part","expect":"bye","contains":false}
+`
+
+func TestPasses(t *testing.T) {
+	exact, loose := Case{Expect: "Perú "}, Case{Expect: "Perú", Contains: true}
+	for answer, want := range map[string][2]bool{" Perú\n": {true, true}, "Peru\u0301": {true, true}, "It is Perú.": {false, true}, "perú": {}, "": {}} {
+		if got := [2]bool{exact.Passes(answer), loose.Passes(answer)}; got != want {
+			t.Errorf("%q: got %v, want %v", answer, got, want)
+		}
+	}
+	if known := KnownAnswer(); !known.Passes("Paris.") || known.Passes(known.Prompt) {
+		t.Error("the known answer must pass, and an echo must not")
+	}
+}
+
+func TestInventoryHasOneRightAnswer(t *testing.T) {
+	for _, items := range []int{1, 2, 120, 5000} {
+		c := Inventory(7, items)
+		_, question, _ := strings.Cut(c.Prompt, "What is the code of the ")
+		name, _, _ := strings.Cut(question, "?")
+		if strings.Count(c.Prompt, "the "+name+" is ") != 1 || !strings.Contains(c.Prompt, "the "+name+" is "+c.Expect+".") {
+			t.Errorf("%d items: %q does not have the one code %s", items, name, c.Expect)
+		}
+		checkNear(t, "items", strings.Count(c.Prompt, "The code of"), items, 0)
+		if c != Inventory(7, items) || c == Inventory(8, items) {
+			t.Error("the seed does not decide the inventory")
+		}
+	}
+}
+
+func TestReadCases(t *testing.T) {
+	want := []Case{{"sum", "2+2?", "4", false}, {"case 2", "Capital?", "Lima", true}, {"case 3", "Greet", "hi", true}, {"case 4", "Part", "bye", false}}
+	forms := savedForms(sampleCases)
+	forms["table"] = "name,prompt,expect,contains\nsum,2+2?,4,\n,Capital?,,Lima\n,Greet,hi,TRUE\n,Part,bye,no\n"
+	for form, content := range forms {
+		if got, err := ReadCases(writeFile(t, "cases", content)); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v", form, got, err)
+		}
+	}
+}
+
+func TestBrokenCases(t *testing.T) {
+	for cause, row := range map[string]string{
+		`under "prompt"`:  `{"expect":"a"}`,
+		"expects nothing": `{"prompt":"q","contains":true}`,
+		"keep one":        `{"prompt":"q","expect":"a","contains":"b"}`,
+		"one text":        `{"prompt":"q","expect":["a"]}`,
+	} {
+		_, err := ReadCases(writeFile(t, "x.jsonl", sampleCases+row))
+		checkError(t, err, "x.jsonl, line 5", cause)
+	}
+	_, err := ReadCases(writeFile(t, "x.jsonl", "\n"))
+	checkError(t, err, "no cases")
+}
