@@ -10,7 +10,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const maxCases = 100_000
+const (
+	maxCases = 100_000
+	// An inventory's codes have four digits.
+	firstCode, codes = 1000, 9000
+)
 
 var caseColumns = []string{"prompt", "question"}
 
@@ -37,30 +41,30 @@ func KnownAnswer() Case {
 }
 
 // Inventory returns a question about one line of a list with that many items.
+// It tests the server and not the model, so no other item shares a word with
+// the one asked for, and the answer may be a sentence.
 func Inventory(seed uint64, items int) Case {
 	items = max(items, 1)
 	random := newRandom(seed)
 	looks, things := strings.Split(prose.decks["look"], "|"), strings.Split(prose.decks["thing"], "|")
+	shuffle(random, looks)
+	shuffle(random, things)
+	wanted, looks, things := looks[0]+" "+things[0], looks[1:], things[1:]
+	wantedAt, wantedCode := items/4+random.IntN(items/2+1), random.IntN(codes)
 	names := random.Perm(len(looks) * len(things))
-	asked := items/4 + random.IntN(items/2+1)
-	c := Case{Name: "inventory"}
+
 	var text strings.Builder
-	var question string
 	text.WriteString("Inventory:\n")
 	for i := range items {
 		n := names[i%len(names)]
-		name := looks[n%len(looks)] + " " + things[n/len(looks)]
-		if items > len(names) {
-			name += fmt.Sprintf(" of lot %d", i/len(names)+1)
+		name, code := looks[n%len(looks)]+" "+things[n/len(looks)], (wantedCode+1+random.IntN(codes-1))%codes
+		if i == wantedAt {
+			name, code = wanted, wantedCode
 		}
-		code := fmt.Sprint(1000 + random.IntN(9000))
-		fmt.Fprintf(&text, "The code of the %s is %s.\n", name, code)
-		if i == asked {
-			question, c.Expect = "\nWhat is the code of the "+name+"? Reply with only the four digits.", code
-		}
+		fmt.Fprintf(&text, "The code of the %s is %d.\n", name, firstCode+code)
 	}
-	c.Prompt = text.String() + question
-	return c
+	fmt.Fprintf(&text, "\nWhat is the code of the %s? Reply with only the four digits.", wanted)
+	return Case{Name: "inventory", Prompt: text.String(), Expect: fmt.Sprint(firstCode + wantedCode), Contains: true}
 }
 
 // ReadCases reads a user's cases, from the same kinds of file as a dataset.

@@ -29,7 +29,7 @@ func TestInventoryHasOneRightAnswer(t *testing.T) {
 		c := Inventory(7, items)
 		_, question, _ := strings.Cut(c.Prompt, "What is the code of the ")
 		name, _, _ := strings.Cut(question, "?")
-		if strings.Count(c.Prompt, "the "+name+" is ") != 1 || !strings.Contains(c.Prompt, "the "+name+" is "+c.Expect+".") {
+		if strings.Count(c.Prompt, name) != 2 || strings.Count(c.Prompt, c.Expect) != 1 || !strings.Contains(c.Prompt, "the "+name+" is "+c.Expect+".") {
 			t.Errorf("%d items: %q does not have the one code %s", items, name, c.Expect)
 		}
 		checkNear(t, "items", strings.Count(c.Prompt, "The code of"), items, 0)

@@ -117,7 +117,7 @@ func (w *writer) passage(out *strings.Builder, mark string, e extent, random *ra
 // deal writes units from to to-1 in a random order, with their cards mixed.
 func (w *writer) deal(out *strings.Builder, from, to int, random *rand.Rand) {
 	// The capacities keep a cycle's scratch space off the heap.
-	order, hands, cards := make([]int, 0, 64), make([][]string, 0, 32), make([]string, 0, 256)
+	order, nextCard, cards := make([]int, 0, 64), make([]int, 0, 32), make([]string, 0, 256)
 	for u := from; u < to; u++ {
 		order = append(order, u)
 	}
@@ -126,14 +126,14 @@ func (w *writer) deal(out *strings.Builder, from, to int, random *rand.Rand) {
 		start := len(cards)
 		cards = append(cards, deck[w.dealt[from][d]:w.dealt[to][d]]...)
 		shuffle(random, cards[start:])
-		hands = append(hands, cards[start:])
+		nextCard = append(nextCard, start)
 	}
 	for _, u := range order {
 		texts := w.units[u].texts
 		for i, d := range w.units[u].decks {
 			out.WriteString(texts[i])
-			out.WriteString(hands[d][0])
-			hands[d] = hands[d][1:]
+			out.WriteString(cards[nextCard[d]])
+			nextCard[d]++
 		}
 		out.WriteString(texts[len(texts)-1])
 	}
