@@ -1,6 +1,7 @@
 package result
 
 import (
+	"fmt"
 	"math"
 	"strings"
 )
@@ -75,4 +76,22 @@ func (r *Round) Compute() {
 			r.Values.Set(m.Name, m.compute(r))
 		}
 	}
+}
+
+// Named is Lookup for a name that a user typed.
+func Named(name string) (Metric, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if m, ok := Lookup(name); ok {
+		return m, nil
+	}
+	var similar []string
+	for _, m := range Metrics {
+		if stem, _, _ := strings.Cut(name, "_"); stem != "" && strings.Contains(string(m.Name), stem) {
+			similar = append(similar, string(m.Name))
+		}
+	}
+	if len(similar) == 0 {
+		similar = []string{string(Throughput), string(TTFTP95), string(GapP99), "another name from docs/metrics.md"}
+	}
+	return Metric{}, fmt.Errorf("there is no metric %q; use %s", name, strings.Join(similar, ", "))
 }

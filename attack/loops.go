@@ -1,0 +1,101 @@
+package attack
+
+import (
+	"context"
+	"sync"
+
+	"screen/attack/wire"
+)
+
+// closedLoop gives each slot its next request as soon as it has finished one.
+func (v *volley) closedLoop(first []*Shot) {
+	for i, s := range v.slots {
+		v.flying.Go(func() {
+			ready := v.start
+			for shot := first[i]; shot != nil; shot = <-v.shots {
+				if ready = v.converse(s, shot, 0, ready); v.over() {
+					break
+				}
+			}
+			v.draining(ready)
+			s.hangUp() // llama.cpp keeps a thread for each open connection
+		})
+	}
+}
+
+// openLoop sends on the pacer's schedule, and returns how many arrivals were
+// still queued when time ran out. The queue is only the distance between the
+// schedule and the clock, so it takes no memory.
+func (v *volley) openLoop(first []*Shot) (unsent int) {
+	alarm, err := wire.NewAlarm()
+	if err != nil {
+		v.stopSending(err)
+		return 0
+	}
+	defer alarm.Close()
+	defer context.AfterFunc(v.sending, alarm.Cancel)()
+	defer func() { v.draining(wire.Now()) }()
+	pool := newSlotPool(v.slots, v.plan.Concurrency, v.addSlot)
+	for i := 0; v.plan.Count == 0 || i < v.plan.Count; i++ {
+		offset, stop := v.plan.Pacer.Pace(0, uint64(i))
+		if stop || v.sending.Err() != nil || v.plan.Duration > 0 && offset >= v.plan.Duration {
+			break
+		}
+		if unsent > 0 {
+			unsent++
+			continue
+		}
+		var shot *Shot
+		if i < len(first) {
+			shot = first[i]
+		} else if shot = <-v.shots; shot == nil {
+			break
+		}
+		due := v.start + offset
+		alarm.SleepUntil(due)
+		s, freeSince := pool.take()
+		if v.sending.Err() != nil || freeSince > due && v.over() {
+			unsent++
+			continue
+		}
+		v.flying.Go(func() { pool.give(s, v.converse(s, shot, due, max(due, freeSince))) })
+	}
+	return unsent
+}
+
+// A slotPool lends a bounded number of slots, the most recently used first,
+// since its connection is the likeliest to be open.
+type slotPool struct {
+	// permits holds, for each slot that may be taken, when it became free.
+	permits chan wire.Instant
+	add     func() *slot
+
+	mu   sync.Mutex
+	idle []*slot
+}
+
+func newSlotPool(connected []*slot, limit int, add func() *slot) *slotPool {
+	p := &slotPool{permits: make(chan wire.Instant, limit), add: add, idle: append([]*slot(nil), connected...)}
+	for range limit {
+		p.permits <- 0
+	}
+	return p
+}
+
+func (p *slotPool) take() (s *slot, freeSince wire.Instant) {
+	freeSince = <-p.permits
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return p.add(), freeSince
+	}
+	s, p.idle = p.idle[len(p.idle)-1], p.idle[:len(p.idle)-1]
+	return s, freeSince
+}
+
+func (p *slotPool) give(s *slot, freeSince wire.Instant) {
+	p.mu.Lock()
+	p.idle = append(p.idle, s)
+	p.mu.Unlock()
+	p.permits <- freeSince
+}

@@ -1,0 +1,205 @@
+package attack
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+	"golang.org/x/sync/errgroup"
+
+	"screen/attack/wire"
+	"screen/result"
+)
+
+const (
+	// More dials at once overflow a small accept queue, which costs a second each.
+	parallelDials = 16
+	// lookahead is how many requests wait, built, for a free slot.
+	lookahead = 64
+)
+
+// A Plan describes one round.
+type Plan struct {
+	// Shot builds the index-th request. It is called in order, ahead of need.
+	Shot func(index int) (*Shot, error)
+	// Count and Duration end the sending; 0 is no limit. What is in flight then finishes.
+	Count    int
+	Duration time.Duration
+	// Concurrency is that of a closed loop or, with a Pacer, the most in flight.
+	Concurrency int
+	Pacer       vegeta.Pacer
+	// Batch says that a request holds many prompts.
+	Batch    bool
+	Timeouts Timeouts
+	SLO      result.SLO
+	// StartAt, if set, is when to begin.
+	StartAt time.Time
+	// OnRequest is called for each finished request, one at a time.
+	OnRequest func(*result.Request)
+}
+
+// A volley is a round under way.
+type volley struct {
+	scorer
+	client *Client
+	ctx    context.Context
+	// sending ends when no new request should start.
+	sending     context.Context
+	stopSending context.CancelCauseFunc
+	shots       chan *Shot
+	flying      sync.WaitGroup
+	slots       []*slot
+}
+
+// ErrHopeless ends a round in which every request so far has timed out.
+var ErrHopeless = errors.New("every request timed out")
+
+// Round measures one round. With an *Unreachable error after the start, or
+// ErrHopeless, it also returns what was measured until then.
+func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
+	v := &volley{scorer: scorer{plan: &plan, secrets: c.secrets}, client: c, ctx: ctx}
+	v.sending, v.stopSending = context.WithCancelCause(ctx)
+	defer v.close()
+	firstWave := plan.Concurrency
+	if plan.Pacer != nil {
+		firstWave = min(firstWave, int(min(plan.Pacer.Rate(0), 256))+2)
+	}
+	if plan.Count > 0 {
+		firstWave = min(firstWave, plan.Count)
+	}
+	first, err := v.prepare(firstWave)
+	if err != nil {
+		return result.Round{}, err
+	}
+
+	cpuBefore := cpuTime()
+	v.round.Start, v.start = time.Now(), wire.Now()
+	if !plan.StartAt.IsZero() {
+		v.round.LateS = max(0, v.round.Start.Sub(plan.StartAt).Seconds())
+	}
+	unsent := 0
+	if plan.Pacer == nil {
+		v.closedLoop(first)
+	} else {
+		unsent = v.openLoop(first)
+	}
+	v.flying.Wait()
+	if ctx.Err() != nil {
+		return result.Round{}, context.Cause(ctx)
+	}
+	return v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, unsent), context.Cause(v.sending)
+}
+
+func (v *volley) close() {
+	v.stopSending(nil)
+	if v.shots != nil {
+		for range v.shots { // the builder must not outlive the round
+		}
+	}
+	for _, s := range v.slots {
+		s.close()
+	}
+}
+
+// prepare builds and connects all that the first requests need, before the clock starts.
+func (v *volley) prepare(firstWave int) ([]*Shot, error) {
+	first := make([]*Shot, firstWave)
+	for i := range first {
+		var err error
+		if first[i], err = v.plan.Shot(i); err != nil {
+			return nil, err
+		}
+		if v.ctx.Err() != nil {
+			return nil, context.Cause(v.ctx)
+		}
+	}
+	v.shots = make(chan *Shot, min(firstWave, lookahead))
+	full := make(chan struct{})
+	go v.build(firstWave, sync.OnceFunc(func() { close(full) }))
+	<-full
+
+	const dialAhead = time.Second // soon enough, and too late for a server to drop them
+	if err := v.waitUntil(v.plan.StartAt.Add(-dialAhead)); err != nil {
+		return nil, err
+	}
+	dials, ctx := errgroup.WithContext(v.ctx)
+	dials.SetLimit(parallelDials)
+	for range first {
+		s := v.addSlot()
+		dials.Go(func() error {
+			took, err := s.connect(ctx)
+			v.connected(took)
+			return err
+		})
+	}
+	if err := dials.Wait(); err != nil {
+		return nil, err
+	}
+	return first, v.waitUntil(v.plan.StartAt)
+}
+
+func (v *volley) waitUntil(t time.Time) error {
+	if wait := time.Until(t); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-v.ctx.Done():
+		}
+	}
+	return context.Cause(v.ctx)
+}
+
+func (v *volley) addSlot() *slot {
+	s := v.client.newSlot(v.ctx, v.plan.Timeouts, v.readLag)
+	v.slots = append(v.slots, s)
+	return s
+}
+
+// build keeps v.shots full. It calls filled once it first is.
+func (v *volley) build(from int, filled func()) {
+	defer close(v.shots)
+	defer filled()
+	for i := from; (v.plan.Count == 0 || i < v.plan.Count) && v.sending.Err() == nil; i++ {
+		if i-from == cap(v.shots) {
+			filled()
+		}
+		shot, err := v.plan.Shot(i)
+		if err != nil {
+			v.stopSending(err)
+			return
+		}
+		v.shots <- shot
+	}
+}
+
+// converse sends a shot and the turns that follow it. ready is when it could
+// have been sent, and the result is when the slot was free again.
+func (v *volley) converse(s *slot, shot *Shot, due, ready wire.Instant) wire.Instant {
+	for {
+		f := s.fire(v.ctx, shot, due)
+		if v.ctx.Err() != nil {
+			return f.end
+		}
+		if v.score(f, s, ready) {
+			v.stopSending(ErrHopeless)
+		}
+		if _, gone := errors.AsType[*Unreachable](f.err); gone {
+			v.stopSending(f.err)
+		}
+		due, ready = 0, s.freeSince(f)
+		if f.err != nil || shot.Next == nil || v.over() {
+			return ready
+		}
+		var err error
+		if shot, err = shot.Next(string(s.reply.Sequences[0].Text)); err != nil {
+			v.stopSending(err)
+			return ready
+		}
+	}
+}
+
+// over reports that no new request should start.
+func (v *volley) over() bool {
+	return v.sending.Err() != nil || v.plan.Duration > 0 && wire.Now()-v.start >= v.plan.Duration
+}

@@ -1,0 +1,92 @@
+package attack
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"screen/attack/wire"
+)
+
+// ErrTimeout marks a request that ran out of time.
+var ErrTimeout = errors.New("timed out")
+
+// A watchdog aborts a request that takes too long. A chunk costs it one store;
+// its timer looks at that only when it fires.
+type watchdog struct {
+	lastChunk atomic.Int64 // an Instant, or 0 before the first
+
+	mu       sync.Mutex
+	timer    *time.Timer
+	conn     *wire.Conn // nil between requests
+	timeouts Timeouts
+	deadline wire.Instant
+	cause    error
+	stopped  bool
+}
+
+// watch starts the clock for a request on conn.
+func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lastChunk.Store(0)
+	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, wire.Now()+timeouts.Total, nil
+	if w.timer == nil {
+		w.timer = time.AfterFunc(timeouts.Total, w.look)
+	}
+	w.timer.Reset(min(timeouts.Total, timeouts.Idle))
+	if w.stopped {
+		conn.Abort()
+	}
+}
+
+func (w *watchdog) look() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.conn == nil {
+		return
+	}
+	now, idleLeft := wire.Now(), w.timeouts.Idle
+	if last := wire.Instant(w.lastChunk.Load()); last > 0 {
+		idleLeft -= now - last
+	}
+	switch {
+	case now >= w.deadline:
+		w.cause = fmt.Errorf("%w after %v; raise --timeout if the server is that slow", ErrTimeout, w.timeouts.Total)
+	case idleLeft <= 0:
+		w.cause = fmt.Errorf("%w: no chunk for %v; raise --idle-timeout if the server is that slow", ErrTimeout, w.timeouts.Idle)
+	default:
+		w.timer.Reset(min(w.deadline-now, idleLeft))
+		return
+	}
+	w.conn.Abort()
+}
+
+// hurry leaves the request only a short time more.
+func (w *watchdog) hurry(left time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.deadline = wire.Now() + left
+	w.timer.Reset(left)
+}
+
+// release ends the watch and returns why the request was aborted, if it was.
+func (w *watchdog) release() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	w.conn = nil
+	return w.cause
+}
+
+// stop aborts this request and every later one.
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stopped = true
+	if w.conn != nil {
+		w.conn.Abort()
+	}
+}

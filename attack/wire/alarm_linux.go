@@ -1,0 +1,39 @@
+//go:build linux && !portable
+
+package wire
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// An Alarm sleeps to within microseconds, where Go's timers are up to a millisecond late.
+type Alarm struct {
+	timer *os.File
+	fd    int
+	fired [8]byte
+}
+
+// NewAlarm returns an alarm for one goroutine.
+func NewAlarm() (*Alarm, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("timerfd_create", err)
+	}
+	return &Alarm{timer: os.NewFile(uintptr(fd), "timerfd"), fd: fd}, nil
+}
+
+// SleepUntil returns at the given time, or at once after Cancel.
+func (a *Alarm) SleepUntil(at Instant) {
+	if wait := at - Now(); wait > 0 {
+		_ = unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil)
+		_, _ = a.timer.Read(a.fired[:])
+	}
+}
+
+// Cancel ends this and every later sleep. Any goroutine may call it.
+func (a *Alarm) Cancel() { _ = a.timer.SetReadDeadline(epoch) }
+
+// Close frees the alarm.
+func (a *Alarm) Close() { a.timer.Close() }

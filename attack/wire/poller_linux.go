@@ -1,0 +1,134 @@
+//go:build linux && !portable
+
+package wire
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A poller wakes the goroutines of sockets that are ready. Go's own would wake
+// the process for every chunk; this one can pause and then drain many at once,
+// which costs no accuracy because the kernel has stamped them.
+type poller struct {
+	epoll int
+	// gate holds epoll as a one-shot, so that Go's netpoller hears of it only when asked.
+	gate    *os.File
+	gateFD  int
+	gateRaw syscall.RawConn
+	alarm   *Alarm
+
+	mu      sync.Mutex
+	sockets []*socket // by descriptor
+	open    int
+	inUse   sync.Cond
+}
+
+var sharedPoller = sync.OnceValues(func() (*poller, error) {
+	p := &poller{}
+	p.inUse.L = &p.mu
+	var errs [5]error
+	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.gateFD, errs[1] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	errs[2] = errors.Join(unix.SetNonblock(p.gateFD, true), p.armGate(unix.EPOLL_CTL_ADD))
+	p.gate = os.NewFile(uintptr(p.gateFD), "epoll")
+	p.gateRaw, errs[3] = p.gate.SyscallConn()
+	p.alarm, errs[4] = NewAlarm()
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	// The kernel starts stamping some time after the first socket asks, and
+	// stops with the last. This one is never closed.
+	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err == nil {
+		_ = enableStamps(fd)
+	}
+	go p.run()
+	return p, nil
+})
+
+func (p *poller) armGate(op int) error {
+	return unix.EpollCtl(p.gateFD, op, p.epoll, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT})
+}
+
+func (p *poller) add(s *socket) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(s.fd)}
+	if err := unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, s.fd, &event); err != nil {
+		return os.NewSyscallError("epoll_ctl", err)
+	}
+	for len(p.sockets) <= s.fd {
+		p.sockets = append(p.sockets, nil)
+	}
+	p.sockets[s.fd] = s
+	p.open++
+	p.inUse.Signal()
+	return nil
+}
+
+func (p *poller) remove(s *socket) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Closing is not enough while a child process is between fork and exec.
+	_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, s.fd, nil)
+	p.sockets[s.fd] = nil
+	p.open--
+}
+
+func (p *poller) run() {
+	events := make([]unix.EpollEvent, 1024)
+	gateOpen := func(uintptr) bool { return ready(p.gateFD, events) > 0 }
+	due := Now()
+	for {
+		n := p.dispatch(events, &due)
+		now := Now()
+		pause, heartbeat := tempo.current(now)
+		due = now + pause
+		switch {
+		case n == len(events):
+			runtime.Gosched()
+		case n > 0 && pause > 0:
+			p.alarm.SleepUntil(due)
+		default:
+			// The heartbeat gives a time by which we would have looked, had we been able.
+			_ = p.armGate(unix.EPOLL_CTL_MOD)
+			_ = p.gate.SetReadDeadline(epoch.Add(now + heartbeat))
+			_ = p.gateRaw.Read(gateOpen)
+			const timerSlack = time.Millisecond
+			due = min(Now(), now+heartbeat+timerSlack)
+		}
+	}
+}
+
+// dispatch holds the lock from asking to waking, so that an event cannot reach
+// a newer socket with the same descriptor.
+func (p *poller) dispatch(events []unix.EpollEvent, due *Instant) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.open == 0 {
+		p.inUse.Wait()
+		*due = Now()
+	}
+	n := ready(p.epoll, events)
+	for _, event := range events[:n] {
+		s := p.sockets[event.Fd]
+		if event.Events&(unix.EPOLLRDHUP|unix.EPOLLHUP|unix.EPOLLERR) != 0 {
+			s.hungUp.Store(true)
+		}
+		s.signal(*due)
+	}
+	return n
+}
+
+// ready polls without blocking.
+func ready(epoll int, events []unix.EpollEvent) int {
+	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	return max(0, int(n))
+}

@@ -1,0 +1,71 @@
+//go:build !linux || portable
+
+package wire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+)
+
+// Clock names the source of arrival times.
+const Clock = "read"
+
+// A socket is a TCP connection whose reads are stamped as they return.
+type socket struct {
+	*net.TCPConn
+	arrival Arrival
+}
+
+func adopt(conn *net.TCPConn) (*socket, error) { return &socket{TCPConn: conn}, nil }
+
+func (s *socket) Read(p []byte) (int, error) {
+	n, err := s.TCPConn.Read(p)
+	s.arrival.At = Now()
+	return n, err
+}
+
+func (s *socket) abort() { s.Close() }
+
+// closedByPeer looks only at a connection that has been idle, because looking
+// takes a moment. Nothing is due on it but its end or TLS's session tickets,
+// and to replace it for those does no harm.
+func (s *socket) closedByPeer() bool {
+	const idle, moment = 20 * time.Millisecond, 100 * time.Microsecond
+	if s.arrival.At == 0 || Now()-s.arrival.At < idle {
+		return false
+	}
+	_ = s.SetReadDeadline(time.Now().Add(moment))
+	_, err := s.TCPConn.Read(make([]byte, 1))
+	_ = s.SetReadDeadline(time.Time{})
+	return !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// unacknowledged cannot be known here, so nothing is sent twice.
+func (s *socket) unacknowledged() bool { return false }
+
+// An Alarm sleeps until an Instant.
+type Alarm struct {
+	cancelled context.Context
+	// Cancel ends this and every later sleep. Any goroutine may call it.
+	Cancel func()
+}
+
+// NewAlarm returns an alarm for one goroutine.
+func NewAlarm() (*Alarm, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Alarm{ctx, cancel}, nil
+}
+
+// SleepUntil returns at the given time, or at once after Cancel.
+func (a *Alarm) SleepUntil(at Instant) {
+	select {
+	case <-time.After(at - Now()):
+	case <-a.cancelled.Done():
+	}
+}
+
+// Close frees the alarm.
+func (a *Alarm) Close() { a.Cancel() }

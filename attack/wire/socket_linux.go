@@ -1,0 +1,179 @@
+//go:build linux && !portable
+
+package wire
+
+import (
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Clock names the source of arrival times.
+const Clock = "kernel"
+
+// A socket is a TCP connection outside Go's netpoller, whose reads carry the
+// kernel's receive stamp. One goroutine uses it at a time, but any may abort it.
+type socket struct {
+	net.Conn // closed; it lends its addresses
+	fd       int
+	poller   *poller
+	// wake carries the time by which the poller meant to look at the socket.
+	wake            chan Instant
+	aborted, hungUp atomic.Bool
+
+	drained bool
+	due     Instant
+	arrival Arrival
+	// wallOffset is the wall clock minus the monotonic one, as last seen.
+	wallOffset time.Duration
+
+	message unix.Msghdr
+	vector  unix.Iovec
+	control struct {
+		header unix.Cmsghdr
+		stamp  unix.Timespec
+	}
+}
+
+// adopt takes over a connection and closes the original.
+func adopt(conn *net.TCPConn) (*socket, error) {
+	defer conn.Close()
+	p, err := sharedPoller()
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{Conn: conn, poller: p, wake: make(chan Instant, 1)}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	if controlErr := raw.Control(func(fd uintptr) { s.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); controlErr != nil {
+		return nil, controlErr
+	}
+	if err != nil {
+		return nil, os.NewSyscallError("dup", err)
+	}
+	s.message.Iov, s.message.Iovlen = &s.vector, 1
+	s.message.Control = (*byte)(unsafe.Pointer(&s.control))
+	if err = enableStamps(s.fd); err == nil {
+		err = p.add(s)
+	}
+	if err != nil {
+		unix.Close(s.fd)
+		return nil, err
+	}
+	return s, nil
+}
+
+func enableStamps(fd int) error {
+	return os.NewSyscallError("setsockopt", unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1))
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	for {
+		if s.drained && !s.hungUp.Load() {
+			s.due = <-s.wake
+		}
+		if s.aborted.Load() {
+			return 0, net.ErrClosed
+		}
+		s.vector.Base = &p[0]
+		s.vector.SetLen(len(p))
+		s.message.SetControllen(int(unsafe.Sizeof(s.control)))
+		// The call cannot block, so the scheduler need not hear of it.
+		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&s.message)), 0)
+		s.drained = int(n) < len(p) // a short read saves asking again
+		switch {
+		case errno == unix.EAGAIN:
+		case errno != 0:
+			return 0, errno
+		case n == 0:
+			return 0, io.EOF
+		default:
+			s.stamp()
+			return int(n), nil
+		}
+	}
+}
+
+// stamp moves the kernel's wall-clock stamp to the monotonic clock. If the wall
+// clock has stepped since the socket last looked, the time of reading stands in.
+func (s *socket) stamp() {
+	const step = time.Millisecond
+	before := s.wallOffset
+	now, wall := s.readClocks()
+	var lag time.Duration
+	if s.message.Controllen > 0 && s.control.header.Type == unix.SCM_TIMESTAMPNS && (s.wallOffset-before).Abs() < step {
+		lag = max(0, wall-time.Duration(s.control.stamp.Nano()))
+	}
+	s.arrival = Arrival{At: max(now-lag, s.arrival.At), Lag: lag, Stall: max(0, now-s.due)}
+}
+
+func (s *socket) readClocks() (now Instant, wall time.Duration) {
+	t := time.Now()
+	now, wall = t.Sub(epoch), time.Duration(t.UnixNano())
+	s.wallOffset = wall - now
+	return now, wall
+}
+
+func (s *socket) Write(p []byte) (written int, err error) {
+	select {
+	case <-s.wake: // left from before this request, so its time means nothing
+		s.drained = false
+	default:
+	}
+	s.due, _ = s.readClocks()
+	for written < len(p) {
+		if s.aborted.Load() {
+			return written, net.ErrClosed
+		}
+		n, err := unix.SendmsgN(s.fd, p[written:], nil, nil, unix.MSG_NOSIGNAL)
+		switch err {
+		case nil:
+			written += n
+		case syscall.EAGAIN:
+			s.due, s.drained = <-s.wake, false
+		default:
+			return written, err
+		}
+	}
+	// A server that leaves Nagle's algorithm on would wait for our delayed
+	// acknowledgement of its headers, and the wait would count as its TTFT.
+	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	return written, nil
+}
+
+func (s *socket) Close() error {
+	s.poller.remove(s)
+	return unix.Close(s.fd)
+}
+
+func (s *socket) abort() {
+	s.aborted.Store(true)
+	s.signal(0)
+}
+
+func (s *socket) signal(due Instant) {
+	select {
+	case s.wake <- due:
+	default:
+	}
+}
+
+// closedByPeer asks the kernel, since the poller may be pausing.
+func (s *socket) closedByPeer() bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLRDHUP}}, 0)
+	return n > 0
+}
+
+// unacknowledged reports that the peer's kernel has not taken all that was written.
+func (s *socket) unacknowledged() bool {
+	n, err := unix.IoctlGetInt(s.fd, unix.SIOCOUTQ)
+	return err == nil && n > 0
+}

@@ -1,0 +1,42 @@
+package bench
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"screen/prompt"
+)
+
+// data is the user's own prompts, opened once for all sides.
+type data struct {
+	dataset *prompt.Dataset
+	trace   *prompt.Trace
+	digest  string
+}
+
+func openData(plan *Plan) (d data, err error) {
+	switch {
+	case plan.Dataset != "":
+		if d.dataset, err = prompt.OpenDataset(plan.Dataset); err == nil {
+			d.digest = "dataset:" + d.dataset.Digest()
+		}
+	case plan.Trace != "":
+		if d.trace, err = prompt.OpenTrace(plan.Trace); err == nil {
+			d.digest = "trace:" + d.trace.Digest()
+		}
+	case plan.Prompt != "":
+		d.digest = digest("prompt", plan.Prompt)
+	}
+	return d, err
+}
+
+func digest(kind, text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%s:%x", kind, sum[:8])
+}
+
+func (d data) close() {
+	if d.dataset != nil {
+		d.dataset.Close()
+	}
+}

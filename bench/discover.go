@@ -1,0 +1,46 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"screen/attack"
+	"screen/attack/wire"
+	"screen/result"
+	"screen/targets"
+)
+
+// UsualPorts are those of llama.cpp, vLLM, SGLang and Ollama.
+var UsualPorts = []int{8080, 8000, 30000, 11434}
+
+func loopback(port int) targets.Address {
+	address, _ := targets.ParseAddress(fmt.Sprintf("127.0.0.1:%d", port)) // it is well formed
+	return address
+}
+
+// discover finds the one inference server on the lab's ports. It sends no key,
+// since the user has named none of them.
+func (l *Lab) discover(ctx context.Context) (targets.Address, error) {
+	var found []targets.Address
+	var names []string
+	for _, port := range l.Ports {
+		address := loopback(port)
+		client, err := attack.NewClient(address, wire.Options{}, &result.Secrets{})
+		if err != nil {
+			return address, err
+		}
+		if targets.Present(ctx, address, client.Fetch) {
+			found, names = append(found, address), append(names, address.String())
+		}
+	}
+	switch len(found) {
+	case 0:
+		ports := strings.ReplaceAll(strings.Trim(fmt.Sprint(l.Ports), "[]"), " ", ", ")
+		return targets.Address{}, fmt.Errorf("no inference server answers on 127.0.0.1, port %s; start one, or name it with --base-url", ports)
+	case 1:
+		return found[0], nil
+	}
+	return targets.Address{}, errors.New("several servers answer; choose one with --base-url: " + strings.Join(names, ", "))
+}

@@ -1,0 +1,189 @@
+// Package launch starts servers and makes sure that they stop.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"time"
+
+	"screen/result"
+)
+
+const (
+	pollInterval = 10 * time.Millisecond
+	// grace is how long a server has, after TERM, to save its state and free its GPU.
+	grace = 20 * time.Second
+)
+
+// A Spec describes a server to start.
+type Spec struct {
+	// Command runs through the shell.
+	Command  string
+	HostPort string
+	LogPath  string
+	Timeout  time.Duration
+	// Ready reports whether the server can take requests.
+	Ready   func(context.Context) bool
+	Secrets result.Secrets
+}
+
+// A Server is a running command with all its children.
+type Server struct {
+	spec    Spec
+	group   *group
+	log     *log
+	exited  chan struct{}
+	exitErr error
+	startup time.Duration
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// Listening reports whether anything accepts connections at hostPort.
+func Listening(hostPort string) bool {
+	conn, err := net.DialTimeout("tcp", hostPort, time.Second)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// Start runs the command and waits until it is ready. On an error nothing is left running.
+func Start(ctx context.Context, spec Spec) (*Server, error) {
+	if Listening(spec.HostPort) {
+		return nil, fmt.Errorf("%s is in use, so another server would be measured; stop that one, or use {port} with no URL", spec.HostPort)
+	}
+	log, output, err := newLog(spec.LogPath, spec.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{spec: spec, log: log, exited: make(chan struct{})}
+	cmd := shell(spec.Command)
+	cmd.Stdout, cmd.Stderr = output, output
+	began := time.Now()
+	s.group, err = startGroup(cmd)
+	output.Close()
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the server: %w", err)
+	}
+	go func() {
+		s.exitErr = cmd.Wait()
+		close(s.exited)
+	}()
+	if err := s.awaitReady(ctx); err != nil {
+		_, stopErr := s.Stop()
+		return nil, errors.Join(err, stopErr)
+	}
+	s.startup = time.Since(began)
+	return s, nil
+}
+
+func (s *Server) awaitReady(ctx context.Context) error {
+	timedOut := errors.New("timed out")
+	ctx, cancel := context.WithTimeoutCause(ctx, s.spec.Timeout, timedOut)
+	defer cancel()
+	for wait := pollInterval; !s.spec.Ready(ctx); wait = min(wait+wait/8, 500*time.Millisecond) {
+		if err := s.Died(0); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			if cause := context.Cause(ctx); !errors.Is(cause, timedOut) {
+				return cause
+			}
+			return s.failure(fmt.Sprintf("the server was not ready on %s after %v; check its port, or raise --startup-timeout", s.spec.HostPort, s.spec.Timeout))
+		}
+	}
+	return nil
+}
+
+// A Failure is a server's death or silence, with the end of its log.
+type Failure struct {
+	What, LogPath string
+	Tail          []string
+}
+
+func (f *Failure) Error() string { return f.What + "; its log is " + f.LogPath }
+
+func (s *Server) failure(what string) error { return &Failure{what, s.spec.LogPath, s.log.tail()} }
+
+// Died returns a *Failure if the server has ended, or does within patience.
+func (s *Server) Died(patience time.Duration) error {
+	select {
+	case <-s.exited:
+	case <-time.After(patience):
+		return nil
+	}
+	if s.exitErr == nil && s.group.alive() {
+		return nil // the shell left the server running in the background
+	}
+	s.log.wait()
+	status := "exit status 0"
+	if s.exitErr != nil {
+		status = s.exitErr.Error()
+	}
+	return s.failure("the server ended (" + status + ")")
+}
+
+// Stop ends the whole process group and waits for the port to close.
+func (s *Server) Stop() (result.Launch, error) {
+	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.group.peakMemoryMB(), Log: s.spec.LogPath}
+	gone := func() bool { return !s.group.alive() }
+	if s.group.terminate(); !eventually(grace, gone) {
+		s.group.kill()
+		eventually(grace, gone)
+	}
+	s.group.release()
+	s.log.wait()
+	if !eventually(grace, func() bool { return !Listening(s.spec.HostPort) }) {
+		return launch, fmt.Errorf("%s is still open after the server was stopped; the command must keep its server in the foreground", s.spec.HostPort)
+	}
+	return launch, nil
+}
+
+func eventually(limit time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(limit); !condition(); time.Sleep(pollInterval) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// Hook runs a command to its end, with its output going to show and none to
+// stdout. runFile, if any, is its $1 and $SCREEN_RUN_FILE.
+func Hook(ctx context.Context, command, runFile string, secrets result.Secrets, show func(line string)) error {
+	cmd := shell(command, runFile)
+	cmd.Env = append(os.Environ(), "SCREEN_RUN_FILE="+runFile)
+	lines, output, err := followLines(secrets, show)
+	if err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = output, output
+	group, err := startGroup(cmd)
+	output.Close()
+	if err != nil {
+		return err
+	}
+	defer group.release()
+	defer context.AfterFunc(ctx, group.kill)()
+	err = cmd.Wait()
+	lines.wait()
+	if _, exited := errors.AsType[*exec.ExitError](err); exited && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package launch
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"screen/result"
+)
+
+const (
+	tailLines = 15
+	// maxLine is where an endless line is cut.
+	maxLine = 1 << 20
+)
+
+// A follower reads a command's output line by line and hides the secrets in it.
+type follower struct{ done chan struct{} }
+
+// followLines returns the end of the pipe that the command writes to.
+func followLines(secrets result.Secrets, each func(line string)) (follower, *os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return follower{}, nil, err
+	}
+	f := follower{make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		defer r.Close()
+		for lines := bufio.NewReaderSize(r, maxLine); ; {
+			line, _, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			each(secrets.HideFound(string(line)))
+		}
+	}()
+	return f, w, nil
+}
+
+// wait lets the last lines through. A child that outlives the command may hold the pipe for ever.
+func (f follower) wait() {
+	select {
+	case <-f.done:
+	case <-time.After(250 * time.Millisecond):
+	}
+}
+
+// A log keeps a server's output in a file, and its last lines at hand.
+type log struct {
+	follower
+	mu   sync.Mutex
+	last []string
+}
+
+func newLog(path string, secrets result.Secrets) (*log, *os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot keep the server's log: %w", err)
+	}
+	l := &log{}
+	follower, output, err := followLines(secrets, func(line string) {
+		_, _ = file.WriteString(line + "\n") // a full disk must not block the server
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if strings.TrimSpace(line) != "" {
+			l.last = append(l.last[max(0, len(l.last)+1-tailLines):], line)
+		}
+	})
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	l.follower = follower
+	go func() {
+		<-follower.done
+		file.Close()
+	}()
+	return l, output, nil
+}
+
+func (l *log) tail() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.last)
+}

@@ -1,0 +1,133 @@
+// Package bench runs experiments: it turns a plan into rounds on one server or two.
+package bench
+
+import (
+	"cmp"
+	"encoding/json"
+	"image"
+	"io"
+	"math"
+	"time"
+
+	"screen/attack"
+	"screen/attack/wire"
+	"screen/result"
+	"screen/targets"
+)
+
+// DefaultOutputTokens applies where neither a flag nor the data gives a length.
+const DefaultOutputTokens = 256
+
+// A Plan is the work to give a server. Sweeps, comparisons and searches share it.
+type Plan struct {
+	// Workload's API may be empty, to suit the server. Its Data is filled in from the files.
+	result.Workload
+	Cells []result.Cell
+	// At most one of these replaces the generated prompts.
+	Dataset, Trace, Prompt string
+	ImageSize              image.Point
+	// ArrivalShape is that of attack.Arrivals.
+	ArrivalShape float64
+
+	Warmup, Repeat int
+	// Timeouts.Total may be 0, to suit the depth of each cell.
+	Timeouts    attack.Timeouts
+	Sampling    targets.Sampling
+	SLO         result.SLO
+	CostPerHour float64
+	Shard       *result.Shard
+	// Show receives generated text as it comes.
+	Show io.Writer
+}
+
+// A Subject is a server to measure, and the run to make of it.
+type Subject struct {
+	Label string
+	// Address may be nil: the server is then launched on a free port, or looked for.
+	Address        *targets.Address
+	Command        string
+	StartupTimeout time.Duration
+	Model          string
+	ExtraBody      json.RawMessage
+	Wire           wire.Options
+
+	// Copies receive the log, and SummaryPath the summary document.
+	Copies      []io.Writer
+	SummaryPath string
+}
+
+// A Lab is what surrounds an experiment.
+type Lab struct {
+	Store    result.Store
+	Progress Progress
+	// Secrets grows as more are found.
+	Secrets *result.Secrets
+	// Ports are where to look for a server on loopback.
+	Ports []int
+	// Version and CommandLine are recorded in each run.
+	Version, CommandLine string
+	Provenance
+}
+
+// Progress hears how an experiment is going. Calls may come from any goroutine.
+type Progress interface {
+	// Note reports something that the user should know.
+	Note(text string)
+	// Doing says what is happening now.
+	Doing(text string)
+	// Expect gives a new estimate of the time left.
+	Expect(left time.Duration)
+	// Finished reports a measured round.
+	Finished(run *result.Run, round result.Round)
+}
+
+// deep is the length from which one request per slot is enough.
+const deep = 8 << 10
+
+// requests returns how many requests a whole round of a cell sends, or 0 if its duration decides.
+func (p *Plan) requests(cell result.Cell) int {
+	const arrivalsFor, fewestArrivals = 10 * time.Second, 10
+	switch {
+	case cell.Batch > 0:
+		return 1
+	case p.NumRequests > 0 || p.DurationS > 0 || p.Trace != "":
+		return p.NumRequests
+	case cell.Rate > 0:
+		return max(fewestArrivals, int(math.Ceil(cell.Rate*arrivalsFor.Seconds())))
+	case cell.Input >= deep:
+		return cell.Concurrency
+	}
+	return max(4, 2*cell.Concurrency)
+}
+
+func (p *Plan) duration() time.Duration { return seconds(p.DurationS) }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// timeouts allows ten minutes, and an hour for each 128k of input.
+func (p *Plan) timeouts(inputTokens int) attack.Timeouts {
+	timeouts := p.Timeouts
+	timeouts.Total = cmp.Or(timeouts.Total, max(10*time.Minute, time.Hour/(128<<10)*time.Duration(inputTokens)).Round(time.Second))
+	return timeouts
+}
+
+// wantsCache reports that the user asked for prefix-cache hits.
+func (p *Plan) wantsCache() bool {
+	return p.CacheHitRate > 0 || p.SharedPrefix > 0 || p.FlushCache || p.Trace != "" || p.Turns > 1 || p.NoTag
+}
+
+// share returns this shard's part of a count.
+func (p *Plan) share(total int) int {
+	if p.Shard == nil {
+		return total
+	}
+	return (total + p.Shard.Count - 1 - p.Shard.Index) / p.Shard.Count
+}
+
+// wholeIndex returns the place in the whole round of this shard's index-th request.
+func (p *Plan) wholeIndex(index int) int {
+	if p.Shard == nil {
+		return index
+	}
+	return index*p.Shard.Count + p.Shard.Index
+}

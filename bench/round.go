@@ -1,0 +1,188 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"screen/attack"
+	"screen/prompt"
+	"screen/result"
+	"screen/targets"
+)
+
+// defaultMaxInflight bounds memory when a server falls behind an open loop.
+const defaultMaxInflight = 10_000
+
+// A turn says which round to measure.
+type turn struct {
+	cell    result.Cell
+	repeat  int
+	tags    uint64
+	startAt time.Time
+	// observe, if set, sees each request as it ends.
+	observe func(*result.Request)
+}
+
+func newTurn(cell result.Cell, repeat int) turn {
+	return turn{cell: cell, repeat: repeat, tags: rand.Uint64N(1e12)}
+}
+
+// measure runs one round and saves it. It returns attack.ErrHopeless, after
+// saving, if the round only timed out but the server still answers.
+func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
+	sc := s.speakers[t.cell].script(t.tags)
+	if err := s.setCache(ctx, sc); err != nil {
+		return result.Round{}, s.explain(err)
+	}
+	var audit requestAudit
+	plan := s.attackPlan(ctx, sc)
+	plan.StartAt = t.startAt
+	plan.OnRequest = func(r *result.Request) {
+		s.run.AddRequest(r)
+		audit.add(r)
+		if t.observe != nil {
+			t.observe(r)
+		}
+	}
+
+	watch := s.target.Watch(ctx)
+	stopSampling := sample(ctx, watch)
+	round, err := s.client.Round(ctx, plan)
+	stopSampling()
+	if s.plan.Show != nil {
+		fmt.Fprintln(s.plan.Show)
+	}
+	if round.NErrors > 0 && (err == nil || errors.Is(err, attack.ErrHopeless)) {
+		err = cmp.Or(s.target.Answers(ctx), err)
+	}
+	if round.NRequests == 0 {
+		return round, cmp.Or(s.explain(err), fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load()))
+	}
+	round.Cell, round.Repeat, round.Launch = t.cell, t.repeat, len(s.run.Launches)
+	round.Tally.CostPerHour = s.plan.CostPerHour
+	if err == nil {
+		watch.Finish(ctx, &round)
+	}
+	round.Compute()
+	round.Notes = audit.notes(sc, &round)
+	saveErr := s.run.AddRound(round)
+	s.Progress.Finished(&s.run.Run, round)
+	s.costs.learn(t.cell, seconds(round.Tally.WallS))
+	return round, cmp.Or(saveErr, s.explain(err))
+}
+
+func (s *side) attackPlan(ctx context.Context, sc *script) attack.Plan {
+	cell, shards := sc.cell, 1.0
+	if s.plan.Shard != nil {
+		shards = float64(s.plan.Shard.Count)
+	}
+	whole, deepest := s.plan.requests(cell), max(cell.Input, cell.InputMax)
+	plan := attack.Plan{
+		Shot:     func(i int) (*attack.Shot, error) { return sc.shot(ctx, i) },
+		Duration: s.plan.duration(), Concurrency: max(1, s.plan.share(cell.Concurrency)), Batch: cell.Batch > 0, SLO: s.plan.SLO,
+	}
+	var schedule attack.Schedule
+	switch trace := s.data.trace; {
+	case trace != nil:
+		whole, deepest = min(cmp.Or(whole, trace.Len()), trace.Len()), trace.Longest()
+		schedule.Due = func(i int) time.Duration { return time.Duration(float64(trace.Offset(i)) / s.plan.Speed) }
+		schedule.PerSecond = float64(whole) / max(1, schedule.Due(whole-1).Seconds())
+	case cell.Rate > 0:
+		schedule = attack.Arrivals(cell.Rate, s.plan.ArrivalShape, s.plan.Seed, cmp.Or(whole, int(math.Round(cell.Rate*s.plan.DurationS))+1))
+	}
+	if schedule.Due != nil {
+		// Shards deal one schedule among them, so together they offer exactly what one client would.
+		plan.Pacer = attack.Schedule{Due: func(i int) time.Duration { return schedule.Due(s.plan.wholeIndex(i)) }, PerSecond: schedule.PerSecond / shards}
+		plan.Concurrency = max(1, cmp.Or(s.plan.share(s.plan.MaxInflight), min(defaultMaxInflight, attack.OpenFileLimit()-reservedFiles)))
+	}
+	plan.Count, plan.Timeouts = s.plan.share(whole), s.plan.timeouts(deepest)
+	return plan
+}
+
+// sample reads the server's gauges, slowly enough not to disturb it, until stopped.
+func sample(ctx context.Context, watch *targets.Watch) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for wait := 250 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+			select {
+			case <-time.After(wait):
+				watch.Sample(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return func() { cancel(); <-done }
+}
+
+// setCache flushes and primes the server's prefix cache as the plan asks.
+func (s *side) setCache(ctx context.Context, sc *script) error {
+	if s.plan.FlushCache {
+		if err := s.flush(ctx); err != nil {
+			return fmt.Errorf("cannot flush the cache: %w", err)
+		}
+	}
+	const primedPerSlot, fewestPrimed = 2, 32
+	slots := max(1, s.plan.share(max(sc.cell.Concurrency, sc.cell.Batch)))
+	count := max(slots, s.plan.PrefixGroups) // each of llama.cpp's slots has a cache of its own
+	switch {
+	case s.plan.CacheHitRate > 0:
+		count = cmp.Or(sc.cell.Batch, s.plan.share(s.plan.requests(sc.cell)), max(primedPerSlot*slots, fewestPrimed))
+		sc.primed = count
+	case s.plan.SharedPrefix == 0:
+		return nil
+	}
+	err := s.unmeasured(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
+		p, err := sc.prompt(i)
+		p.Messages = p.Primer
+		return targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: 1}, err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot prime the cache: %w", err)
+	}
+	return nil
+}
+
+// flush tries again because a server may still be clearing up after the last round.
+func (s *side) flush(ctx context.Context) error {
+	for wait := 100 * time.Millisecond; ; wait *= 4 {
+		err := s.target.FlushCache(ctx)
+		if err == nil || wait > 2*time.Second || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(wait)
+	}
+}
+
+// A requestAudit checks that a round did the work that was asked of it.
+type requestAudit struct{ miscounted int }
+
+func (a *requestAudit) add(r *result.Request) {
+	if len(r.OutputIDs) > 0 && len(r.OutputIDs) != *r.OutputTokens {
+		a.miscounted++
+	}
+}
+
+func (a *requestAudit) notes(sc *script, round *result.Round) (notes []string) {
+	if a.miscounted > 0 {
+		notes = append(notes, "the number of token ids that the server sent differs from its own count of tokens")
+	}
+	const tolerance, slack = 0.02, 4
+	intended, reported := sc.intended.Value(), round.Tally.Prompt.Value()
+	sameSample := sc.cell.InputMax == 0 && sc.replay == nil || round.NOK == int(sc.intended.Over)
+	if sameSample && math.Abs(reported-intended) > max(tolerance*intended, slack) {
+		note := fmt.Sprintf("the server counted %.0f prompt tokens where %.0f were meant", reported, intended)
+		if reported < intended {
+			note += ": it seems to cut prompts short; raise its context"
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}

@@ -1,0 +1,148 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"screen/attack"
+	"screen/bench/launch"
+	"screen/prompt"
+	"screen/result"
+	"screen/targets"
+)
+
+// A side is one server with the run being made of it.
+type side struct {
+	*experiment
+	subject Subject
+	run     *result.Recorder
+
+	address targets.Address
+	client  *attack.Client
+	target  *targets.Target
+	server  *launch.Server // nil unless launched and running
+	since   time.Time      // of the latest launch, or else of the run
+
+	sizer    *prompt.Sizer
+	speakers map[result.Cell]*speaker
+}
+
+// locate settles the server's address and takes the locks.
+func (s *side) locate(ctx context.Context) (err error) {
+	launched := s.subject.Command != ""
+	switch {
+	case s.subject.Address != nil:
+		s.address = *s.subject.Address
+	case launched:
+		var port int
+		port, err = launch.FreePort()
+		s.address = loopback(port)
+	default:
+		s.address, err = s.discover(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.run.Config.BaseURL = s.Secrets.Hide(s.address.String())
+	if launched {
+		if err := s.locks.take(launching, s.subject.Label, false); err != nil {
+			return err
+		}
+	}
+	if err := s.locks.take(loading(s.address), s.subject.Label, s.plan.Shard != nil); err != nil {
+		return err
+	}
+	s.client, err = attack.NewClient(s.address, s.subject.Wire, s.Secrets)
+	return err
+}
+
+// open launches the server if that is asked for, and recognises it the first time.
+func (s *side) open(ctx context.Context) (err error) {
+	if s.subject.Command != "" {
+		s.Progress.Doing("starting the server of " + s.subject.Label)
+		s.since = time.Now()
+		s.server, err = launch.Start(ctx, launch.Spec{
+			Command:  strings.ReplaceAll(s.subject.Command, "{port}", s.address.Port()),
+			HostPort: net.JoinHostPort(s.address.URL.Hostname(), s.address.Port()),
+			LogPath:  s.Store.Path(&s.run.Header, fmt.Sprintf(".server%d.log", len(s.run.Launches)+1)),
+			Timeout:  s.subject.StartupTimeout, Secrets: *s.Secrets,
+			Ready: func(ctx context.Context) bool { return targets.Ready(ctx, s.address, s.client.Fetch) },
+		})
+	}
+	if err != nil || s.target != nil {
+		return err
+	}
+	api := cmp.Or(s.plan.API, s.address.API)
+	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, targets.Options{
+		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(api, "chat")),
+		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.wantsCache(),
+	})
+	if err != nil {
+		return err
+	}
+	if api == "" && slices.ContainsFunc(s.plan.Cells, func(c result.Cell) bool { return c.Batch > 0 }) {
+		s.target.Dialect = s.target.BatchDialect()
+	}
+	return s.suitsDialect()
+}
+
+func (s *side) suitsDialect() error {
+	d := s.target.Dialect
+	switch {
+	case d.Chat && slices.ContainsFunc(s.plan.Cells, func(c result.Cell) bool { return c.Batch > 0 }):
+		return fmt.Errorf("the %s API takes no batch; leave --api out, or use completions, sglang or llama", d.Name)
+	case !d.Chat && s.plan.Image != "":
+		return fmt.Errorf("the %s API takes no image; use --api chat", d.Name)
+	}
+	return nil
+}
+
+// stop ends the server if this side launched it.
+func (s *side) stop() error {
+	if s.server == nil {
+		return nil
+	}
+	s.Progress.Doing("stopping the server of " + s.subject.Label)
+	record, err := s.server.Stop()
+	s.server, s.run.Launches = nil, append(s.run.Launches, record)
+	return err
+}
+
+// begin writes the run's header, once its cells are known.
+func (s *side) begin() error {
+	h, around, hide := &s.run.Header, s.surroundings(), s.Secrets.Hide
+	h.Git, h.Host, h.Server = around.git, around.host, s.target.Server
+	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
+	h.Config.Model, h.Config.API, h.Config.Data = hide(s.target.Model), s.target.Dialect.Name, s.data.digest
+	h.Fingerprint = result.Fingerprint(h.Config.Workload, s.plan.Cells)
+	return s.run.Start()
+}
+
+// note tells the user something, once, and keeps it in the run's header.
+func (s *side) note(format string, args ...any) {
+	text := s.Secrets.Message(fmt.Errorf(format, args...))
+	if !slices.Contains(s.run.Notes, text) {
+		s.run.Notes = append(s.run.Notes, text)
+		s.Progress.Note(text)
+	}
+}
+
+// explain replaces a lost connection by the launched server's own last words, if it has died.
+func (s *side) explain(err error) error {
+	if _, gone := errors.AsType[*attack.Unreachable](err); !gone {
+		return err
+	}
+	if s.server != nil {
+		return cmp.Or(s.server.Died(time.Second), err)
+	}
+	if s.target != nil {
+		return fmt.Errorf("the server went away: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"screen/attack"
+	"screen/prompt"
+	"screen/result"
+	"screen/targets"
+)
+
+// A speaker says what one cell's requests say.
+type speaker struct {
+	*side
+	cell   result.Cell
+	source prompt.Source
+	// replay takes the place of source for a trace.
+	replay     func(roundTag string) prompt.Source
+	warmSource prompt.Source
+	// natural lets answers stop by themselves.
+	natural bool
+}
+
+// A script is a speaker's part in one round.
+type script struct {
+	*speaker
+	source prompt.Source
+	tags   uint64 // the serial of the first
+	// primed, if above 0, is how many prompts there are before they come round again.
+	primed int
+	// intended sums the sizes aimed at, over the prompts built.
+	intended result.Ratio
+}
+
+func (sp *speaker) script(tags uint64) *script {
+	sc := &script{speaker: sp, source: sp.source, tags: tags}
+	if sp.replay != nil {
+		sc.source = sp.replay(prompt.Tag(tags))
+	}
+	return sc
+}
+
+// untagged reports that prompts go exactly as the user wrote them.
+func (sp *speaker) untagged() bool {
+	p := sp.plan
+	onlyRequest := p.Repeat == 1 && p.requests(sp.cell) == 1 && sp.cell.Batch <= 1
+	return p.NoTag || onlyRequest && (p.Prompt != "" && len(p.Cells) == 1 || sp.natural && p.Warmup == 0)
+}
+
+// prompt returns the index-th prompt of this shard.
+func (sc *script) prompt(index int) (prompt.Prompt, error) {
+	unique := prompt.Tag(sc.tags + uint64(sc.plan.wholeIndex(index)))
+	tag := unique
+	if sc.untagged() {
+		tag = ""
+	}
+	if sc.primed > 0 {
+		index %= sc.primed
+	}
+	p, err := sc.source(sc.plan.wholeIndex(index), tag)
+	return sc.withImage(p, unique), err
+}
+
+func (sc *script) ask(index int) (targets.Ask, error) {
+	literal := sc.plan.Prompt != "" || sc.natural
+	ask := targets.Ask{Batch: sc.cell.Batch > 0, Natural: sc.natural, Template: literal, Keep: literal}
+	size := max(1, sc.cell.Batch)
+	for i := range size {
+		p, err := sc.prompt(index*size + i)
+		if err != nil {
+			return ask, err
+		}
+		if p.InputTokens > 0 {
+			sc.intended.Add(float64(p.InputTokens), 1)
+		}
+		ask.Prompts = append(ask.Prompts, p)
+	}
+	ask.MaxTokens = cmp.Or(sc.cell.Output, ask.Prompts[0].OutputTokens, DefaultOutputTokens)
+	if spread := sc.cell.OutputMax - sc.cell.Output; spread > 0 {
+		ask.MaxTokens += rand.New(rand.NewPCG(sc.plan.Seed, uint64(sc.plan.wholeIndex(index)))).IntN(spread + 1)
+	}
+	return ask, nil
+}
+
+// shot builds the index-th request, and arranges for the turns that follow it.
+func (sc *script) shot(ctx context.Context, index int) (*attack.Shot, error) {
+	ask, err := sc.ask(index)
+	if err != nil {
+		return nil, err
+	}
+	return sc.turn(ctx, ask, sc.plan.wholeIndex(index), 0)
+}
+
+func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*attack.Shot, error) {
+	p := ask.Prompts[0]
+	continues := len(p.FollowUps) > 0 && !ask.Batch
+	ask.Keep = ask.Keep || continues
+	shot, err := sc.load(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	shot.Index, shot.Turn, shot.Show = index, turn, sc.plan.Show
+	if continues {
+		shot.Next = func(answer string) (*attack.Shot, error) {
+			p.Messages = append(slices.Clip(p.Messages), prompt.Message{Role: "assistant", Text: answer}, p.FollowUps[0])
+			p.FollowUps = p.FollowUps[1:]
+			ask.Prompts = []prompt.Prompt{p}
+			return sc.turn(ctx, ask, index, turn+1)
+		}
+	}
+	return shot, nil
+}
+
+// warmUp returns a cheap request of the cell's shape.
+func (sp *speaker) warmUp(index int) (targets.Ask, error) {
+	ask := targets.Ask{Batch: sp.cell.Batch > 0, MaxTokens: min(cheapOutput, cmp.Or(sp.cell.Output, cheapOutput))}
+	for i := range max(1, sp.cell.Batch) {
+		tag := freshTag()
+		p, err := sp.warmSource(index+i, tag)
+		if err != nil {
+			return ask, err
+		}
+		ask.Prompts = append(ask.Prompts, sp.withImage(p, tag))
+	}
+	return ask, nil
+}

@@ -1,0 +1,62 @@
+package targets
+
+import (
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// An Address is where a server is.
+type Address struct {
+	// URL's path is the server's root, without a trailing slash.
+	URL *url.URL
+	// API is the dialect whose endpoint the user named, if any.
+	API string
+	// v1 is the path under the root at which the OpenAI endpoints are.
+	v1 string
+}
+
+// ParseAddress takes a root, a .../v1, a full endpoint or a bare host:port.
+func ParseAddress(raw string) (Address, error) {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
+		raw = "http://" + raw
+	}
+	// The parser's own error would quote a password.
+	bad := errors.New("not a server's address; write it like http://127.0.0.1:8080")
+	u, err := url.Parse(raw)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return Address{}, bad
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return Address{}, bad
+	}
+	address := Address{URL: u, v1: "/v1"}
+	path := strings.TrimRight(u.Path, "/")
+	for _, d := range Dialects {
+		if root, found := strings.CutSuffix(path, d.path); found {
+			path, address.API = root, d.Name
+			if d.underV1 && !strings.HasSuffix(path, "/v1") {
+				address.v1 = ""
+			}
+			break
+		}
+	}
+	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(path, "/v1"), "", ""
+	return address, nil
+}
+
+// String leaves out the user, the password and the query, which can hold keys.
+func (a Address) String() string { return a.URL.Scheme + "://" + a.URL.Host + a.URL.Path }
+
+// Port returns the port, also where the scheme implies it.
+func (a Address) Port() string {
+	switch {
+	case a.URL.Port() != "":
+		return a.URL.Port()
+	case a.URL.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}

@@ -1,0 +1,57 @@
+// Package targets knows how each server speaks: how to recognise it, what to
+// send it, and what its events mean. It does no I/O of its own.
+package targets
+
+import (
+	"encoding/json"
+
+	"screen/prompt"
+)
+
+// A Dialect is one streaming API.
+type Dialect struct {
+	Name string
+	// Chat dialects take messages; the others take text, token ids and batches.
+	Chat bool
+
+	path    string
+	underV1 bool
+	// ndjson streams have one event a line; the others are server-sent events.
+	ndjson bool
+	// settings returns the JSON of a request without its prompt.
+	settings func(*Target, shape) ([]byte, error)
+	// textField and idsField name the prompt of a dialect that is not Chat.
+	textField, idsField string
+	// message encodes one turn of a Chat dialect.
+	message func(prompt.Message) (json.RawMessage, error)
+	// decode applies one event, which is valid JSON. It must not allocate for a chunk.
+	decode func(*Reply, []byte)
+}
+
+// Dialects lists every dialect. A path that ends in another's comes before it.
+var Dialects = []*Dialect{&chatDialect, &completionsDialect, &llamaDialect, &sglangDialect, &ollamaDialect}
+
+// DialectNamed returns nil for an unknown name.
+func DialectNamed(name string) *Dialect {
+	for _, d := range Dialects {
+		if d.Name == name {
+			return d
+		}
+	}
+	return nil
+}
+
+// A shape is what varies among the requests of a run, beside the prompt.
+type shape struct {
+	maxTokens int
+	exact     bool // generate maxTokens even past an end token
+	batch     bool
+}
+
+// minTokens is the lower limit that goes with the shape, or 0 for none.
+func (s shape) minTokens() int {
+	if s.exact {
+		return s.maxTokens
+	}
+	return 0
+}

@@ -1,0 +1,148 @@
+package targets
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"screen/result"
+)
+
+// A family is one kind of server.
+type family struct {
+	kind  string
+	owner string // owned_by in its list of models
+	// describe fills t.Server and reports whether the server is of this kind.
+	// It takes single fields: whole replies hold keys.
+	describe func(context.Context, *Target) (bool, error)
+	takes    optionalFields
+	// tokenizePath is empty if it has no tokenizer.
+	tokenizePath string
+	// rendersTemplate says that it has /apply-template rather than tokenizing messages.
+	rendersTemplate bool
+	flush           func(context.Context, *Target) error
+	profiles        bool
+}
+
+// optionalFields says which fields beyond OpenAI's a server is sent.
+type optionalFields struct {
+	ignoreEOS, minTokens, cachePrompt, templateKwargs, reasoningEffort, specDetails, runningUsage bool
+}
+
+var (
+	llamaFamily = family{
+		kind: "llama.cpp", owner: "llamacpp", describe: describeLlama,
+		takes:        optionalFields{ignoreEOS: true, cachePrompt: true, templateKwargs: true},
+		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushLlama,
+	}
+	vllmFamily = family{
+		kind: "vllm", owner: "vllm", describe: describeVLLM,
+		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true},
+		tokenizePath: "/tokenize", flush: flushVLLM, profiles: true,
+	}
+	sglangFamily = family{
+		kind: "sglang", owner: "sglang", describe: describeSGLang,
+		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true, specDetails: true},
+		tokenizePath: "/v1/tokenize", flush: flushSGLang, profiles: true,
+	}
+	ollamaFamily = family{
+		kind: "ollama", describe: describeOllama, takes: optionalFields{reasoningEffort: true}, flush: flushOllama,
+	}
+	simulatorFamily = family{
+		kind: result.Simulator, owner: "screen-sim", describe: describeLlama,
+		takes:        optionalFields{ignoreEOS: true},
+		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushSGLang,
+	}
+	unknownFamily = family{
+		takes: optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true}, tokenizePath: "/tokenize",
+	}
+)
+
+// recognise trusts the model's owner, and otherwise tries each kind's own endpoint.
+func (t *Target) recognise(ctx context.Context, owner string) error {
+	for _, f := range []*family{&llamaFamily, &vllmFamily, &sglangFamily, &simulatorFamily} {
+		if f.owner == owner {
+			t.family, t.Server.Kind = f, f.kind
+			_, err := f.describe(ctx, t)
+			if isUnauthorized(err) {
+				return err
+			}
+			return nil // a gateway may hide the endpoint
+		}
+	}
+	t.family = &unknownFamily
+	for _, f := range []*family{&ollamaFamily, &llamaFamily, &sglangFamily} {
+		if found, _ := f.describe(ctx, t); found {
+			t.family, t.Server.Kind = f, f.kind
+			break
+		}
+	}
+	return nil
+}
+
+// Refresh reads the server's limits again. Ollama states them only for a loaded model.
+func (t *Target) Refresh(ctx context.Context) {
+	if t.family == &ollamaFamily {
+		_, _ = describeOllama(ctx, t) // the limits stay unknown
+	}
+}
+
+func describeLlama(ctx context.Context, t *Target) (bool, error) {
+	props, err := t.get(ctx, "/props")
+	if !props.Get("default_generation_settings").Exists() {
+		return false, err
+	}
+	t.Server.Version = props.Get("build_info").Str
+	t.Server.Model = cmp.Or(t.Server.Model, props.Get("model_alias").Str)
+	t.Server.Context = int(props.Get("default_generation_settings.n_ctx").Int())
+	t.Server.Slots = int(props.Get("total_slots").Int())
+	return true, nil
+}
+
+func describeVLLM(ctx context.Context, t *Target) (bool, error) {
+	version, _ := t.get(ctx, "/version")
+	t.Server.Version = version.Get("version").Str
+	info, _ := t.get(ctx, "/server_info?config_format=json") // only in development mode
+	t.Server.Slots = int(info.Get("vllm_config.scheduler_config.max_num_seqs").Int())
+	t.Server.KVTokens = t.scrape(ctx).kvTokens()
+	return true, nil
+}
+
+func describeSGLang(ctx context.Context, t *Target) (bool, error) {
+	for _, path := range []string{"/server_info", "/get_server_info"} {
+		info, _ := t.get(ctx, path)
+		states := info.Get("internal_states")
+		if !states.Exists() && !info.Get("model_path").Exists() {
+			continue
+		}
+		t.infoPath = path
+		t.Server.Version = info.Get("version").Str
+		t.Server.Model = cmp.Or(t.Server.Model, info.Get("served_model_name").Str, info.Get("model_path").Str)
+		t.Server.Slots = int(states.Get("0.effective_max_running_requests_per_dp").Int() * max(1, info.Get("dp_size").Int()))
+		for _, capacity := range states.Get("#.memory_usage.token_capacity").Array() {
+			t.Server.KVTokens += int(capacity.Int())
+		}
+		return true, nil
+	}
+	return false, nil
+}
+
+func describeOllama(ctx context.Context, t *Target) (bool, error) {
+	version, err := t.get(ctx, "/api/version")
+	if version.Get("version").Type != gjson.String {
+		return false, err
+	}
+	t.Server.Version = version.Get("version").Str
+	loaded, _ := t.get(ctx, "/api/ps")
+	for _, model := range loaded.Get("models").Array() {
+		if strings.TrimSuffix(model.Get("name").Str, ":latest") == strings.TrimSuffix(t.Model, ":latest") {
+			t.Server.Context = int(model.Get("context_length").Int())
+		}
+	}
+	if asked := gjson.GetBytes(t.ExtraBody, "options.num_ctx"); asked.Exists() && t.Dialect.ndjson {
+		t.Server.Context = int(asked.Int()) // the next request reloads the model
+	}
+	return true, nil
+}

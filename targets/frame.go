@@ -1,0 +1,152 @@
+package targets
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/buger/jsonparser"
+	"github.com/tidwall/gjson"
+)
+
+// maxEvent limits one event, and all that may come between two chunks.
+// llama.cpp's last event repeats the whole prompt.
+const maxEvent = 64 << 20
+
+// A framer holds the state of cutting a stream into events.
+type framer struct {
+	partial    []byte // a line whose end is still to come
+	pending    []byte // the data lines of an event that is not yet whole
+	stray      []byte // the first lines that belong to no event
+	afterCR    bool
+	errorEvent bool
+	events     int
+	sinceChunk int
+}
+
+func (f *framer) emptied() framer {
+	return framer{partial: reuse(f.partial), pending: reuse(f.pending)}
+}
+
+// Events counts the events decoded so far. Pings are not events.
+func (r *Reply) Events() int { return r.events }
+
+// Feed decodes the next bytes of the response body, however they are cut.
+func (r *Reply) Feed(data []byte) {
+	if r.sinceChunk += len(data); r.sinceChunk > maxEvent {
+		r.fail(fmt.Errorf("over %d MiB came with no output in it; that is the limit for one event", maxEvent>>20))
+	}
+	for len(data) > 0 && !r.Over() {
+		if r.afterCR && data[0] == '\n' {
+			data, r.afterCR = data[1:], false
+			continue
+		}
+		end := lineEnd(data)
+		if end < 0 {
+			r.partial, r.afterCR = append(r.partial, data...), false
+			return
+		}
+		line := data[:end]
+		if len(r.partial) > 0 {
+			line = append(r.partial, line...)
+			r.partial = line[:0]
+		}
+		r.afterCR, data = data[end] == '\r', data[end+1:]
+		r.line(line)
+	}
+}
+
+func lineEnd(data []byte) int {
+	end := bytes.IndexByte(data, '\n')
+	if end >= 0 {
+		data = data[:end]
+	}
+	if cr := bytes.IndexByte(data, '\r'); cr >= 0 {
+		return cr
+	}
+	return end
+}
+
+// flush takes the end of the stream as the end of its last event.
+func (r *Reply) flush() {
+	r.line(r.partial)
+	if r.errorEvent || gjson.ValidBytes(r.pending) {
+		r.line(nil)
+	}
+}
+
+func (r *Reply) line(line []byte) {
+	if r.events == 0 {
+		line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	}
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimSpace(value)
+	switch {
+	case len(line) == 0:
+		r.endEvent()
+	case r.dialect.ndjson && line[0] == '{':
+		r.data(line)
+		r.endEvent()
+	case string(name) == "data":
+		r.data(value)
+	case string(name) == "event":
+		r.errorEvent = string(value) == "error"
+	case string(name) == "error":
+		r.failWith(value, jsonparser.Object)
+	case len(name) > 0 && len(r.stray) < maxErrorText:
+		r.stray = append(r.stray, line[:min(len(line), maxErrorText)]...)
+	}
+}
+
+// data decodes a line at once if it is a whole event, as it nearly always is,
+// so that a late blank line cannot delay a chunk.
+func (r *Reply) data(value []byte) {
+	switch {
+	case len(value) == 0:
+	case len(r.pending) == 0 && !r.errorEvent && string(value) == "[DONE]":
+		r.done = true
+		r.events++
+	case len(r.pending) == 0 && !r.errorEvent && gjson.ValidBytes(value):
+		r.event(value)
+	default:
+		r.pending = append(append(r.pending, value...), '\n')
+	}
+}
+
+func (r *Reply) endEvent() {
+	switch {
+	case r.errorEvent:
+		r.fail(reported(r.pending))
+	case len(r.pending) == 0:
+	case gjson.ValidBytes(r.pending), pythonJSON(r.pending):
+		r.event(r.pending)
+	default:
+		r.fail(errors.New("an event is not JSON: " + errorText(r.pending)))
+	}
+	r.pending = r.pending[:0]
+}
+
+// pythonJSON mends in place the bare NaN and Infinity that Python writes for
+// logprobs, and reports whether that made the event valid.
+func pythonJSON(event []byte) bool {
+	copy(event, bytes.ReplaceAll(bytes.ReplaceAll(event, []byte("Infinity"), []byte("1e999999")), []byte("NaN"), []byte("0.0")))
+	return gjson.ValidBytes(event)
+}
+
+func (r *Reply) event(event []byte) {
+	r.events++
+	r.dialect.decode(r, event)
+}
+
+func (r *Reply) notAStream() error {
+	body := bytes.TrimSpace(r.stray)
+	switch {
+	case len(body) == 0:
+		return errors.New("stream truncated: the reply is empty")
+	case gjson.GetBytes(body, "error").Exists(), gjson.GetBytes(body, "object").Str == "error":
+		return reported(body)
+	case body[0] == '{' || body[0] == '[':
+		return errors.New("the server answered in one piece, not as a stream; turn streaming on, in any proxy too")
+	}
+	return fmt.Errorf("the reply is not an event stream but %s; check --base-url and --api", errorText(body))
+}

@@ -1,0 +1,170 @@
+package targets
+
+import (
+	"encoding/json"
+
+	"github.com/buger/jsonparser"
+
+	"screen/prompt"
+)
+
+var chatDialect = Dialect{
+	Name: "chat", Chat: true, path: "/chat/completions", underV1: true,
+	settings: openAISettings, message: openAIMessage, decode: decodeOpenAI,
+}
+
+var completionsDialect = Dialect{
+	Name: "completions", path: "/completions", underV1: true,
+	settings: openAISettings, textField: "prompt", idsField: "prompt", decode: decodeOpenAI,
+}
+
+type openAIRequest struct {
+	Model         string `json:"model,omitempty"`
+	Stream        bool   `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage    bool `json:"include_usage"`
+		ContinuousUsage bool `json:"continuous_usage_stats,omitempty"`
+	} `json:"stream_options"`
+	MaxTokens           int `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int `json:"max_completion_tokens,omitempty"`
+	Sampling
+	IgnoreEOS       bool            `json:"ignore_eos,omitempty"`
+	MinTokens       int             `json:"min_tokens,omitempty"`
+	CachePrompt     *bool           `json:"cache_prompt,omitempty"`
+	TemplateKwargs  json.RawMessage `json:"chat_template_kwargs,omitempty"`
+	ReasoningEffort string          `json:"reasoning_effort,omitempty"`
+	SpecDetails     bool            `json:"return_spec_tokens_details,omitempty"`
+}
+
+func openAISettings(t *Target, s shape) ([]byte, error) {
+	takes := t.family.takes
+	body := openAIRequest{Model: t.Model, Stream: true, MaxTokens: s.maxTokens, Sampling: t.Sampling}
+	body.StreamOptions.IncludeUsage = true
+	body.StreamOptions.ContinuousUsage = takes.runningUsage && s.batch
+	body.IgnoreEOS = takes.ignoreEOS && s.exact
+	body.SpecDetails = takes.specDetails
+	if t.refuses("max_tokens") {
+		body.MaxCompletionTokens = s.maxTokens
+	}
+	if takes.minTokens {
+		body.MinTokens = s.minTokens()
+	}
+	if takes.cachePrompt {
+		body.CachePrompt = &t.WantCache
+	}
+	if t.Dialect.Chat && takes.templateKwargs {
+		body.TemplateKwargs = thinkingOff
+	}
+	if t.Dialect.Chat && takes.reasoningEffort {
+		body.ReasoningEffort = "none"
+	}
+	return json.Marshal(body)
+}
+
+// thinkingOff has both names: DeepSeek's and Kimi's templates read the second.
+var thinkingOff = json.RawMessage(`{"enable_thinking":false,"thinking":false}`)
+
+type plainMessage struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+func openAIMessage(m prompt.Message) (json.RawMessage, error) {
+	if m.Raw != nil {
+		return m.Raw, nil
+	}
+	return json.Marshal(plainMessage{m.Role, m.Text})
+}
+
+func decodeOpenAI(r *Reply, event []byte) {
+	var choices, usage, timings []byte
+	eachField(event, func(key, value []byte, kind jsonparser.ValueType) {
+		switch string(key) {
+		case "choices":
+			choices = value
+		case "usage":
+			usage = value
+		case "timings":
+			timings = value
+		case "error":
+			r.failWith(value, kind)
+		case "object":
+			if string(value) == "error" {
+				r.failWith(event, jsonparser.Object)
+			}
+		case "sglext":
+			decodeSpecDetails(r, value)
+		case "metrics":
+			decodeVLLMSpeculation(&r.whole, value)
+		}
+	})
+	// Counts beside a choice are that sequence's; alone, they are the whole request's.
+	owner := &r.whole
+	eachItem(choices, func(choice []byte) {
+		if seq := decodeChoice(r, choice); seq != nil {
+			owner = &seq.Usage
+			decodeUsage(owner, usage)
+			r.endChunk(seq)
+		}
+	})
+	if owner == &r.whole {
+		decodeUsage(owner, usage)
+	}
+	decodeTimings(owner, timings)
+}
+
+func decodeChoice(r *Reply, choice []byte) *Sequence {
+	index, finish := 0, []byte(nil)
+	eachField(choice, func(key, value []byte, _ jsonparser.ValueType) {
+		switch string(key) {
+		case "index":
+			index = integer(value)
+		case "text":
+			r.addText(value)
+		case "delta":
+			decodeDelta(r, value)
+		case "finish_reason":
+			finish = value
+		}
+	})
+	seq := r.sequence(index)
+	if seq != nil && len(finish) > 0 {
+		r.finish(seq, string(finish))
+	}
+	return seq
+}
+
+// decodeDelta also reads Ollama's native message, whose fields mean the same.
+func decodeDelta(r *Reply, delta []byte) {
+	eachField(delta, func(key, value []byte, _ jsonparser.ValueType) {
+		switch string(key) {
+		case "content", "refusal":
+			r.addText(value)
+		case "reasoning_content", "reasoning", "thinking":
+			r.addAside(value)
+		case "tool_calls":
+			eachItem(value, func(call []byte) { r.addAside(field(field(call, "function"), "arguments")) })
+		}
+	})
+}
+
+// decodeUsage passes over zeros, which Ollama sends with every chunk.
+func decodeUsage(u *Usage, usage []byte) {
+	eachField(usage, func(key, value []byte, _ jsonparser.ValueType) {
+		switch string(key) {
+		case "prompt_tokens":
+			u.Prompt = integer(value)
+		case "completion_tokens":
+			u.Output = integer(value)
+		case "prompt_tokens_details":
+			u.setCached(field(value, "cached_tokens"))
+		}
+	})
+}
+
+func decodeVLLMSpeculation(u *Usage, metrics []byte) {
+	speculation := field(metrics, "speculative_decoding")
+	u.AcceptLength = number(field(speculation, "mean_acceptance_length"))
+	u.Drafted = integer(field(speculation, "num_draft_tokens"))
+	u.Accepted = integer(field(speculation, "num_accepted_draft_tokens"))
+}
