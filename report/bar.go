@@ -11,9 +11,6 @@ import (
 type bar struct {
 	change, low, high float64
 	margin            float64
-	gated             bool
-	// reach is the change at either end of the scale that a table's bars share in HTML.
-	reach float64
 }
 
 // newBar returns nil for a row with no interval, or with no better and worse.
@@ -22,11 +19,24 @@ func newBar(row verdict.Row) *bar {
 	if row.Change == nil || row.Low == nil || row.High == nil || row.Limit == 0 || better == result.Neutral {
 		return nil
 	}
-	b := &bar{change: *row.Change, low: *row.Low, high: *row.High, margin: math.Abs(row.Limit), gated: row.Gated}
+	b := &bar{change: *row.Change, low: *row.Low, high: *row.High, margin: math.Abs(row.Limit)}
 	if better == result.Higher {
 		b.change, b.low, b.high = -b.change, -b.high, -b.low
 	}
 	return b
+}
+
+// A placement is a bar's marks in percent of the width of its drawing.
+type placement struct {
+	Change, Low, High, Margin float64
+	// Beyond says on which side the change lies off the scale, if it does.
+	Beyond string
+}
+
+// Place lays the bar on a scale that reaches so many percent to either side.
+func (b bar) Place(reach float64) placement {
+	at := func(v float64) float64 { return math.Round(500*(1+min(max(100*v/reach, -1), 1))) / 10 }
+	return placement{at(b.change), at(b.low), at(b.high), at(b.margin), when(100*b.change > reach, "right") + when(100*b.change < -reach, "left")}
 }
 
 // barLegend stands over the drawings of String, with its stroke on their zero.
@@ -34,14 +44,15 @@ const barLegend = "better│worse"
 
 // String draws the bar on a scale of margins, so that every margin is in the same place.
 func (b bar) String() string {
-	const zero, perMargin, last = 6, 3, 14
+	const zero, perMargin, last = 6, 2, 12
 	place := func(v float64) int { return zero + int(math.Round(min(max(perMargin*v/b.margin, -last), last))) }
-	drawing := []rune("      │  ┊     ")
+	drawing := []rune("      │ ┊    ")
 	low, high := place(b.low), place(b.high)
 	for i := max(low, 0); i <= min(high, last); i++ {
-		if drawing[i] == ' ' {
+		// A mark is crossed only if the interval really holds it, whatever the rounding.
+		if mark := b.margin * float64(i-zero) / perMargin; drawing[i] == ' ' {
 			drawing[i] = '─'
-		} else {
+		} else if b.low <= mark && mark <= b.high {
 			drawing[i] = '┼'
 		}
 	}

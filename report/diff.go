@@ -17,6 +17,8 @@ var usefulUngated = []result.MetricName{
 	result.GapP95, result.GapP99, result.AcceptLength, result.Goodput, result.BatchLatency, result.BatchInput, result.BatchOutput,
 }
 
+var letters = [...]string{"A", "B"}
+
 func (d diff) document(o Options) document {
 	return document{d.sides(o), d.setup(), d.changes(o), d.notes(), {Lines: []line{d.closing()}}}
 }
@@ -27,14 +29,13 @@ func (d diff) closing() line {
 }
 
 func (d diff) sides(o Options) section {
-	t := table{Columns: []column{{}, {Prose: true}, {}, {Prose: true}}}
+	var lines []line
 	for i, side := range [][]*result.Run{d.a, d.b} {
 		for _, run := range side {
-			t.add(entry{Text: "AB"[i : i+1], Tone: faint}, entry{Text: run.Label, Tone: strong}, entry{Text: age(run.Time, o.Now)},
-				entry{Text: join(" · ", subject(run), when(run.Status != result.Complete, string(run.Status)))})
+			lines = append(lines, line{Lead: letters[i], Text: join(" · ", headline(run, o), when(run.Status != result.Complete, string(run.Status))), Tone: strong})
 		}
 	}
-	return section{Table: t}
+	return section{Lines: lines}
 }
 
 func (d diff) setup() section {
@@ -49,7 +50,7 @@ func (d diff) notes() section {
 	return section{Lines: each(d.Notes, note)}
 }
 
-// shown leaves out, unless asked for detail, what is neither gated, useful nor worse.
+// shown leaves out, unless asked for detail, what is neither gated nor useful, and failures where there are none.
 func (d diff) shown(o Options) []verdict.Row {
 	return slices.DeleteFunc(slices.Clone(d.Rows), func(row verdict.Row) bool {
 		switch {
@@ -71,14 +72,11 @@ func (d diff) changes(o Options) section {
 	}
 	t := table{Columns: []column{
 		{Title: "cell"}, {Title: "metric"}, {Title: "A", Numeric: true}, {Title: "B", Numeric: true}, {Title: "change", Numeric: true},
-		{Title: "interval %", Numeric: true}, {Title: barLegend, Optional: true}, {Title: "gate", Numeric: true}, {Title: "finding"},
+		{Title: "interval %", Numeric: true}, {Title: barLegend, Reach: reachOf(rows), Optional: true}, {Title: "gate", Numeric: true}, {Title: "finding"},
 	}}
-	cells, reach := cellsOf(rows), reachOf(rows)
+	cells := cellsOf(rows)
 	for i, row := range rows {
-		m, drawn := metric(row.Metric), newBar(row)
-		if drawn != nil {
-			drawn.reach = reach
-		}
+		m := metric(row.Metric)
 		value := func(v *float64) string {
 			if v == nil {
 				return "-"
@@ -86,11 +84,11 @@ func (d diff) changes(o Options) section {
 			return figure(m, *v)
 		}
 		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
-			value(row.A), value(row.B), change(row), interval(row), "", when(row.Gated, gate(row)), string(row.Finding))
+			value(row.A), value(row.B), change(row), interval(row), "", when(row.Gated, gate(row)), finding(row))
 		for j := range fields {
 			fields[j].Tone = tone(when(!row.Gated, string(faint)))
 		}
-		fields[0].Tone, fields[6].Bar = strong, drawn
+		fields[0].Tone, fields[6].Bar = strong, newBar(row)
 		if row.Gated {
 			fields[6].Tone, fields[8].Tone = findingTone(row.Finding), findingTone(row.Finding)
 		}
@@ -98,6 +96,14 @@ func (d diff) changes(o Options) section {
 	}
 	legend := fmt.Sprintf("Samples: %s, %s. Only rows with a gate decide the verdict.", d.Method, samples(rows))
 	return section{Table: t, Lines: []line{{Text: legend, Tone: faint}}}
+}
+
+// finding is in brackets where it does not count.
+func finding(row verdict.Row) string {
+	if row.Gated || row.Finding == "" {
+		return string(row.Finding)
+	}
+	return "(" + string(row.Finding) + ")"
 }
 
 func findingTone(f verdict.Finding) tone {
@@ -119,7 +125,7 @@ func interval(row verdict.Row) string {
 	if row.Low == nil || row.High == nil {
 		return ""
 	}
-	return signed(*row.Low) + " … " + signed(*row.High)
+	return signed(*row.Low) + ".." + signed(*row.High)
 }
 
 func gate(row verdict.Row) string {
@@ -140,20 +146,20 @@ func span(counts []int) string {
 	return strconv.Itoa(low) + when(high > low, " to "+strconv.Itoa(high))
 }
 
-// reachOf is a round change that takes in every gated interval and margin, up to 100%.
+// reachOf is a round percentage that takes in every gated interval and margin, up to 100.
 func reachOf(rows []verdict.Row) float64 {
 	var widest float64
 	for _, row := range rows {
-		if b := newBar(row); b != nil && b.gated {
+		if b := newBar(row); b != nil && row.Gated {
 			widest = max(widest, -b.low, b.high, b.margin)
 		}
 	}
-	for _, reach := range []float64{0.1, 0.2, 0.3, 0.4, 0.6} {
-		if 1.05*widest < reach {
+	for _, reach := range []float64{10, 20, 30, 40, 60} {
+		if 105*widest < reach {
 			return reach
 		}
 	}
-	return 1
+	return 100
 }
 
 func cellsOf(rows []verdict.Row) []result.Cell {

@@ -47,6 +47,8 @@ type column struct {
 	Optional bool
 	// Prose may be wrapped.
 	Prose bool
+	// Reach, in a column of bars, is the change in percent at either end of their scale in HTML.
+	Reach float64
 }
 
 // An entry is one field of a table: text, or an interval to be drawn.

@@ -45,8 +45,8 @@ func require(runs []*result.Run, n need, o Options) error {
 	return nil
 }
 
-// writeHGRM writes each cell's chunk gaps, and with Detail its other times too,
-// as HdrHistogram's percentile distribution.
+// writeHGRM writes each distribution of each cell as HdrHistogram's table of
+// percentiles, under a comment that names it.
 func writeHGRM(w io.Writer, runs []*result.Run, o Options) error {
 	const ticksPerHalving, microsPerMilli = 5, 1000
 	if err := require(runs, distributions, o); err != nil {

@@ -12,8 +12,9 @@ import (
 type group struct {
 	title   string
 	metrics []result.MetricName
-	// worth says whether the group belongs in a short report; Detail shows it if detail does.
-	worth  func(sweep) bool
+	// worth, if set, says when the group belongs in a short report.
+	worth func(sweep) bool
+	// detail puts it in every detailed one.
 	detail bool
 }
 
@@ -40,7 +41,7 @@ var groups = []group{
 	}, has(result.AcceptLength, result.AcceptRate, result.ServerAcceptAfter), false},
 	{"Prefix cache", []result.MetricName{result.CacheHitRate, result.ServerPromptTokens, result.ServerCachedTokens}, sweep.usesCache, true},
 	{"Traffic", []result.MetricName{
-		result.AchievedRate, result.RequestRate, result.SteadyThroughput, result.Goodput, result.Attainment, result.TTFTP99, result.E2EP95, result.E2EP99,
+		result.AchievedRate, result.RequestRate, result.SteadyThroughput, result.Goodput, result.Attainment, result.TTFTP99, result.ITLP99, result.E2EP95, result.E2EP99,
 	}, sweep.hasTraffic, true},
 	{"Server", []result.MetricName{result.ServerQueue, result.ServerKVUse, result.ServerPreemptions}, nil, true},
 	{"Client", []result.MetricName{result.Wall, result.HeldConcurrency, result.ClientCPU, result.ReadLag, result.SendLag, result.Connect}, nil, true},

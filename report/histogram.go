@@ -62,6 +62,6 @@ func binTops(shortest, longest time.Duration) []time.Duration {
 
 // blocks draws a share to an eighth of a column; the smallest still shows.
 func blocks(share float64) string {
-	eighths := int(math.Ceil(share*histogramBar*8)) - 1
+	eighths := max(int(math.Ceil(share*histogramBar*8))-1, 0)
 	return strings.Repeat("█", eighths/8) + string([]rune("▏▎▍▌▋▊▉█")[eighths%8])
 }

@@ -12,7 +12,7 @@ func List(w io.Writer, runs []*result.Run, o Options) error {
 	o = o.withDefaults()
 	t := table{Columns: []column{
 		{Title: "label", Prose: true}, {Title: "age", Numeric: true}, {Title: "status"}, {Title: "server", Optional: true},
-		{Title: "model", Optional: true}, {Title: "cells", Numeric: true}, {Title: "rounds", Numeric: true}, {Title: "ID"},
+		{Title: "model", Optional: true}, {Title: "cells", Numeric: true, Optional: true}, {Title: "rounds", Numeric: true}, {Title: "ID"},
 	}}
 	for _, run := range runs {
 		row := entries(run.Label, age(run.Time, o.Now), string(run.Status), run.Server.Kind, model(run),

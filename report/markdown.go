@@ -51,7 +51,7 @@ func markdownEntry(e entry) string {
 // markup matches what could open formatting, HTML, mathematics, a link or a
 // list. GitHub finds addresses and mentions even in escaped text, but not in code.
 var markup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("[\\w.+-]*(?:://|www\\.|@)[^\\s`|\\\\]+|[\\\\`*_\\[\\]<>|~&#$]|^[-+=]\\s|^\\d+[.)]\\s")
+	return regexp.MustCompile("[\\w.+-]*(?:://|www\\.|@)[^\\s`|\\\\<>\\[\\]()]+|[\\\\`*_\\[\\]<>|~&#$]|^[-+=]\\s|^\\d+[.)]\\s")
 })
 
 // inert makes text read as itself in markdown.

@@ -17,8 +17,15 @@ func (s sweep) remarks() []line {
 	lines := each(s.Skipped, func(skip result.Skip) line {
 		return line{Lead: "skipped", Text: skip.Cell.Among(s.all) + ": " + skip.Reason, Tone: warn}
 	})
-	lines = append(lines, s.cellRemarks()...)
-	lines = appendNew(lines, each(s.Notes, note)...)
+	var notes []line
+	for _, l := range s.cellRemarks() {
+		if l.Tone == faint {
+			notes = append(notes, l)
+		} else {
+			lines = append(lines, l)
+		}
+	}
+	lines = appendNew(append(lines, notes...), each(s.Notes, note)...)
 	if s.singleRequest() && has(result.E2EP50)(s) {
 		values := s.Rounds[0].Values
 		seconds := values[result.E2EP50] / 1000

@@ -83,6 +83,7 @@ var formats = []declaration{
 	{CSV, writeRunsCSV, writeDiffCSV, false},
 	{HGRM, writeHGRM, nil, false},
 	{Vegeta, writeVegeta, nil, true},
+	{HTML, writeRunsPage, writeDiffPage, true},
 }
 
 func (f Format) declaration() declaration {

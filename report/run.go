@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,12 +61,20 @@ func subject(run *result.Run) string {
 	if run.Server.Kind == result.Simulator {
 		server = "SIMULATED server"
 	}
-	return join(" · ", server, model(run), when(run.Tool != ownTool && run.Tool != "", "measured by "+run.Tool))
+	if run.Tool == ownTool || run.Tool == "" {
+		return join(" · ", server, model(run))
+	}
+	// Other tools seldom label a run, so its file tells it apart.
+	return join(" · ", server, model(run), join(" ", when(run.File != "", filepath.Base(run.File)), "by", run.Tool))
+}
+
+func headline(run *result.Run, o Options) string {
+	return join(" · ", run.Label, subject(run), age(run.Time, o.Now))
 }
 
 func (s sweep) heading(o Options) section {
 	return section{
-		Heading: join(" · ", s.Label, subject(s.Run), age(s.Time, o.Now)),
+		Heading: headline(s.Run, o),
 		Lines:   []line{{Text: s.workload(), Tone: faint}},
 	}
 }

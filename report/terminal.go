@@ -16,6 +16,7 @@ const (
 	gutter = 2
 	// narrowestProse is the width below which wrapping reads worse than overflowing.
 	narrowestProse = 16
+	colorEnd       = "\x1b[0m"
 )
 
 type terminal struct {
@@ -47,12 +48,12 @@ func writeTerminal(w io.Writer, d document, o Options) error {
 	return nil
 }
 
-func (t terminal) paint(text string, tone tone) string {
-	if !t.Color || tone == normal || text == "" {
+func (t terminal) paint(text string, emphasis tone) string {
+	if !t.Color || emphasis == normal || text == "" {
 		return text
 	}
-	code := map[string]string{"faint": "2", "strong": "1", "good": "32", "bad": "1;31", "warn": "33"}[string(tone)]
-	lines := each(strings.Split(text, "\n"), func(line string) string { return "\x1b[" + code + "m" + line + "\x1b[0m" })
+	code := map[tone]string{faint: "2", strong: "1", good: "32", bad: "1;31", warn: "33"}[emphasis]
+	lines := each(strings.Split(text, "\n"), func(line string) string { return "\x1b[" + code + "m" + line + colorEnd })
 	return strings.Join(lines, "\n")
 }
 
@@ -93,7 +94,8 @@ func (t terminal) table(whole table) error {
 		return total - t.Width
 	}
 	for i, c := range slices.Backward(whole.Columns) {
-		if c.Optional && excess(whole, gutter) > 0 {
+		// Bars are worth a tighter table; a further figure is not.
+		if c.Optional && excess(whole, gutter) > 0 && (c.Reach == 0 || excess(whole, 1) > 0) {
 			whole = whole.only(func(j int) bool { return j != i })
 		}
 	}
@@ -200,7 +202,8 @@ func (t terminal) grid(part table, widths []int, gap int) error {
 		return err
 	}
 	for row := range strings.Lines(out.String()) {
-		fmt.Fprintln(t, strings.TrimRight(row, " \n"))
+		// tablewriter pads the last column too, and repeats a colour's end after the padding.
+		fmt.Fprintln(t, strings.TrimRight(strings.TrimSuffix(row, " "+colorEnd+"\n"), " \n"))
 	}
 	return nil
 }
