@@ -56,10 +56,11 @@ func FewestSamples(relaunched bool, cells int, gates []result.Gate) int {
 	if gates == nil {
 		gates = result.DefaultGates()
 	}
+	r := newRule(PairedRounds, cells, gates)
 	if relaunched {
-		return newRule(Launches, cells, gates).fewest()
+		r.method = Launches
 	}
-	return newRule(PairedRounds, cells, gates).fewest()
+	return r.fewestWhenQuiet()
 }
 
 // A study is two sides laid out cell by cell.

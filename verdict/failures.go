@@ -8,6 +8,9 @@ import (
 	"screen/result"
 )
 
+// unseenFailures widen the upper bound, which a small count would put too low.
+const unseenFailures = 2
+
 var errorRate, _ = result.Lookup(string(result.ErrorRate))
 
 // failureRow compares the shares of failed requests.
@@ -22,8 +25,9 @@ func (s *study) failureRow(c *cell) Row {
 		return row
 	}
 	if a.failed+b.failed > 0 && len(a.all)+len(b.all) > 2 {
-		reach := s.critical(risk/s.family, min(len(a.all), len(b.all)), knownDeviation) * failureError(a, b)
-		row.bound(result.Lower, max(*row.Change-reach, -1), min(*row.Change+reach, 1))
+		critical := normalQuantile(risk / s.family * s.lookShare(min(len(a.all), len(b.all))))
+		low, high := *row.Change-critical*failureError(a, b, 0), *row.Change+critical*failureError(a, b, unseenFailures)
+		row.bound(result.Lower, max(low, -1), min(high, 1))
 	}
 	// Bounding a share to within 1% takes thousands of requests, so these two go by what was seen.
 	switch {
@@ -38,8 +42,8 @@ func (s *study) failureRow(c *cell) Row {
 
 // failureError is the binomial standard error of the difference of shares,
 // widened as far as the samples show that failures come in bursts.
-func failureError(a, b *series) float64 {
-	share := float64(a.failed+b.failed) / float64(a.requests+b.requests)
+func failureError(a, b *series, unseen int) float64 {
+	share := float64(a.failed+b.failed+unseen) / float64(a.requests+b.requests+2*unseen)
 	scatter := (a.failureScatter() + b.failureScatter()) / float64(len(a.all)+len(b.all)-2)
 	return math.Sqrt(max(share*(1-share), scatter) * (1/float64(a.requests) + 1/float64(b.requests)))
 }

@@ -64,8 +64,11 @@ func (s *study) tooFew(c *cell) string {
 	if n >= s.fewest() {
 		return ""
 	}
-	unit := map[Method]string{PairedRounds: "pairs of rounds", Launches: "launches a side", SeparateRounds: "rounds a side", SeparateRuns: "run a side"}[s.method]
-	return fmt.Sprintf("a change of any size takes at least %d %s to show, not %d; %s", s.fewest(), unit, n, s.moreSamples())
+	unit := "rounds a side"
+	if s.method == Launches {
+		unit = "launches a side"
+	}
+	return fmt.Sprintf("no change of any size can be shown with fewer than %d %s (here %d); %s", s.fewest(), unit, n, s.moreSamples())
 }
 
 func (s *study) moreSamples() string {

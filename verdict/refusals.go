@@ -109,7 +109,7 @@ func (s *study) idleGate() string {
 	for _, gate := range s.gates {
 		i := slices.IndexFunc(s.gated, func(m result.Metric) bool { return m.Name == gate.Metric })
 		if i < 0 {
-			return fmt.Sprintf("%s cannot be gated: it is no metric that gets better or worse", gate.Metric)
+			return fmt.Sprintf("%s=%g is no gate: that takes a metric that gets better or worse, and a margin of 0 or more", gate.Metric, gate.Margin)
 		}
 		if s.gated[i].Margin == 0 && !slices.ContainsFunc(s.gatedRows(), func(r Row) bool { return r.Metric == gate.Metric }) {
 			return fmt.Sprintf("%s is gated, but no cell measured it", gate.Metric)
@@ -142,8 +142,7 @@ func (s *study) hopeless(c *cell) string {
 // timed reports whether a sound round had a success.
 func (s *series) timed() bool {
 	return slices.ContainsFunc(s.sound, func(rounds sample) bool {
-		share, _ := rounds.failures()
-		return share < 1
+		return slices.ContainsFunc(rounds, func(r *result.Round) bool { return r.NOK > 0 })
 	})
 }
 

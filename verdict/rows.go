@@ -16,7 +16,7 @@ var workShown = []result.MetricName{result.PromptTokens, result.OutputTokens, re
 
 func (s *study) margin(m result.Metric) (margin float64, gated bool) {
 	for _, gate := range s.gates {
-		if gate.Metric == m.Name && m.Better != result.Neutral {
+		if gate.Metric == m.Name && m.Better != result.Neutral && gate.Margin >= 0 && gate.Margin <= math.MaxFloat64 {
 			return gate.Margin, true
 		}
 	}
@@ -163,11 +163,4 @@ func (s scale) change(difference float64) float64 {
 		return math.Expm1(difference)
 	}
 	return difference
-}
-
-func finite(v float64) *float64 {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil
-	}
-	return &v
 }

@@ -2,9 +2,6 @@ package verdict
 
 import (
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/mathext"
 
 	"screen/result"
 )
@@ -19,14 +16,10 @@ const (
 	// quietDrift is how far even a quiet machine moves between two runs, and
 	// driftShare the further drift as a share of the deviation between samples.
 	quietDrift, driftShare = 0.01, 0.5
-	// mixture tunes at how many pairs the sequential bound is tightest.
-	mixture = 2
 	// fewestPairs gives a stall that comes now and then a chance to be seen.
-	fewestPairs = 5
+	fewestPairs = 6
 	// outlying is how many median deviations from the median make an outlier.
-	outlying = 3
-	// knownDeviation stands for infinite degrees of freedom.
-	knownDeviation = 1e4
+	outlying = 6
 )
 
 // A rule turns samples into an interval.
@@ -46,43 +39,40 @@ func (r rule) interleaved() bool { return r.method == PairedRounds || r.method =
 func (r rule) fewest() int {
 	switch r.method {
 	case PairedRounds:
-		n := fewestPairs
-		for math.IsInf(r.critical(risk/r.family, n, float64(n-1)), 1) {
-			n++
-		}
-		return n
+		return fewestPairs
 	case SeparateRuns:
 		return 1 // the side with several runs shows how runs vary
 	}
 	return 2
 }
 
-// critical returns the standard errors that a mean of n samples exceeds with
-// chance alpha. For interleaved methods that chance covers every look together.
-func (r rule) critical(alpha float64, n int, freedom float64) float64 {
-	switch r.method {
-	case PairedRounds:
-		// Where the likelihood ratio of a normal mixture over effect sizes reaches 1/alpha.
-		spread := 1 + mixture*float64(n)
-		ratio := math.Pow(math.Sqrt(spread)/(2*alpha), 2/(freedom+1))
-		if ratio >= spread {
-			return math.Inf(1)
+// fewestWhenQuiet returns the samples that close an interval to within the
+// margin when their deviation is a fifth of it, as 1% is of the default.
+func (r rule) fewestWhenQuiet() int {
+	const margin, deviation = 0.05, 0.01
+	for n := r.fewest(); ; n++ {
+		a, b := make([]float64, n), make([]float64, n)
+		for i := range a {
+			b[i] = deviation * float64(1-i%2*2)
 		}
-		return math.Sqrt(freedom * (ratio - 1) / (1 - ratio/spread))
-	case Launches:
-		alpha *= launchShare(n)
+		if low, high, _ := r.bounds(a, b, margin); high-low < 2*margin {
+			return n
+		}
 	}
-	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*alpha) // Student's quantile
-	return math.Sqrt(freedom * (1 - x) / x)
 }
 
-// launchShare is the part of the risk spent on the look at n launches a side.
-// The parts sum to 1, and come early because a launch can take minutes.
-func launchShare(n int) float64 {
-	if n <= 2 {
-		return 0.2
+// lookShare scales a risk down for the look at n samples, so that all the looks
+// together keep to it. It is nearly level, as Pocock's boundary is, over the
+// samples that a budget usually allows, and then falls so that looking can go on
+// for ever. TestLooksTogetherKeepTheRisk checks the constants.
+func (r rule) lookShare(n int) float64 {
+	switch r.method {
+	case PairedRounds:
+		return 0.11 / (1 + float64(n)/100)
+	case Launches:
+		return 0.16 / (1 + float64(n)/10)
 	}
-	return 0.8 / float64((n-2)*(n-1))
+	return 1
 }
 
 // reach returns how far an interval extends from its estimate. An interval that
@@ -97,7 +87,8 @@ func (r rule) bounds(a, b []float64, margin float64) (low, high float64, ok bool
 	if n < r.fewest() || len(a)+len(b) < 3 {
 		return 0, 0, false
 	}
-	if r.method == PairedRounds {
+	// Pairing cancels drift, but halves the degrees of freedom, which a few launches cannot spare.
+	if r.interleaved() && n >= fewestPairs && len(a) == len(b) {
 		low, high = r.pairedBounds(a, b, margin)
 		return low, high, true
 	}
@@ -112,7 +103,7 @@ func (r rule) bounds(a, b []float64, margin float64) (low, high float64, ok bool
 		noise, drift = noise+driftShare*driftShare*(varA+varB)/2, quietDrift
 	}
 	reach := r.reach(margin, func(alpha float64) float64 {
-		return math.Hypot(r.critical(alpha, n, freedom)*math.Sqrt(noise), normalQuantile(alpha)*drift)
+		return math.Hypot(studentQuantile(alpha*r.lookShare(n), freedom)*math.Sqrt(noise), normalQuantile(alpha)*drift)
 	})
 	change := mean(b) - mean(a)
 	return change - reach, change + reach, true
@@ -138,33 +129,8 @@ func (r rule) pairedBounds(a, b []float64, margin float64) (low, high float64) {
 		}
 		standardError := max(math.Sqrt(variance(work)), resolution) / math.Sqrt(float64(n))
 		return sign * (mean(work) + r.reach(margin, func(alpha float64) float64 {
-			return r.critical(alpha, n, float64(n-1)) * standardError
+			return studentQuantile(alpha*r.lookShare(n), float64(n-1)) * standardError
 		}))
 	}
 	return bound(-1), bound(1)
 }
-
-func mean(xs []float64) float64 {
-	sum := 0.0
-	for _, x := range xs {
-		sum += x
-	}
-	return sum / float64(len(xs))
-}
-
-// variance is 0 for a single sample.
-func variance(xs []float64) float64 {
-	middle, sum := mean(xs), 0.0
-	for _, x := range xs {
-		sum += (x - middle) * (x - middle)
-	}
-	return sum / float64(max(1, len(xs)-1))
-}
-
-// median sorts xs.
-func median(xs []float64) float64 {
-	slices.Sort(xs)
-	return (xs[(len(xs)-1)/2] + xs[len(xs)/2]) / 2
-}
-
-func normalQuantile(alpha float64) float64 { return math.Sqrt2 * math.Erfcinv(2*alpha) }

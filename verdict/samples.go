@@ -19,9 +19,9 @@ type series struct {
 	// sound has the samples whose times count. Those of pairs line up.
 	sound []sample
 	// starved and kept count the rounds left out of sound and in it.
-	starved, kept        int
-	requests, failed     int
-	buffered, overloaded bool
+	starved, kept               int
+	requests, succeeded, failed int
+	buffered, overloaded        bool
 }
 
 // newSeries takes the rounds of a cell, run by run.
@@ -35,6 +35,7 @@ func newSeries(cell result.Cell, runs []sample, method Method) series {
 		start := 0
 		for i, round := range rounds {
 			s.requests += round.NRequests
+			s.succeeded += round.NOK
 			s.failed += round.NErrors
 			s.buffered = s.buffered || round.Buffered && !isStarved(round)
 			s.overloaded = s.overloaded || round.Overloaded
@@ -91,7 +92,7 @@ func (s *series) keep(rounds sample) {
 	}
 }
 
-func (s *series) works() bool { return s.failed < s.requests }
+func (s *series) works() bool { return s.succeeded > 0 }
 
 // values returns a metric for each sound sample, NaN where it was not measured.
 func (s *series) values(name result.MetricName) []float64 {
