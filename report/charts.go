@@ -109,7 +109,7 @@ func curves(sides []side, without func(result.Cell) result.Cell, place func(*res
 			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Concurrency+a.Batch, b.Concurrency+b.Batch), cmp.Compare(a.Rate, b.Rate))
 		})
 		for dash, family := range families {
-			curve := series{Name: join(" ", s.Name, Plain(distinguishing(family, families))), Side: i, Dash: dash}
+			curve := series{Name: join(", ", s.Name, Plain(distinguishing(family, families))), Side: i, Dash: dash}
 			for _, round := range rounds {
 				if p, ok := place(&round); ok && without(round.Cell) == family {
 					curve.Points = append(curve.Points, p)

@@ -26,7 +26,7 @@ type probed struct {
 
 type probedFigure struct {
 	Title, Hover string
-	Drawn        bool
+	Drawn, Zooms bool
 }
 
 func chromium(t *testing.T) string {
@@ -111,8 +111,8 @@ func TestPagesInABrowser(t *testing.T) {
 				}
 			}
 			for _, f := range page.Figures {
-				if !f.Drawn || f.Hover == "" || strings.Contains(f.Hover, "NaN") {
-					t.Errorf("blank, or without hover values: %+v", f)
+				if !f.Drawn || !f.Zooms || f.Hover == "" || strings.Contains(f.Hover, "NaN") {
+					t.Errorf("blank, or without zoom or hover values: %+v", f)
 				}
 			}
 		})

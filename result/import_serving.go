@@ -120,6 +120,9 @@ func (f *servingFile) header() Header {
 	h := Header{Tool: vllmTool, Label: cmp.Or(f.Label, "vllm"), Time: f.Date.Time, Server: Server{Model: f.Model}}
 	if f.Dataset != "" {
 		h = Header{Tool: sglangTool, Label: cmp.Or(f.Tag, "sglang"), Server: Server{Model: f.ServerInfo.Model, Version: f.ServerInfo.Version}}
+		if h.Server.Version != "" { // only SGLang's own server answers with its info
+			h.Server.Kind = "sglang"
+		}
 		h.Notes = []string{"SGLang splits a chunk of several tokens into as many equal gaps, so its gaps can be shorter than those on the wire"}
 		if f.Errors == nil {
 			h.Notes = append(h.Notes, "the file does not count failed requests; add --output-details to have them")
@@ -156,7 +159,9 @@ func (r *Run) tellLengthsApart() {
 		return
 	}
 	const tolerance = 0.2
-	near := func(length int, mean float64) bool { return math.Abs(mean-float64(length)) <= tolerance*float64(length) }
+	near := func(length int, mean float64) bool {
+		return math.Abs(mean-float64(length)) <= tolerance*float64(length)
+	}
 	var cells []Cell
 	several := false
 	for i, round := range r.Rounds {

@@ -30,10 +30,15 @@ const scales = {
     range: (low, high) => [Math.min(low, -1) - (high - low) / 10, Math.max(high, 1) + (high - low) / 10],
     tick: v => (v > 0 ? "+" : "") + figureOf(v),
   },
-  doubling: { range: (low, high) => [low / 1.3, high * 1.3], scale: { distr: 3, log: 2 }, tick: v => (v % 1024 ? `${v}` : `${v / 1024}k`) },
+  doubling: {
+    range: (low, high) => [low / 1.3, high * 1.3],
+    scale: { distr: 3, log: 2 },
+    splits: () => Array.from({ length: 26 }, (_, power) => 2 ** power),
+    tick: v => (v % 1024 ? `${v}` : `${v / 1024}k`),
+  },
   nines: {
     range: (_, high) => [0, 1.03 * high || 1],
-    splits: () => [0, Math.log10(2), 1, 2, 3, 4, 5, 6, 7, 8],
+    splits: () => [Math.log10(2), 1, 2, 3, 4, 5, 6, 7, 8],
     tick: v => `p${+(100 - 100 / 10 ** v).toFixed(6)}`,
   },
 };
@@ -44,7 +49,7 @@ function axisOf(axis, size) {
   return {
     label: axis.unit ? `${axis.title} (${axis.unit})` : axis.title, font, labelFont: font, labelSize: 20, size, gap: 6,
     stroke: () => themed("faint"), grid: { stroke: () => themed("rule"), width: 1 }, ticks: { show: false },
-    ...(splits && { splits: (_, __, low, high) => splits().filter(v => v >= low && v <= high) }),
+    ...(splits && { filter: (_, ticks) => ticks, splits: (_, __, low, high) => splits().filter(v => v >= low && v <= high) }),
     values: (_, ticks) => ticks.map(v => (v == null ? "" : tick(v))),
   };
 }

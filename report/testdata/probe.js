@@ -13,13 +13,28 @@ addEventListener("load", async () => {
     }
     return "";
   };
+  const zooms = async figure => {
+    const over = figure.querySelector(".u-over"), box = over.getBoundingClientRect();
+    const after = async (...events) => {
+      for (const [type, share] of events) {
+        over.dispatchEvent(new MouseEvent(type, { bubbles: true, movementX: 1, clientX: box.left + share * box.width, clientY: box.top + 5 }));
+      }
+      await Promise.resolve();
+      return figure.querySelector("canvas").toDataURL();
+    };
+    const whole = await after(["dblclick", 0]);
+    return (await after(["mousedown", 0.2], ["mousemove", 0.7], ["mouseup", 0.7])) !== whole && (await after(["dblclick", 0])) === whole;
+  };
   const figures = new Map();
   for (const button of [undefined, ...document.querySelectorAll("nav button")]) {
     button?.click();
     await Promise.resolve(); // uPlot draws in a microtask
     for (const figure of document.querySelectorAll("figure")) {
-      const title = figure.querySelector("b").textContent;
-      figures.set(figure, { title, drawn: colored(figure.querySelector("canvas")), hover: hover(figure.querySelector(".u-over")) });
+      if (figures.has(figure)) continue;
+      figures.set(figure, {
+        title: figure.querySelector("b").textContent, zooms: await zooms(figure),
+        drawn: colored(figure.querySelector("canvas")), hover: hover(figure.querySelector(".u-over")),
+      });
     }
   }
   document.body.textContent = "PROBE " + encodeURIComponent(JSON.stringify({
