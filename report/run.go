@@ -107,11 +107,7 @@ func (s sweep) search() section {
 	shown := each([]result.MetricName{result.Attainment, result.Goodput, result.TTFTP99, result.ITLP99, result.E2EP99}, metric)
 	t := table{Columns: slices.Concat([]column{{Title: "try", Numeric: true}, {Title: "load"}, {Title: "SLO"}}, each(shown, metricColumn))}
 	for i, round := range s.Rounds {
-		met := entry{Text: "missed", Tone: warn}
-		if round.Values[result.Attainment] >= s.Search.Attainment {
-			met = entry{Text: "met", Tone: good}
-		}
-		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Among(s.all)), []entry{met}, values(&round, shown))...)
+		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Among(s.all)), []entry{judged(&round, s.Search.Attainment)}, values(&round, shown))...)
 	}
 	goal := fmt.Sprintf("the SLO for %s%% of requests", figure(metric(result.Attainment), s.Search.Attainment))
 	edge := line{Lead: "edge", Text: "no load that was tried meets " + goal, Tone: bad}
@@ -123,6 +119,18 @@ func (s sweep) search() section {
 		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", s.Search.Highest.Load(), goal, beyond), good
 	}
 	return section{Title: "Search", Table: t, Lines: []line{edge}}
+}
+
+func judged(r *result.Round, attainment float64) entry {
+	switch {
+	case r.Starved != "":
+		return entry{Text: "starved", Tone: faint}
+	case r.Overloaded:
+		return entry{Text: "overloaded", Tone: warn}
+	case r.Values[result.Attainment] < attainment:
+		return entry{Text: "missed", Tone: warn}
+	}
+	return entry{Text: "met", Tone: good}
 }
 
 func (s sweep) provenance() section {
