@@ -30,6 +30,9 @@ const maxShards = 1 << 16
 // ErrNoRun reports input that holds no run at all.
 var ErrNoRun = errors.New("holds no run")
 
+// ErrEmpty is ErrNoRun for input with nothing in it.
+var ErrEmpty = fmt.Errorf("is empty, so it %w", ErrNoRun)
+
 // ReadFile reads every run in a file.
 func ReadFile(path string, detail Detail) ([]*Run, error) {
 	file, err := os.Open(path)
@@ -56,7 +59,9 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 		}
 	}
 	switch err := documents.Err(); {
-	case errors.Is(err, errNotJSON) && len(reader.runs) == 0, err == nil && len(reader.runs) == 0:
+	case err == nil && len(reader.runs) == 0:
+		return nil, fmt.Errorf("%s %w", name, ErrEmpty)
+	case errors.Is(err, errNotJSON) && len(reader.runs) == 0:
 		return nil, fmt.Errorf("%s %w", name, ErrNoRun)
 	case errors.Is(err, io.ErrUnexpectedEOF) && reader.open != nil: // killed in mid-line
 	case errors.Is(err, io.ErrUnexpectedEOF):

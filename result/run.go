@@ -42,11 +42,13 @@ type Header struct {
 	// Clock is "kernel" when chunks carry the kernel's receive stamps, else "read".
 	Clock string `json:"clock,omitempty"`
 	// Command is the command line, quoted for a shell and without secrets.
-	Command string   `json:"command,omitempty"`
-	Pins    []Pin    `json:"pins,omitempty"`
-	Pair    *Pair    `json:"pair,omitempty"`
-	Shard   *Shard   `json:"shard,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+	Command string `json:"command,omitempty"`
+	Pins    []Pin  `json:"pins,omitempty"`
+	Pair    *Pair  `json:"pair,omitempty"`
+	Shard   *Shard `json:"shard,omitempty"`
+	// Shards is how many were merged to make this run.
+	Shards int      `json:"merged_shards,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
 }
 
 // A Skip is a cell that was asked for and not run.

@@ -40,7 +40,7 @@ func sameShardSet(a, b *Header) bool {
 func mergeSet(set []*Run) *Run {
 	shards, problems := oneOfEach(set)
 	whole := *shards[0]
-	whole.Shard, whole.Rounds, whole.Checks = nil, nil, nil
+	whole.Shard, whole.Shards, whole.Rounds, whole.Checks = nil, len(shards), nil, nil
 	whole.Notes = append(slices.Clone(whole.Notes), fmt.Sprintf("merged from %d shards", len(shards)))
 	for _, shard := range shards {
 		whole.Checks = append(whole.Checks, shard.Checks...)

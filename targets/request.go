@@ -135,3 +135,11 @@ func encodeMessages(messages []prompt.Message, encode func(prompt.Message) (json
 func jsonArray(values [][]byte) []byte {
 	return bytes.Join([][]byte{[]byte("["), bytes.Join(values, []byte(",")), []byte("]")}, nil)
 }
+
+// MergeBodies merges one extra body into another, which may be nil, keeping their nulls.
+func MergeBodies(base, over json.RawMessage) (json.RawMessage, error) {
+	if base == nil {
+		return over, nil
+	}
+	return jsonpatch.MergeMergePatches(base, over)
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"screen/report"
+	"screen/result"
+	"screen/verdict"
+)
+
+// judgeFlags are shared by the commands that give a verdict.
+type judgeFlags struct {
+	format string
+	margin float64
+	gates  []result.Gate
+
+	force, allowInconclusive, everyMetric, noGitHubSummary bool
+}
+
+func (j *judgeFlags) define(cmd *cobra.Command) {
+	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
+		f.Var(parsed(&j.margin, "", parseMargin), "margin", "tolerated loss in throughput, ITL and TTFT, as a `percentage` (default 5%; TTFT 10%)")
+		f.Var(repeated[result.Gate]{&j.gates, parseGate}, "gate", "add or change a gate, `METRIC=20%`, or remove one, METRIC=off; repeatable")
+		f.BoolVar(&j.allowInconclusive, "allow-inconclusive", false, "exit 0 rather than 3 when noise hides the answer")
+	})
+	define(cmd, topicOutput, func(f *pflag.FlagSet) {
+		f.Var(choose(&j.format, report.Table, report.DiffFormats()), "format", "`format` of stdout: "+listed(report.DiffFormats()))
+		f.BoolVar(&j.everyMetric, "all", false, "show every metric")
+		f.BoolVar(&j.noGitHubSummary, "no-github-summary", false, "do not append the verdict to $GITHUB_STEP_SUMMARY")
+	})
+}
+
+func (j *judgeFlags) detail() result.Detail {
+	return result.Detail(report.Format(j.format).NeedsRequests(report.Options{}))
+}
+
+// chosenGates applies the flags to gates.
+func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
+	gates = slices.Clone(gates)
+	for i, gate := range gates {
+		if metric, _ := result.Lookup(string(gate.Metric)); j.margin > 0 && metric.Margin > 0 && gate.Metric != result.ErrorRate {
+			gates[i].Margin = j.margin
+		}
+	}
+	for _, gate := range j.gates {
+		gates = slices.DeleteFunc(gates, func(g result.Gate) bool { return g.Metric == gate.Metric })
+		if gate.Margin != gateOff {
+			gates = append(gates, gate)
+		}
+	}
+	if len(gates) == 0 {
+		return nil, errors.New("with every gate off, anything would pass; keep one")
+	}
+	return gates, nil
+}
+
+// judge prints the comparison and returns its verdict as an exit code.
+func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
+	options := verdict.Options{Force: j.force, Program: a.name}
+	if j.margin > 0 || j.gates != nil {
+		gates := result.DefaultGates()
+		if pair := base[0].Pair; pair != nil {
+			gates = pair.Gates
+		}
+		if options.Gates, err = j.chosenGates(gates); err != nil {
+			return err
+		}
+	}
+	comparison := verdict.Compare(base, head, options)
+	style := a.style(a.stdout)
+	style.Detail = j.everyMetric
+	if err := unlessClosed(report.Diff(a.stdout, report.Format(j.format), base, head, comparison, style)); err != nil {
+		return err
+	}
+	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" && !j.noGitHubSummary {
+		if err := a.appendSummary(path, base, head, comparison); err != nil {
+			fmt.Fprintf(a.stderr, "%s: cannot write the step summary: %v\n", a.name, err) // the verdict stands
+		}
+	}
+	switch comparison.Verdict {
+	case verdict.Pass:
+		return nil
+	case verdict.Regression:
+		return exitRegression
+	case verdict.Inconclusive:
+		if j.allowInconclusive {
+			return nil
+		}
+		return exitInconclusive
+	}
+	if terminalWidth(a.stdout) == 0 { // it may be going where nobody looks
+		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(comparison.Reason))
+	}
+	return exitError
+}
+
+func (a *app) appendSummary(path string, base, head []*result.Run, comparison verdict.Comparison) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(report.Diff(file, report.Markdown, base, head, comparison, report.Options{Program: a.name}), file.Close())
+}

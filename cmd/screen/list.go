@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"screen/report"
+	"screen/result"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the saved runs, newest first",
+		Args:    noOperands,
+		Example: "  $0 list\n  SCREEN_DIR=/shared/runs $0 list",
+		RunE: func(*cobra.Command, []string) error {
+			entries, err := a.store.Entries()
+			if err != nil {
+				return err
+			}
+			var all []*result.Run
+			for _, entry := range entries {
+				runs, err := result.ReadFile(entry.Path, result.RoundsOnly)
+				if err != nil {
+					fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(err.Error())) // the others are still worth listing
+				}
+				all = append(all, runs...)
+			}
+			return unlessClosed(report.List(a.stdout, all, a.style(a.stdout)))
+		},
+	}
+}

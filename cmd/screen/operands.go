@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"screen/result"
+)
+
+// A finder turns operands into runs.
+type finder struct {
+	*app
+	detail result.Detail
+	piped  []*result.Run
+}
+
+// hasPipedInput reports that stdin is neither a terminal nor the null device.
+func (a *app) hasPipedInput() bool {
+	file, ok := a.stdin.(*os.File)
+	if !ok {
+		return a.stdin != nil
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
+}
+
+// readPipe reads stdin to its end before anything else is done, so that the run
+// that feeds it never waits, and is whole in the store when labels are looked up.
+func (f *finder) readPipe(ctx context.Context) error {
+	done := make(chan error, 1)
+	var runs []*result.Run
+	go func() {
+		var err error
+		runs, err = result.Read(f.stdin, "stdin", f.detail)
+		_, _ = io.Copy(io.Discard, f.stdin)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-done:
+		if f.piped = runs; errors.Is(err, result.ErrNoRun) {
+			return fmt.Errorf("%w; pipe in a sweep's log, which --format jsonl asks for outright", err)
+		}
+		return err
+	}
+}
+
+func hasRunExtension(path string) bool {
+	return slices.Contains([]string{".json", ".jsonl", ".gz"}, filepath.Ext(path))
+}
+
+// find takes "-", a label, a run's ID, a file, a folder or a pattern. A label
+// comes first, unless the name is that of a run file: "main" may be a binary too.
+func (f *finder) find(operand string) ([]*result.Run, error) {
+	if operand == "-" {
+		return f.piped, nil
+	}
+	paths := pathsOf(operand)
+	if len(paths) == 0 || !hasRunExtension(operand) {
+		var pipedIDs []string
+		for _, run := range f.piped {
+			pipedIDs = append(pipedIDs, run.ID)
+		}
+		if runs, err := f.store.Find(operand, f.detail, pipedIDs...); err != nil || len(runs) > 0 {
+			return runs, err
+		}
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("there is no file %q, and no earlier run with that label in %s; '%s list' shows the labels", operand, f.store.Dir, f.name)
+	}
+	var all []*result.Run
+	for _, path := range paths {
+		runs, err := result.ReadFile(path, f.detail)
+		if errors.Is(err, result.ErrNoRun) {
+			err = fmt.Errorf("%w; save one with --out, or with --format jsonl", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, runs...)
+	}
+	return all, nil
+}
+
+func pathsOf(operand string) []string {
+	info, err := os.Stat(operand)
+	switch {
+	case err != nil:
+		paths, _ := filepath.Glob(operand) // a label need not be a valid pattern
+		return paths
+	case !info.IsDir():
+		return []string{operand}
+	}
+	var paths []string
+	entries, _ := os.ReadDir(operand) // an unreadable folder holds no run
+	for _, entry := range entries {
+		if hasRunExtension(entry.Name()) {
+			paths = append(paths, filepath.Join(operand, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// findAll returns the runs of all operands, each once, with shards merged.
+func (f *finder) findAll(operands ...string) ([]*result.Run, error) {
+	var all []*result.Run
+	for _, operand := range operands {
+		runs, err := f.find(operand)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range runs {
+			// Two copies of a run are not two samples; a doubled shard is for the merge to report.
+			if run.ID == "" || run.Shard != nil || !slices.ContainsFunc(all, func(r *result.Run) bool { return r.ID == run.ID }) {
+				all = append(all, run)
+			}
+		}
+	}
+	return result.MergeShards(all), nil
+}
+
+// byLabel groups runs in the order in which their labels first appear.
+func byLabel(runs []*result.Run) (groups [][]*result.Run) {
+	for _, run := range runs {
+		i := slices.IndexFunc(groups, func(group []*result.Run) bool { return group[0].Label == run.Label })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], run)
+	}
+	return groups
+}

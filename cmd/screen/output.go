@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"screen/bench"
+	"screen/report"
+	"screen/result"
+)
+
+// terminalWidth is 0 unless w is a terminal.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+func (a *app) style(w io.Writer) report.Options {
+	width := terminalWidth(w)
+	return report.Options{Width: width, Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Program: a.name}
+}
+
+// unlessClosed passes over a reader that has seen enough, as head does.
+func unlessClosed(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+// runOutput says where a measured run goes, beside the store.
+type runOutput struct{ format, path string }
+
+func defineOut(cmd *cobra.Command, path *string) {
+	define(cmd, topicOutput, func(f *pflag.FlagSet) {
+		f.VarP(parsed(path, "", func(text string) (string, error) {
+			if extension := filepath.Ext(text); extension != ".json" && extension != ".jsonl" {
+				return "", errors.New("name a .json file for the summary, or a .jsonl file for the full log")
+			}
+			return text, nil
+		}), "out", "o", "also write a `file`: .json for the summary, .jsonl for the full log")
+	})
+}
+
+func (o *runOutput) define(cmd *cobra.Command, formatDefault string) {
+	defineOut(cmd, &o.path)
+	define(cmd, topicOutput, func(f *pflag.FlagSet) {
+		f.Var(choose(&o.format, "", report.RunFormats()), "format", "`format` of stdout: "+listed(report.RunFormats())+" (default "+formatDefault+")")
+	})
+}
+
+func createFile(path string) (file *os.File, err error) {
+	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		file, err = os.Create(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write --out: %w; choose a writable place", err)
+	}
+	return file, nil
+}
+
+// measureOne has measure make a run of the server that the flags name, and shows it.
+func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress, measure func(*bench.Lab, bench.Subject) (*result.Run, error)) (*result.Run, error) {
+	subject, err := server.only(a)
+	if err != nil {
+		return nil, err
+	}
+	if filepath.Ext(out.path) == ".jsonl" {
+		file, err := createFile(out.path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		subject.Copies = append(subject.Copies, file)
+	} else {
+		subject.SummaryPath = out.path
+	}
+	format, shownOn := report.Format(out.format), a.stdout
+	if format == report.JSONL {
+		subject.Copies = append(subject.Copies, a.stdout)
+		format, shownOn = report.Table, a.stderr
+	} else if format == "" {
+		format = report.Table
+	}
+
+	run, err := measure(a.lab(progress, server.provenance), subject)
+	progress.stop()
+	if run == nil || len(run.Rounds)+len(run.Checks) == 0 && format == report.Table {
+		return run, err
+	}
+	style, runs := a.style(shownOn), []*result.Run{run}
+	if format.NeedsRequests(style) && err == nil {
+		runs, err = result.ReadFile(run.File, result.WithRequests)
+	}
+	return run, errors.Join(err, unlessClosed(report.Runs(shownOn, format, runs, style)))
+}
+
+// checksOutcome is exit 1 if any run has a failed check.
+func checksOutcome(runs ...*result.Run) error {
+	for _, run := range runs {
+		if slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Outcome == result.CheckFailed }) {
+			return exitRegression
+		}
+	}
+	return nil
+}
+
+func defineRequire(cmd *cobra.Command, thresholds *[]result.Threshold) {
+	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
+		f.Var(repeated[result.Threshold]{thresholds, result.ParseThreshold}, "require", "exit 1 unless every cell meets a `limit` like 'ttft_ms_p95<500'; repeatable")
+	})
+}

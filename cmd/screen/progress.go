@@ -1,0 +1,145 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+
+	"screen/report"
+	"screen/result"
+)
+
+// A progress is one line that a terminal redraws, or else a line per round.
+type progress struct {
+	out   io.Writer
+	width int // 0 for plain lines
+
+	mu              sync.Mutex
+	doing, standing string
+	began, ends     time.Time
+	redraw          *time.Timer
+	stopped, midRow bool
+}
+
+const redrawEvery = 250 * time.Millisecond
+
+func (a *app) newProgress() *progress {
+	p := &progress{out: a.stderr, width: terminalWidth(a.stderr)}
+	if os.Getenv("TERM") == "dumb" {
+		p.width = 0
+	}
+	return p
+}
+
+func (p *progress) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+	if p.width == 0 || p.stopped {
+		return
+	}
+	fmt.Fprint(p.out, "\r", runewidth.Truncate(report.Plain(p.line()), p.width-1, "…"), "\x1b[K")
+	if p.redraw == nil {
+		p.redraw = time.AfterFunc(redrawEvery, func() { p.update(func() {}) })
+	}
+	p.redraw.Reset(redrawEvery)
+}
+
+func (p *progress) line() string {
+	const cells = 16
+	text := p.doing
+	if p.standing != "" {
+		text += "; " + p.standing
+	}
+	if p.ends.IsZero() {
+		return text
+	}
+	done := int(cells * min(1, time.Since(p.began).Seconds()/max(0.001, p.ends.Sub(p.began).Seconds())))
+	return fmt.Sprintf("%s%s %s  %s", strings.Repeat("█", done), strings.Repeat("░", cells-done), p.left(), text)
+}
+
+func (p *progress) left() string {
+	return max(time.Second, time.Until(p.ends).Round(time.Second)).String() + " left"
+}
+
+func (p *progress) println(text string) {
+	if p.width > 0 {
+		fmt.Fprint(p.out, "\r\x1b[K")
+	}
+	if p.midRow {
+		fmt.Fprintln(p.out)
+	}
+	p.midRow = false
+	fmt.Fprintln(p.out, report.Plain(text))
+}
+
+func (p *progress) Note(text string)  { p.update(func() { p.println(text) }) }
+func (p *progress) Doing(text string) { p.update(func() { p.doing = text }) }
+
+func (p *progress) Expect(left time.Duration) {
+	p.update(func() {
+		if p.ends = time.Now().Add(left); p.began.IsZero() {
+			p.began = time.Now()
+		}
+	})
+}
+
+func (p *progress) Finished(run *result.Run, round result.Round) {
+	p.update(func() {
+		if p.width > 0 {
+			return
+		}
+		line := run.Label + ": " + report.RoundLine(round, run.Cells)
+		if time.Until(p.ends) > time.Second {
+			line += "; about " + p.left()
+		}
+		p.println(line)
+	})
+}
+
+// stand shows how a comparison stands.
+func (p *progress) stand(text string) {
+	p.update(func() {
+		if p.standing = text; p.width == 0 && text != "" {
+			p.println("  " + text)
+		}
+	})
+}
+
+// stop clears the line for the result.
+func (p *progress) stop() {
+	p.update(func() {
+		if p.width > 0 && !p.stopped {
+			fmt.Fprint(p.out, "\r\x1b[K")
+		}
+		p.stopped = true
+	})
+}
+
+// A narrator shows generated text as it comes, in place of the bar.
+type narrator struct {
+	progress *progress
+	secrets  *result.Secrets
+}
+
+func (p *progress) narrate(secrets *result.Secrets) io.Writer {
+	p.width = 0
+	return narrator{p, secrets}
+}
+
+func (n narrator) Write(text []byte) (int, error) {
+	lines := strings.Split(n.secrets.Hide(string(text)), "\n")
+	for i, line := range lines {
+		lines[i] = report.Plain(line)
+	}
+	n.progress.update(func() {
+		fmt.Fprint(n.progress.out, strings.Join(lines, "\n"))
+		n.progress.midRow = lines[len(lines)-1] != ""
+	})
+	return len(text), nil
+}

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Limits, far above real use, keep a slip of the finger from exhausting the machine.
+const (
+	maxConcurrency    = 100_000
+	maxRate           = 1_000_000
+	maxTokens         = 4 << 20
+	maxTokensInFlight = 1 << 30
+	maxCells          = 1000
+	maxCount          = 1_000_000_000
+	maxImageSide      = 8192
+	maxDuration       = 7 * 24 * time.Hour
+)
+
+// A value is a flag that parses and checks itself.
+type value[T any] struct {
+	into  *T
+	parse func(string) (T, error)
+	text  string
+}
+
+// parsed makes a flag with a default, which is empty for the zero value.
+func parsed[T any](into *T, preset string, parse func(string) (T, error)) *value[T] {
+	v := &value[T]{into: into, parse: parse}
+	if preset != "" {
+		if err := v.Set(preset); err != nil {
+			panic(err)
+		}
+	}
+	return v
+}
+
+func (v *value[T]) Set(text string) (err error) {
+	v.text = text
+	*v.into, err = v.parse(strings.TrimSpace(text))
+	return err
+}
+
+func (v *value[T]) String() string { return v.text }
+func (v *value[T]) Type() string   { return "value" }
+
+// repeatable is the Type of a flag that may be given many times, as pflag names its own.
+const repeatable = "stringArray"
+
+// A repeated flag adds to a list each time that it is given.
+type repeated[T any] struct {
+	into  *[]T
+	parse func(string) (T, error)
+}
+
+func (r repeated[T]) Set(text string) error {
+	item, err := r.parse(strings.TrimSpace(text))
+	*r.into = append(*r.into, item)
+	return err
+}
+
+func (r repeated[T]) String() string { return "" }
+func (r repeated[T]) Type() string   { return repeatable }
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	*value[string]
+	among []string
+}
+
+func choose[S ~string](into *string, preset S, among []S) *choice {
+	c := &choice{}
+	for _, word := range among {
+		c.among = append(c.among, string(word))
+	}
+	c.value = parsed(into, string(preset), oneOf(c.among))
+	return c
+}
+
+func oneOf[S ~string](among []S) func(string) (S, error) {
+	return func(text string) (S, error) {
+		if word := S(strings.ToLower(text)); slices.Contains(among, word) {
+			return word, nil
+		}
+		return "", errors.New("choose one of " + listed(among))
+	}
+}
+
+func listed[S ~string](words []S) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(words), "[]"), " ", ", ")
+}
+
+// listOf reads items between commas, and drops repeats.
+func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(text string) (items []T, err error) {
+		fields := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+		if len(fields) == 0 || len(fields) > maxCells {
+			return nil, fmt.Errorf("give 1 to %d values, with commas between", maxCells)
+		}
+		for _, field := range fields {
+			item, err := parse(field)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.Contains(items, item) {
+				items = append(items, item)
+			}
+		}
+		return items, nil
+	}
+}
+
+func integer(lowest, highest int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < lowest || n > highest {
+			return 0, fmt.Errorf("give a whole number from %d to %d", lowest, highest)
+		}
+		return n, nil
+	}
+}
+
+func number(lowest, highest float64) func(string) (float64, error) {
+	return func(text string) (float64, error) {
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(n >= lowest && n <= highest) {
+			return 0, fmt.Errorf("give a number from %g to %g", lowest, highest)
+		}
+		return n, nil
+	}
+}
+
+// tokens reads a length such as 512, 8k or 1m, where k is 1024.
+func tokens(text string) (int, error) {
+	digits, unit := strings.ToLower(text), 1.0
+	if cut, ok := strings.CutSuffix(digits, "k"); ok {
+		digits, unit = cut, 1<<10
+	} else if cut, ok := strings.CutSuffix(digits, "m"); ok {
+		digits, unit = cut, 1<<20
+	}
+	n, err := number(0, maxTokens/unit)(digits)
+	if err != nil || n*unit != math.Trunc(n*unit) {
+		return 0, fmt.Errorf("give a number of tokens up to %dm, like 512 or 8k", maxTokens>>20)
+	}
+	return int(n * unit), nil
+}
+
+// A span is a length, or a range of them if high is above 0.
+type span struct{ low, high int }
+
+func tokenSpan(text string) (s span, err error) {
+	low, high, ranged := strings.Cut(text, "-")
+	if s.low, err = tokens(low); err != nil || !ranged {
+		return s, err
+	}
+	if s.high, err = tokens(high); err == nil && (s.low == 0 || s.high <= s.low) {
+		err = errors.New("a range runs from a lower length to a higher, like 256-2k")
+	}
+	return s, err
+}
+
+// duration reads bare seconds, or a time with a unit.
+func duration(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 || d > maxDuration {
+		return 0, fmt.Errorf("give seconds, or a time like 500ms or 10m, above 0 and up to %.0fh", maxDuration.Hours())
+	}
+	return d, nil
+}
+
+// rate reads requests per second, or vegeta's count per time, such as 300/m.
+func rate(text string) (float64, error) {
+	count, per, _ := strings.Cut(text, "/")
+	unit := time.Second
+	n, err := strconv.ParseFloat(count, 64)
+	if err == nil && per != "" {
+		if per[0] > '9' {
+			per = "1" + per
+		}
+		unit, err = duration(per)
+	}
+	const lowest = 1e-4
+	if n /= unit.Seconds(); err != nil || !(n >= lowest && n <= maxRate) {
+		return 0, fmt.Errorf("give requests per second, above 0 and up to %d, like 5, 0.5 or 300/m", maxRate)
+	}
+	return n, nil
+}
+
+// share reads 40% or 0.4.
+func share(text string) (float64, error) {
+	n, err := percentage(text)
+	if text == "1" || text == "1.0" {
+		n, err = 1, nil
+	}
+	if err != nil || n > 1 {
+		return 0, errors.New("give a share, like 40% or 0.4")
+	}
+	return n, nil
+}
+
+// percentage reads 5% or 0.05. A bare 5 could mean either, and is refused.
+func percentage(text string) (float64, error) {
+	digits, percent := strings.CutSuffix(text, "%")
+	n, err := number(0, 1e6)(strings.TrimSpace(digits))
+	if err != nil || !percent && n >= 1 {
+		return 0, errors.New("give a percentage with its sign, like 5%")
+	}
+	if percent {
+		n /= 100
+	}
+	return n, nil
+}
