@@ -27,8 +27,9 @@ type Truth struct {
 	// Flushes and Profiles count cache flushes and starts of the profiler.
 	Flushes  int `json:"flushes"`
 	Profiles int `json:"profiles"`
-	// FirstArrival is when the first request for tokens came.
+	// FirstArrival and LastEnd span the requests for tokens.
 	FirstArrival time.Time `json:"first_arrival,omitzero"`
+	LastEnd      time.Time `json:"last_end,omitzero"`
 
 	// These are nil without a sample.
 	TTFT *Percentiles `json:"ttft_ms"`
@@ -119,6 +120,7 @@ func (r *recorder) ended(j *job, q *sequence, ok bool) {
 			PromptTokens: q.promptTokens, CachedTokens: q.cachedTokens, OutputTokens: q.outputTokens,
 		})
 	}
+	r.counts.LastEnd = time.Now()
 	if !ok {
 		r.counts.Failed++
 		return

@@ -1,0 +1,130 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// baseline is the client that one would write first in Go: net/http,
+// encoding/json, a goroutine per stream and the clock read after each event.
+type baseline struct {
+	http         *http.Client
+	url          string
+	outputTokens int
+
+	mu          sync.Mutex
+	ttfts, gaps []float64
+}
+
+func runBaseline(args []string) error {
+	var b baseline
+	f := pflag.NewFlagSet(baselineName, pflag.ContinueOnError)
+	f.StringVar(&b.url, "url", "", "root of the server")
+	f.IntVar(&b.outputTokens, "output-tokens", 1, "tokens per request")
+	streams := f.Int("streams", 1, "requests in flight")
+	requests := f.Int64("requests", 1, "requests in all")
+	caCert := f.String("ca-cert", "", "certificate to trust")
+	out := f.String("out", reportFile, "file for the report")
+	if err := f.Parse(args); err != nil {
+		return err
+	}
+	roots := x509.NewCertPool()
+	if *caCert != "" {
+		cert, err := os.ReadFile(*caCert)
+		if err != nil {
+			return err
+		}
+		roots.AppendCertsFromPEM(cert)
+	}
+	b.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: *streams, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+
+	var sent atomic.Int64
+	var workers sync.WaitGroup
+	for range *streams {
+		workers.Go(func() {
+			for n := sent.Add(1); n <= *requests; n = sent.Add(1) {
+				if err := b.request(n); err != nil {
+					log.Print(err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return b.writeReport(*out)
+}
+
+func (b *baseline) request(n int64) error {
+	body := fmt.Sprintf(`{"model":"sim","messages":[{"role":"user","content":"%d%s"}],"max_tokens":%d,`+
+		`"stream":true,"stream_options":{"include_usage":true}}`, n, strings.Repeat(" the", inputTokens), b.outputTokens)
+	last := time.Now()
+	response, err := b.http.Post(b.url+"/v1/chat/completions", "application/json", strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var waits []float64 // the TTFT, then the gaps
+	lines := bufio.NewScanner(response.Body)
+	for lines.Scan() {
+		data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data: "))
+		if !isEvent || string(data) == "[DONE]" {
+			continue
+		}
+		now := time.Now()
+		var event struct {
+			Choices []struct{ Delta struct{ Content string } }
+		}
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		if len(event.Choices) > 0 && event.Choices[0].Delta.Content != "" {
+			waits, last = append(waits, now.Sub(last).Seconds()*1e3), now
+		}
+	}
+	if lines.Err() != nil || len(waits) == 0 {
+		return errors.Join(fmt.Errorf("%s, %d chunks", response.Status, len(waits)), lines.Err())
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ttfts, b.gaps = append(b.ttfts, waits[0]), append(b.gaps, waits[1:]...)
+	return nil
+}
+
+func (b *baseline) writeReport(path string) error {
+	slices.Sort(b.ttfts)
+	slices.Sort(b.gaps)
+	report, err := json.Marshal(struct {
+		Completed int      `json:"completed"`
+		TTFTP50   *float64 `json:"median_ttft_ms"`
+		GapP50    *float64 `json:"median_itl_ms"`
+		GapP99    *float64 `json:"p99_itl_ms"`
+	}{len(b.ttfts), nearestRank(b.ttfts, 50), nearestRank(b.gaps, 50), nearestRank(b.gaps, 99)})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, report, 0o644)
+}
+
+func nearestRank(sorted []float64, percent float64) *float64 {
+	if len(sorted) == 0 {
+		return nil
+	}
+	return &sorted[int(math.Ceil(percent*float64(len(sorted))/100))-1]
+}

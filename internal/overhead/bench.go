@@ -1,0 +1,132 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"screen/internal/sim"
+)
+
+type bench struct {
+	options
+	dir    string
+	screen string
+	found  []client
+}
+
+// A sample is one run of one client.
+type sample struct {
+	load   load
+	report report
+	truth  sim.Truth
+	usage  usage
+	simCPU time.Duration
+	// startCPU is what the client takes for a minimal run.
+	startCPU time.Duration
+	// firstPeakBytes is the client's memory under the scenario's first load.
+	firstPeakBytes uint64
+}
+
+// A row holds the runs of one client under one load.
+type row struct {
+	client  client
+	load    load
+	samples []sample
+	err     error
+}
+
+func (r *row) String() string {
+	return strings.TrimSuffix(r.client.name+", "+r.load.label, ", ")
+}
+
+// runScenario takes the rows in turn, run by run, so that the machine's drift
+// falls on all alike. A row that fails is not run again.
+func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failures error) {
+	for _, c := range b.found {
+		if s.only == nil || slices.Contains(s.only, c.name) {
+			for _, l := range s.loads {
+				rows = append(rows, &row{client: c, load: l.shrunk(b.shrink)})
+			}
+		}
+	}
+	needsStart := slices.ContainsFunc(s.columns, func(c column) bool { return c.needsStart })
+	for run := range b.runs {
+		var firstPeakBytes uint64
+		for i, r := range rows {
+			if r.err != nil || ctx.Err() != nil {
+				continue
+			}
+			log.Printf("%s: %s, run %d of %d", s, r, run+1, b.runs)
+			var minimal, full sample
+			if needsStart {
+				minimal, r.err = b.measure(ctx, r.client, r.load.minimal())
+			}
+			if r.err == nil {
+				full, r.err = b.measure(ctx, r.client, r.load)
+			}
+			if i%len(s.loads) == 0 {
+				firstPeakBytes = full.usage.peakBytes
+			}
+			if r.err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s: %s: %w", s, r, r.err))
+				continue
+			}
+			full.startCPU, full.firstPeakBytes = minimal.usage.cpu, firstPeakBytes
+			r.samples = append(r.samples, full)
+		}
+	}
+	return rows, failures
+}
+
+// measure runs a client once, against a simulator of its own.
+func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	dir, err := os.MkdirTemp(b.dir, "run")
+	if err != nil {
+		return s, err
+	}
+	defer os.RemoveAll(dir)
+	tokenizer, err := filepath.Abs(b.tokenizer)
+	if err != nil {
+		return s, err
+	}
+	server, err := b.startSimulator(ctx, l, dir)
+	if err != nil {
+		return s, err
+	}
+	defer func() {
+		took, _ := server.stop()
+		s.simCPU = took.cpu
+	}()
+	for range l.busyLoops {
+		loop, err := start(b.clientCPU, dir, "loop", "sh", "-c", "while :; do :; done")
+		if err != nil {
+			return s, err
+		}
+		defer loop.stop()
+	}
+
+	p, err := start(b.clientCPU, dir, "client", c.command(l, server, tokenizer)...)
+	if err != nil {
+		return s, err
+	}
+	s.load = l
+	if s.usage, err = p.wait(ctx); err != nil {
+		return s, err
+	}
+	if s.report, err = c.readReport(dir); err != nil {
+		return s, p.failure(err)
+	}
+	s.truth, err = server.truth(ctx)
+	return s, err
+}

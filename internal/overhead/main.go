@@ -1,0 +1,166 @@
+//go:build linux
+
+// Command overhead measures what load-testing clients cost and how true their
+// figures are. It runs each against `screen sim`, on a core of its own, and
+// compares its report with the times at which the simulator really wrote.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+type options struct {
+	scenarios, clients []string
+	programs           map[string]string
+	tokenizer          string
+	runs, shrink       int
+	clientCPU, simCPU  int
+	timeout            time.Duration
+}
+
+func main() {
+	log.SetFlags(0)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout)
+	stop()
+	if err != nil && !errors.Is(err, pflag.ErrHelp) {
+		log.Fatal("overhead: ", err)
+	}
+}
+
+func run(ctx context.Context, args []string, out io.Writer) error {
+	if len(args) > 0 && args[0] == baselineName {
+		return runBaseline(args[1:])
+	}
+	o, err := parseFlags(args)
+	if err != nil {
+		return err
+	}
+	chosen, err := choose(scenarios, o.scenarios)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "overhead")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := &bench{options: o, dir: dir}
+	if err := b.findClients(ctx); err != nil {
+		return err
+	}
+	for _, s := range chosen {
+		rows, failures := b.runScenario(ctx, s)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		err = errors.Join(err, failures, writeTable(out, s, rows, o.shrink))
+	}
+	return err
+}
+
+func parseFlags(args []string) (o options, err error) {
+	f := pflag.NewFlagSet("overhead", pflag.ContinueOnError)
+	f.StringSliceVar(&o.scenarios, "scenarios", nil, "any of "+strings.Join(names(scenarios), ", ")+" (default all)")
+	f.StringSliceVar(&o.clients, "clients", nil, "any of "+strings.Join(names(clients), ", ")+" (default all that are found)")
+	f.StringToStringVar(&o.programs, "program", nil, "`NAME=PATH` of a program; otherwise screen is built, and peers are sought on PATH")
+	f.StringVar(&o.tokenizer, "tokenizer", "", "`folder` with a Hugging Face tokenizer, which the peers need")
+	f.IntVar(&o.runs, "runs", 3, "runs of which each figure is the median")
+	f.IntVar(&o.shrink, "shrink", 1, "divide streams and requests by this, for a quick trial")
+	f.IntVar(&o.clientCPU, "client-cpu", 0, "core of the client")
+	f.IntVar(&o.simCPU, "sim-cpu", 1, "core of the simulator")
+	f.DurationVar(&o.timeout, "timeout", 10*time.Minute, "limit for one run of one client")
+	if err := f.Parse(args); err != nil {
+		return o, err
+	}
+	if f.NArg() > 0 {
+		return o, fmt.Errorf("unexpected argument %q", f.Arg(0))
+	}
+	if o.runs < 1 || o.shrink < 1 {
+		return o, errors.New("--runs and --shrink must be at least 1")
+	}
+	return o, nil
+}
+
+func names[T fmt.Stringer](all []T) (list []string) {
+	for _, item := range all {
+		list = append(list, item.String())
+	}
+	return list
+}
+
+// choose returns the wanted items, or all if none is named.
+func choose[T fmt.Stringer](all []T, wanted []string) (chosen []T, _ error) {
+	if len(wanted) == 0 {
+		return all, nil
+	}
+	for _, name := range wanted {
+		i := slices.Index(names(all), name)
+		if i < 0 {
+			return nil, fmt.Errorf("%q is none of %s", name, strings.Join(names(all), ", "))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+// findClients skips a missing peer unless it was asked for.
+func (b *bench) findClients(ctx context.Context) error {
+	chosen, err := choose(clients, b.clients)
+	if err != nil {
+		return err
+	}
+	if b.screen, err = b.findProgram(ctx, screenName); err != nil {
+		return err
+	}
+	for _, c := range chosen {
+		if c.path = b.screen; c.program != screenName {
+			c.path, err = b.findProgram(ctx, c.program)
+		}
+		switch {
+		case err == nil:
+			b.found = append(b.found, c)
+		case len(b.clients) > 0 || b.programs[c.program] != "":
+			return fmt.Errorf("%s: %w", c, err)
+		default:
+			log.Printf("skipping %s: %v", c, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) findProgram(ctx context.Context, name string) (string, error) {
+	path, given := b.programs[name]
+	switch {
+	case name == baselineName:
+		return os.Executable()
+	case name == screenName && !given: // The one on PATH may well be GNU screen.
+		path = filepath.Join(b.dir, name)
+		if output, err := exec.CommandContext(ctx, "go", "build", "-o", path, "screen/cmd/screen").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building screen: %w\n%s", err, output)
+		}
+	case name != screenName && b.tokenizer == "":
+		return "", errors.New("peers need --tokenizer")
+	case !given:
+		path = name
+	}
+	path, err := exec.LookPath(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}

@@ -1,0 +1,110 @@
+//go:build linux
+
+package main
+
+import "time"
+
+// inputTokens is small, so that a client's cost is that of its streams.
+const inputTokens = 64
+
+// A load is a closed loop against one set-up of the simulator.
+type load struct {
+	label string
+	// With no streams, the load is screen's default sweep.
+	streams, requests, tokens int
+	step                      time.Duration
+	// api and as are the client's --api and the simulator's --as, where they
+	// are not chat and vllm.
+	api, as            string
+	incremental, https bool
+	busyLoops          int
+}
+
+// A scenario is one table: a row for each load and each client that can run it.
+type scenario struct {
+	name, title string
+	loads       []load
+	columns     []column
+	// only names the clients to run; none means all.
+	only []string
+}
+
+func (s scenario) String() string { return s.name }
+
+const ms = time.Millisecond
+
+var (
+	streamColumns = []column{cpuPerChunk, gapP50Error, gapP99Error, ttftError, peakMemory, failed, trueGapP99, simCPU}
+	screenOnly    = []string{screenName}
+)
+
+var scenarios = []scenario{
+	{
+		name: "streams", title: "1,024 streams at 50 chunks/s", columns: streamColumns,
+		loads: []load{{streams: 1024, requests: 3072, tokens: 200, step: 20 * ms}},
+	},
+	{
+		name: "fast", title: "256 streams at 100 chunks/s", columns: streamColumns,
+		loads: []load{{streams: 256, requests: 768, tokens: 256, step: 10 * ms}},
+	},
+	{
+		name: "busy", title: "8 streams at 100 chunks/s, three busy loops on the client's core",
+		columns: []column{gapP50Error, gapP99Error, ttftError, failed, trueGapP99},
+		loads:   []load{{streams: 8, requests: 24, tokens: 256, step: 10 * ms, busyLoops: 3}},
+	},
+	{
+		name: "slow", title: "10,000 streams at 1 chunk/s", columns: append([]column{peakStreams}, streamColumns...),
+		loads: []load{{streams: 10000, requests: 10000, tokens: 20, step: time.Second}},
+	},
+	{
+		name: "memory", title: "Memory over time, 256 streams", columns: []column{peakMemory, memoryGrowth, failed}, only: screenOnly,
+		loads: []load{
+			{label: "2,048 requests of 64 chunks", streams: 256, requests: 2048, tokens: 64, step: 5 * ms},
+			{label: "ten times the chunks", streams: 256, requests: 2048, tokens: 640, step: 5 * ms},
+			{label: "ten times the requests", streams: 256, requests: 20480, tokens: 64, step: 5 * ms},
+		},
+	},
+	{
+		name: "apis", title: "Every API, 512 streams at 50 chunks/s", columns: streamColumns, only: screenOnly,
+		loads: []load{
+			apiLoad("chat", "vllm", false), apiLoad("completions", "vllm", false), apiLoad("llama", "llama", false),
+			apiLoad("sglang", "sglang", false), apiLoad("sglang", "sglang", true), apiLoad("ollama", "ollama", false),
+		},
+	},
+	{
+		name: "https", title: "HTTPS, 1,024 streams at 50 chunks/s", columns: streamColumns, only: []string{screenName, baselineName},
+		loads: []load{{streams: 1024, requests: 3072, tokens: 200, step: 20 * ms, https: true}},
+	},
+	{
+		name: "short", title: "One-token requests, 64 at a time", columns: []column{requestRate, cpuPerRequest, peakMemory, failed, simCPU},
+		loads: []load{{streams: 64, requests: 20000, tokens: 1}},
+	},
+	{
+		name: "start", title: "Start-up", columns: []column{firstRequest, peakMemory, failed},
+		loads: []load{load{}.minimal()},
+	},
+	{
+		name: "sweep", title: "The default sweep without warm-up, 500 tokens/s a stream", only: screenOnly,
+		columns: []column{outsideRounds, firstRequest, peakMemory},
+		loads:   []load{{step: 2 * ms}},
+	},
+}
+
+func apiLoad(api, as string, incremental bool) load {
+	l := load{label: api, api: api, as: as, incremental: incremental, streams: 512, requests: 1536, tokens: 128, step: 20 * ms}
+	if incremental {
+		l.label += ", incremental"
+	}
+	return l
+}
+
+// minimal is the least work of l's kind, which shows a client's cost of starting.
+func (l load) minimal() load {
+	l.streams, l.requests, l.tokens, l.step = 1, 1, 2, ms
+	return l
+}
+
+func (l load) shrunk(by int) load {
+	l.streams, l.requests = (l.streams+by-1)/by, (l.requests+by-1)/by
+	return l
+}
