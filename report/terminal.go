@@ -146,16 +146,18 @@ func (t table) widths() []int {
 	return widths
 }
 
-// header puts units, and the percentile that goes with one, on a row of their own.
+// header puts units on a row of their own, after a title's last word if that is
+// a percentile or the title is long.
 func (t table) header() [][]entry {
+	const longTitle = 13
 	var titles, units []entry
 	for _, c := range t.Columns {
-		name, percentile, _ := strings.Cut(c.Title, " p")
-		if percentile == "" || strings.Trim(percentile, "0123456789") != "" {
-			name, percentile = c.Title, ""
+		above, below := c.Title, c.Unit
+		i := strings.LastIndexByte(above, ' ')
+		if c.Numeric && i > 0 && (len(above) >= longTitle || strings.ContainsAny(above[i:], "0123456789")) {
+			above, below = above[:i], join(" ", above[i+1:], below)
 		}
-		titles = append(titles, entry{Text: name, Tone: faint})
-		units = append(units, entry{Text: join(" ", when(percentile != "", "p"+percentile), c.Unit), Tone: faint})
+		titles, units = append(titles, entry{Text: above, Tone: faint}), append(units, entry{Text: below, Tone: faint})
 	}
 	return slices.DeleteFunc([][]entry{titles, units}, func(row []entry) bool {
 		return !slices.ContainsFunc(row, func(e entry) bool { return !e.empty() })

@@ -64,7 +64,7 @@ const importedID = "imported-"
 
 func inFileTerms(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Cell."), wrong.Value)
 	}
 	return err
 }

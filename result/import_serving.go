@@ -37,6 +37,7 @@ type servingFile struct {
 	Failed     *int      `json:"failed"`
 
 	// SGLang only. Its server_info holds the server's keys, so only these are read.
+	Retokenized  *float64    `json:"total_output_tokens_retokenized"` // tells the tools apart
 	Tag          string      `json:"tag"`
 	Dataset      string      `json:"dataset_name"`
 	RandomInput  looseNumber `json:"random_input_len"`
@@ -118,7 +119,7 @@ func importServing(document []byte) (*Run, error) {
 
 func (f *servingFile) header() Header {
 	h := Header{Tool: vllmTool, Label: cmp.Or(f.Label, "vllm"), Time: f.Date.Time, Server: Server{Model: f.Model}}
-	if f.Dataset != "" {
+	if f.Retokenized != nil {
 		h = Header{Tool: sglangTool, Label: cmp.Or(f.Tag, "sglang"), Server: Server{Model: f.ServerInfo.Model, Version: f.ServerInfo.Version}}
 		if h.Server.Version != "" { // only SGLang's own server answers with its info
 			h.Server.Kind = "sglang"
