@@ -10,11 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	maxCases = 100_000
-	// An inventory's codes have four digits.
-	firstCode, codes = 1000, 9000
-)
+const maxCases = 100_000
 
 var caseColumns = []string{"prompt", "question"}
 
@@ -41,30 +37,28 @@ func KnownAnswer() Case {
 }
 
 // Inventory returns a question about one line of a list with that many items.
-// It tests the server and not the model, so no other item shares a word with
-// the one asked for, and the answer may be a sentence.
+// It tests the server and not the model, so only the item asked for has a
+// serial number, and the answer may be a sentence.
 func Inventory(seed uint64, items int) Case {
 	items = max(items, 1)
 	random := newRandom(seed)
 	looks, things := strings.Split(prose.decks["look"], "|"), strings.Split(prose.decks["thing"], "|")
-	shuffle(random, looks)
 	shuffle(random, things)
-	wanted, looks, things := looks[0]+" "+things[0], looks[1:], things[1:]
-	wantedAt, wantedCode := items/4+random.IntN(items/2+1), random.IntN(codes)
-	names := random.Perm(len(looks) * len(things))
+	wanted, things := things[0], things[1:]
+	wantedAt, serial := items/4+random.IntN(items/2+1), fmt.Sprint(1000+random.IntN(9000))
 
 	var text strings.Builder
 	text.WriteString("Inventory:\n")
 	for i := range items {
-		n := names[i%len(names)]
-		name, code := looks[n%len(looks)]+" "+things[n/len(looks)], (wantedCode+1+random.IntN(codes-1))%codes
 		if i == wantedAt {
-			name, code = wanted, wantedCode
+			fmt.Fprintf(&text, "The serial number of the %s is %s.\n", wanted, serial)
+			continue
 		}
-		fmt.Fprintf(&text, "The code of the %s is %d.\n", name, firstCode+code)
+		look, thing := looks[random.IntN(len(looks))], things[random.IntN(len(things))]
+		fmt.Fprintf(&text, "One %s %s is on shelf %d.\n", look, thing, 1+random.IntN(99))
 	}
-	fmt.Fprintf(&text, "\nWhat is the code of the %s? Reply with only the four digits.", wanted)
-	return Case{Name: "inventory", Prompt: text.String(), Expect: fmt.Sprint(firstCode + wantedCode), Contains: true}
+	fmt.Fprintf(&text, "\nWhat is the serial number of the %s? Reply with only the four digits.", wanted)
+	return Case{Name: "inventory", Prompt: text.String(), Expect: serial, Contains: true}
 }
 
 // ReadCases reads a user's cases, from the same kinds of file as a dataset.

@@ -27,12 +27,12 @@ func TestPasses(t *testing.T) {
 func TestInventoryHasOneRightAnswer(t *testing.T) {
 	for _, items := range []int{1, 2, 120, 5000} {
 		c := Inventory(7, items)
-		_, question, _ := strings.Cut(c.Prompt, "What is the code of the ")
+		_, question, _ := strings.Cut(c.Prompt, "What is the serial number of the ")
 		name, _, _ := strings.Cut(question, "?")
-		if strings.Count(c.Prompt, name) != 2 || strings.Count(c.Prompt, c.Expect) != 1 || !strings.Contains(c.Prompt, "the "+name+" is "+c.Expect+".") {
-			t.Errorf("%d items: %q does not have the one code %s", items, name, c.Expect)
+		if strings.Count(c.Prompt, " "+name+" ") != 1 || strings.Count(c.Prompt, c.Expect) != 1 || !strings.Contains(c.Prompt, "the "+name+" is "+c.Expect+".") {
+			t.Errorf("%d items: %q does not have the one number %s", items, name, c.Expect)
 		}
-		checkNear(t, "items", strings.Count(c.Prompt, "The code of"), items, 0)
+		checkNear(t, "items", strings.Count(c.Prompt, ".\n"), items, 0)
 		if c != Inventory(7, items) || c == Inventory(8, items) {
 			t.Error("the seed does not decide the inventory")
 		}

@@ -103,6 +103,16 @@ func TestBodiesDependOnSeedAndIndexAlone(t *testing.T) {
 	}
 }
 
+func TestEarlierSizesDoNotChangeABody(t *testing.T) {
+	used := wordSizer()
+	for tokens := 3000; tokens > 100; tokens -= 37 {
+		spec := Spec{Kind: Doc, Tokens: tokens}
+		if mustPrompt(t, mustGenerate(t, used, spec), 0, "").Text() != mustPrompt(t, mustGenerate(t, wordSizer(), spec), 0, "").Text() {
+			t.Errorf("the prompts of %d tokens differ", tokens)
+		}
+	}
+}
+
 func TestProseIsVaried(t *testing.T) {
 	for _, kind := range []Kind{Synthetic, Doc} {
 		text := mustPrompt(t, mustGenerate(t, wordSizer(), Spec{Kind: kind, Tokens: 131072}), 0, "").Text()

@@ -121,21 +121,24 @@ func (sc *scale) measure(units int) error {
 	}
 }
 
-// fit is like extent, but measures until the answer rests on marks alone.
+// fit is like extent, but measures until the answer lies between two adjacent
+// marks. So it does not depend on what was measured before.
 func (sc *scale) fit(tokens int) (extent, error) {
-	for {
-		e, known := sc.extent(tokens), len(sc.marks)
-		if err := sc.measure(min(e.units, len(sc.units))); err != nil {
-			return e, err
+	for tokens > 0 {
+		e, known, cycle := sc.extent(tokens), len(sc.marks), len(sc.units)
+		for _, units := range []int{min(e.units, cycle), e.units % cycle, e.units%cycle + 1} {
+			if err := sc.measure(units); err != nil {
+				return e, err
+			}
+			if len(sc.marks) > known {
+				break
+			}
 		}
-		if len(sc.marks) > known {
-			continue
-		}
-		// The first unit gives the first estimate of the tokens in a byte.
-		if err := sc.measure(max(e.units%len(sc.units), 1)); err != nil || len(sc.marks) == known {
-			return e, err
+		if len(sc.marks) == known {
+			return e, nil
 		}
 	}
+	return extent{}, nil
 }
 
 // survey returns a ruler that is good for every size up to tokens, and that
