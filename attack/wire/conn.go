@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httputil"
-	"time"
 
 	"github.com/valyala/fasthttp"
 )
@@ -16,8 +15,6 @@ import (
 const (
 	readBuffer = 2 << 10
 	maxHeader  = 64 << 10
-	// Most inference servers close a connection that has been idle for 5 s.
-	maxIdle = 3 * time.Second
 )
 
 // ErrNotTaken reports that the server closed the connection before the request
@@ -83,7 +80,7 @@ func (c *Conn) Send(request []byte) (Response, error) {
 
 func (c *Conn) unanswered(readErr, writeErr error) error {
 	if c.used {
-		c.endpoint.hangsUp.Store(true)
+		c.endpoint.reuse.refuted.Store(true)
 	}
 	// A reset proves nothing: the server may have read the request first.
 	if errors.Is(readErr, io.EOF) && (writeErr != nil || c.socket.unacknowledged()) {
@@ -123,22 +120,5 @@ func (c *Conn) Drain(scratch []byte) {
 	}
 }
 
-// Usable reports whether a request sent now would find the connection open.
-func (c *Conn) Usable() bool {
-	if c.busy || c.closing || c.reader.Buffered() > 0 || Now()-c.idleSince > maxIdle {
-		return false
-	}
-	if c.socket.closedByPeer() {
-		if c.used && Now()-c.idleSince < time.Millisecond {
-			c.endpoint.hangsUp.Store(true)
-		}
-		return false
-	}
-	return !c.used || !c.endpoint.hangsUp.Load()
-}
-
 // Abort makes reads and writes fail, now and later. Any goroutine may call it.
 func (c *Conn) Abort() { c.socket.abort() }
-
-// Close frees the connection.
-func (c *Conn) Close() { c.socket.Close() }

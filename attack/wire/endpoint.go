@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -35,8 +34,7 @@ type Endpoint struct {
 	proxy  *url.URL
 	tls    *tls.Config
 	header http.Header
-	// hangsUp is set once the server has closed a busy connection without saying so.
-	hangsUp atomic.Bool
+	reuse  reuse
 }
 
 // NewEndpoint prepares to reach the server at root, through the proxy that the
