@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 
 	"screen/result"
@@ -11,15 +12,20 @@ import (
 type bar struct {
 	change, low, high float64
 	margin            float64
+	// Bounded is false for a change with no interval, which is drawn hollow.
+	Bounded bool
 }
 
-// newBar returns nil for a row with no interval, or with no better and worse.
+// newBar returns nil for a row with no change, or with no better and worse.
 func newBar(row verdict.Row) *bar {
 	better := metric(row.Metric).Better
-	if row.Change == nil || row.Low == nil || row.High == nil || row.Limit == 0 || better == result.Neutral {
+	if row.Change == nil || row.Limit == 0 || better == result.Neutral {
 		return nil
 	}
-	b := &bar{change: *row.Change, low: *row.Low, high: *row.High, margin: math.Abs(row.Limit)}
+	b := &bar{
+		change: *row.Change, low: *cmp.Or(row.Low, row.Change), high: *cmp.Or(row.High, row.Change),
+		margin: math.Abs(row.Limit), Bounded: row.Low != nil && row.High != nil,
+	}
 	if better == result.Higher {
 		b.change, b.low, b.high = -b.change, -b.high, -b.low
 	}
@@ -67,8 +73,10 @@ func (b bar) String() string {
 		drawing[0] = '«'
 	case at > last:
 		drawing[last] = '»'
-	default:
+	case b.Bounded:
 		drawing[at] = '●'
+	default:
+		drawing[at] = '○'
 	}
 	return string(drawing)
 }

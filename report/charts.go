@@ -163,25 +163,25 @@ func depthChart(sides []side, phase string, rates ...result.MetricName) chart {
 // driftChart puts all cells on one scale by comparing each round with its cell on the first side.
 func driftChart(sides []side, name result.MetricName) chart {
 	c := chart{
-		Title: "Rounds over time: " + metric(name).Title, Hint: "Each round against its cell's figure in the first run. A slope is drift.",
+		Title: "Rounds over time: " + metric(name).Title, Hint: "One line a cell, against its figure in the first run. A slope is drift.",
 		X: axis{"time into the run", "s", fromZero}, Y: axis{"difference", "%", aroundZero},
 	}
 	reference := map[result.Cell]float64{}
 	for i, s := range sides {
+		origin := s.origin(sides)
 		for _, pooled := range s.pooled {
-			reference[pooled.Cell] = cmp.Or(reference[pooled.Cell], pooled.Values[name])
-		}
-		rounds := slices.SortedStableFunc(slices.Values(s.Rounds), func(a, b result.Round) int { return a.Start.Compare(b.Start) })
-		curve, origin := series{Name: s.Name, Side: i}, s.origin(sides)
-		for _, round := range rounds {
-			if value := round.Values[name]; value > 0 && reference[round.Cell] > 0 && !round.Start.IsZero() {
-				curve.Points = append(curve.Points, point{
-					round.Start.Sub(origin).Seconds(), 100 * (value/reference[round.Cell] - 1), RoundLine(round, s.all),
-				})
+			usual := cmp.Or(reference[pooled.Cell], pooled.Values[name])
+			reference[pooled.Cell] = usual
+			curve := series{Name: s.Name, Side: i}
+			for _, round := range s.RoundsOf(pooled.Cell) {
+				if value := round.Values[name]; value > 0 && usual > 0 && !round.Start.IsZero() {
+					curve.Points = append(curve.Points, point{round.Start.Sub(origin).Seconds(), 100 * (value/usual - 1), RoundLine(round, s.all)})
+				}
 			}
-		}
-		if len(curve.Points) > 0 {
-			c.Series = append(c.Series, curve)
+			slices.SortStableFunc(curve.Points, func(a, b point) int { return cmp.Compare(a.X, b.X) })
+			if len(curve.Points) > 0 {
+				c.Series = append(c.Series, curve)
+			}
 		}
 	}
 	return c

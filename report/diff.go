@@ -84,7 +84,7 @@ func (d diff) changes(o Options) section {
 			return figure(m, *v)
 		}
 		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
-			value(row.A), value(row.B), change(row), interval(row), "", when(row.Gated, gate(row)), finding(row))
+			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")), "", when(row.Gated, gate(row)), finding(row))
 		for j := range fields {
 			fields[j].Tone = tone(when(!row.Gated, string(faint)))
 		}

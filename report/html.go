@@ -65,6 +65,9 @@ func writeRunsPage(w io.Writer, runs []*result.Run, o Options) error {
 func writeDiffPage(w io.Writer, d diff, o Options) error {
 	closing, changes, setup := d.closing(), d.changes(o), d.setup()
 	changes.Title, setup.Title = "What changed from A to B", "What differed in the set-up"
+	for i := range changes.Lines {
+		changes.Lines[i].Text = "A dot is the change and its line the interval; the shade starts at the margin. " + changes.Lines[i].Text
+	}
 	p := page{Verdict: &closing, Lead: document{changes, d.notes()}, Rest: append(document{setup}, reproduction(slices.Concat(d.a, d.b))...)}
 	if !o.Detail && len(d.Rows) > 0 {
 		p.Folded = []fold{{"Every metric", document{d.changes(Options{Detail: true})}}}

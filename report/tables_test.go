@@ -156,6 +156,14 @@ func TestBar(t *testing.T) {
 	}
 }
 
+func TestChangeWithoutAnIntervalIsHollow(t *testing.T) {
+	d := slowerDiff()
+	d.Rows[0].Low, d.Rows[0].High = nil, nil
+	if got := diffText(t, Table, later, d); !strings.Contains(got, "none        │ ┊  ○") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestProgressLines(t *testing.T) {
 	d := slowerDiff()
 	failed := result.Round{Cell: d.a[0].Cells[1], Repeat: 2, NRequests: 4, NErrors: 4, Starved: "late"}

@@ -87,7 +87,7 @@ function newPlot(figure, { height, axes, xScale, xRange, yScale, series, values,
 
 function addLegend(figure, allSeries) {
   const legend = add(figure.firstChild, "div", { className: "legend" });
-  for (const series of allSeries) {
+  for (const series of new Map(allSeries.map(s => [`${s.side} ${s.name}`, s])).values()) {
     const key = add(legend, "span");
     if (allSeries.some(s => s.dash > 0)) {
       key.innerHTML = `<svg width="28" height="8"><path d="M0 4h28" stroke-width="2" stroke-dasharray="${dashOf(series)}"/></svg>`;
