@@ -10,7 +10,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "seed of the simulated comparisons")
-	allRates = flag.Bool("all-rates", false, "also simulate the slow cases that have no target")
+	allRates = flag.Bool("all-rates", false, "also simulate the cases that have no target")
 )
 
 // A target bounds the percentage of trials that reach a verdict within so many samples.
@@ -54,7 +54,7 @@ func TestRatesOfPairedRounds(t *testing.T) {
 		when("trace, unchanged", trace, unchanged, atMost(2, Regression), atLeast(60, Pass)),
 		when("trace, 3% loss", trace, loss(0.03), atMost(5, Regression)),
 		when("trace, 10% loss", trace, loss(0.1), atMost(1, Pass), atLeast(95, Regression), atLeast(50.1, Regression).by(9)),
-		when("trace, 10% loss in one cell", trace, loss(0.1).inOneCell()),
+		when("trace, 10% loss in one cell", trace, loss(0.1).inOneCell(), atMost(1, Pass), atLeast(95, Regression)),
 		when("trace, one row at the margin", trace, atMargin),
 		when("trace, B stalls", trace, stalls(0.2, 2)),
 		when("quiet, unchanged", quiet, unchanged, atLeast(90, Pass)),
@@ -65,12 +65,12 @@ func TestRatesOfPairedRounds(t *testing.T) {
 		when("quiet, B stalls rarely", quiet, stalls(0.05, 3)),
 		when("quiet, B stalls in one cell", quiet, stalls(0.2, 2).inOneCell()),
 		when("wild, unchanged", gaussian(0.5), unchanged),
-		when("drift, unchanged", drifting, unchanged),
-		when("drift, 10% loss", drifting, loss(0.1)),
+		when("drift, unchanged", drifting, unchanged, atMost(2, Regression), atLeast(90, Pass)),
+		when("drift, 10% loss", drifting, loss(0.1), atLeast(95, Regression)),
 		when("outliers, unchanged", outliers, unchanged),
-		when("outliers, 10% loss", outliers, loss(0.1)),
+		when("outliers, 10% loss", outliers, loss(0.1), atMost(1, Pass), atLeast(95, Regression)),
 		when("stalls, unchanged", stalled, unchanged),
-		when("stalls, 10% loss", stalled, loss(0.1)),
+		when("stalls, 10% loss", stalled, loss(0.1), atMost(1, Pass), atLeast(95, Regression)),
 	)
 }
 

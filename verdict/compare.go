@@ -155,7 +155,7 @@ func (s *study) final() (Verdict, string) {
 		{Regression, s.moreFailures},
 		{Unusable, func() string { return s.inAnyCell(s.distorted) }},
 		{Unusable, s.idleGate},
-		{Regression, func() string { return s.regression(s.gatedRows()) }},
+		{Regression, s.regression},
 		{Unusable, func() string { return s.inAnyCell(s.hopeless) }},
 	} {
 		if reason := step.reason(); reason != "" {

@@ -54,7 +54,8 @@ type Row struct {
 	A *float64 `json:"a"`
 	B *float64 `json:"b"`
 	// Change is B/A - 1, or B - A for the share of failed requests. Low and
-	// High bound it; they are nil when there are too few samples.
+	// High bound it; they are nil when samples are too few or times are spoiled,
+	// and when failures are judged by their counts alone.
 	Change *float64 `json:"change"`
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`

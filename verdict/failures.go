@@ -26,7 +26,9 @@ func (s *study) failureRow(c *cell) Row {
 	}
 	if a.failed+b.failed > 0 && len(a.all)+len(b.all) > 2 {
 		critical := normalQuantile(risk / s.family * s.lookShare(min(len(a.all), len(b.all))))
-		low, high := *row.Change-critical*failureError(a, b, 0), *row.Change+critical*failureError(a, b, unseenFailures)
+		// Only A's bursts excuse failures of B, but those of either side stand in the way of a pass.
+		low := *row.Change - critical*failureError(a, b, 0, a.burstiness())
+		high := *row.Change + critical*failureError(a, b, unseenFailures, max(a.burstiness(), b.burstiness()))
 		row.bound(result.Lower, max(low, -1), min(high, 1))
 	}
 	// Bounding a share to within 1% takes thousands of requests, so these two go by what was seen.
@@ -40,23 +42,25 @@ func (s *study) failureRow(c *cell) Row {
 	return row
 }
 
-// failureError is the binomial standard error of the difference of shares,
-// widened as far as the samples show that failures come in bursts.
-func failureError(a, b *series, unseen int) float64 {
+// failureError is the standard error of the difference of shares.
+func failureError(a, b *series, unseen int, burstiness float64) float64 {
 	share := float64(a.failed+b.failed+unseen) / float64(a.requests+b.requests+2*unseen)
-	scatter := (a.failureScatter() + b.failureScatter()) / float64(len(a.all)+len(b.all)-2)
-	return math.Sqrt(max(share*(1-share), scatter) * (1/float64(a.requests) + 1/float64(b.requests)))
+	return math.Sqrt(burstiness * share * (1 - share) * (1/float64(a.requests) + 1/float64(b.requests)))
 }
 
 func (s *series) failedShare() float64 { return float64(s.failed) / float64(s.requests) }
 
-func (s *series) failureScatter() float64 {
-	sum := 0.0
+// burstiness is how many times more the samples vary than if requests failed independently.
+func (s *series) burstiness() float64 {
+	overall, scatter := s.failedShare(), 0.0
 	for _, rounds := range s.all {
 		share, requests := rounds.failures()
-		sum += requests * (share - s.failedShare()) * (share - s.failedShare())
+		scatter += requests * (share - overall) * (share - overall)
 	}
-	return sum
+	if ratio := scatter / (float64(len(s.all)-1) * overall * (1 - overall)); ratio > 1 {
+		return ratio
+	}
+	return 1 // also when nothing varies, or there is one sample
 }
 
 func (rounds sample) failures() (share, requests float64) {

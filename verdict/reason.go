@@ -14,12 +14,12 @@ import (
 const listed = 6
 
 // regression describes the worst of the rows that are worse.
-func (s *study) regression(rows []Row) string {
-	worse := slices.DeleteFunc(rows, func(r Row) bool { return r.Finding != Worse })
+func (s *study) regression() string {
+	worse := slices.DeleteFunc(s.gatedRows(), func(r Row) bool { return r.Finding != Worse })
 	if len(worse) == 0 {
 		return ""
 	}
-	reason := s.describe(slices.MaxFunc(worse, func(x, y Row) int { return cmp.Compare(x.excess(), y.excess()) }))
+	reason := s.describe(worst(worse))
 	if len(worse) > 1 {
 		reason += fmt.Sprintf("; %d gated rows are worse", len(worse))
 	}
@@ -28,10 +28,9 @@ func (s *study) regression(rows []Row) string {
 
 // assurance describes a pass by the row that came closest to its limit.
 func (s *study) assurance() string {
-	rows := s.gatedRows()
 	reason := "no gated metric is worse by more than its margin"
-	if rows = slices.DeleteFunc(rows, func(r Row) bool { return r.Low == nil }); len(rows) > 0 {
-		reason += "; closest is " + s.describe(slices.MaxFunc(rows, func(x, y Row) int { return cmp.Compare(x.excess(), y.excess()) }))
+	if rows := slices.DeleteFunc(s.gatedRows(), func(r Row) bool { return r.Low == nil }); len(rows) > 0 {
+		reason += "; closest is " + s.describe(worst(rows))
 	}
 	return reason
 }
@@ -48,7 +47,7 @@ func (s *study) doubt() string {
 			return fmt.Sprintf("%s: %s%s, too few to tell from chance; %s", s.name(c.Cell), c.failureCounts(), because(c.b.lastError()), s.moreSamples())
 		}
 	}
-	row := slices.MaxFunc(unsure, func(x, y Row) int { return cmp.Compare(x.excess(), y.excess()) })
+	row := worst(unsure)
 	if row.Low == nil {
 		return s.describe(row) + " has too few samples; " + s.moreSamples()
 	}
@@ -88,8 +87,12 @@ func (s *study) driftLimits(r Row) bool {
 	return max(lasting, normalQuantile(risk)*quietDrift) >= math.Abs(r.Limit-*r.Change)
 }
 
+func worst(rows []Row) Row {
+	return slices.MaxFunc(rows, func(x, y Row) int { return cmp.Compare(x.excess(), y.excess()) })
+}
+
 // ends returns the ends of the interval that speak most and least for B.
-func (r Row) ends() (best, worst float64) {
+func (r Row) ends() (good, bad float64) {
 	if math.Signbit(r.Limit) {
 		return *r.High, *r.Low
 	}
@@ -101,17 +104,17 @@ func (r Row) excess() float64 {
 	if r.Low == nil {
 		return math.Inf(1)
 	}
-	_, worst := r.ends()
-	return math.Copysign(1, r.Limit) * (math.Log1p(worst) - math.Log1p(r.Limit))
+	_, bad := r.ends()
+	return math.Copysign(1, r.Limit) * (math.Log1p(bad) - math.Log1p(r.Limit))
 }
 
 // smallestShown is the size of the change at which this interval would just clear the limit.
 func (r Row) smallestShown() float64 {
-	best, _ := r.ends()
-	if r.Metric == result.ErrorRate || best == -1 {
-		return math.Abs(r.Limit + *r.Change - best)
+	good, _ := r.ends()
+	if r.Metric == result.ErrorRate || good == -1 {
+		return math.Abs(r.Limit + *r.Change - good)
 	}
-	return math.Abs((1+r.Limit)*(1+*r.Change)/(1+best) - 1)
+	return math.Abs((1+r.Limit)*(1+*r.Change)/(1+good) - 1)
 }
 
 func (s *study) describe(r Row) string {

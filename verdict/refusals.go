@@ -22,16 +22,17 @@ func (s *study) incomparable() string {
 		}
 		seen[run.ID] = true
 	}
+	// A run that broke off early may not even have recorded its workload.
 	switch {
 	case len(s.unlike) > 0 && !s.opts.Force:
-		return "different workloads: " + listOf(s.unlike, Difference.phrase) + "; measure both with the same flags, or use --force"
-	case len(s.cells) > 0:
-		return ""
+		return cmp.Or(s.unfinished(), "different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
+	case len(s.cells) == 0:
+		return cmp.Or(s.unfinished(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
 	}
-	return cmp.Or(s.unfinished(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.cellRemedy()))
+	return ""
 }
 
-func (s *study) cellRemedy() string {
+func (s *study) remedy() string {
 	if s.opts.Force {
 		return "--force matches cells only one to one, at the same load"
 	}
@@ -52,7 +53,7 @@ func (s *study) unfinished() string {
 		if i >= len(s.a) {
 			name = "B"
 		}
-		reason = fmt.Sprintf("%s's run %q is not complete (%s)%s; measure it again", name, run.Label, cmp.Or(run.Status, result.Unfinished), because(run.Error))
+		reason = fmt.Sprintf("%s's run %q has the status %s%s; measure it again", name, run.Label, cmp.Or(run.Status, result.Unfinished), because(run.Error))
 	}
 	return reason
 }
@@ -66,9 +67,9 @@ func (s *study) missingCell() string {
 	switch {
 	case len(s.onlyA) == 0 || s.opts.Force:
 	case len(s.onlyB) > 0:
-		return fmt.Sprintf("different workloads: %s missing from B, which has %s instead; %s", s.names(s.onlyA), s.names(s.onlyB), s.cellRemedy())
+		return fmt.Sprintf("different workloads: %s missing from B, which has %s instead; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy())
 	default:
-		return fmt.Sprintf("%s missing from B; %s", s.names(s.onlyA), s.cellRemedy())
+		return fmt.Sprintf("%s missing from B; %s", s.names(s.onlyA), s.remedy())
 	}
 	return s.inAnyCell(func(c *cell) string {
 		if halfAPair := s.interleaved() && len(c.a.all) <= 1; len(c.b.all) > 0 || halfAPair {

@@ -109,21 +109,21 @@ func (r rule) bounds(a, b []float64, margin float64) (low, high float64, ok bool
 	return change - reach, change + reach, true
 }
 
-// pairedBounds pulls in, for each bound, only the outliers on the far side. That
-// moves the mean towards the bound, so it holds for the mean of all the pairs:
-// a stall in A does not hold up a pass, and a stall in B is never trimmed away.
+// pairedBounds tightens each bound, if it can, by pulling in the outliers on the
+// far side. That moves the mean towards the bound, so it holds for the mean of all
+// pairs: a stall in A does not hold up a pass, and one in B is never trimmed away.
 func (r rule) pairedBounds(a, b []float64, margin float64) (low, high float64) {
 	n := len(a)
 	changes, work := make([]float64, n), make([]float64, n)
 	for i := range changes {
 		changes[i] = b[i] - a[i]
 	}
-	middle := median(changes)
+	middle := median(changes) // sorts them
 	for i, change := range changes {
 		work[i] = math.Abs(change - middle)
 	}
 	fence := max(outlying*median(work), margin)
-	bound := func(sign float64) float64 {
+	bound := func(sign, fence float64) float64 {
 		for i, change := range changes {
 			work[i] = max(sign*change, sign*middle-fence)
 		}
@@ -132,5 +132,12 @@ func (r rule) pairedBounds(a, b []float64, margin float64) (low, high float64) {
 			return studentQuantile(alpha*r.lookShare(n), float64(n-1)) * standardError
 		}))
 	}
-	return bound(-1), bound(1)
+	low, high = bound(-1, math.Inf(1)), bound(1, math.Inf(1))
+	if changes[n-1] > middle+fence {
+		low = max(low, bound(-1, fence))
+	}
+	if changes[0] < middle-fence {
+		high = min(high, bound(1, fence))
+	}
+	return low, high
 }
