@@ -146,16 +146,17 @@ func span(counts []int) string {
 	return strconv.Itoa(low) + when(high > low, " to "+strconv.Itoa(high))
 }
 
-// reachOf is a round percentage that takes in every gated interval and margin, up to 100.
+// reachOf is a round percentage that takes in every gated change and margin, up to 100.
+// Intervals may run off the scale, or one noisy row would squeeze all others.
 func reachOf(rows []verdict.Row) float64 {
 	var widest float64
 	for _, row := range rows {
 		if b := newBar(row); b != nil && row.Gated {
-			widest = max(widest, -b.low, b.high, b.margin)
+			widest = max(widest, 1.2*math.Abs(b.change), 1.8*b.margin)
 		}
 	}
 	for _, reach := range []float64{10, 20, 30, 40, 60} {
-		if 105*widest < reach {
+		if 100*widest < reach {
 			return reach
 		}
 	}
