@@ -1,0 +1,122 @@
+//go:build unix
+
+package examples_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// program is the binary that the action's own build step made.
+var program string
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		fmt.Println("skipped under -short: these tests build and run the program")
+		return
+	}
+	dir, err := os.MkdirTemp("", "screen-examples")
+	if err == nil {
+		program = filepath.Join(dir, "llm-screen")
+		err = runBuildStep(dir)
+	}
+	if err == nil {
+		m.Run()
+	}
+	os.RemoveAll(dir)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// A tiny workload, with one wide gate that a busy machine neither trips nor blurs.
+const quick = "--concurrency 1 --num-requests 2 --input-tokens 64 --output-tokens 6 --repeat 1 --budget 30s " +
+	"--gate aggregate_output_tok_s=off --gate ttft_ms_p50=off --gate itl_ms_p50=100%"
+
+// tooShort ends a comparison after one launch a side, which never gives a verdict.
+const tooShort = quick + " --budget 1ms"
+
+const (
+	fastServer   = "llm-screen sim --port {port} --step 5ms"
+	slowServer   = "llm-screen sim --port {port} --step 40ms"
+	brokenServer = "exit 1 # {port}"
+)
+
+// A sandbox is a folder and an environment with a store and locks of their own.
+type sandbox struct {
+	*testing.T
+	dir string
+	env []string
+}
+
+func newSandbox(t *testing.T) *sandbox {
+	t.Parallel()
+	return &sandbox{T: t, dir: t.TempDir(), env: []string{
+		"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH"),
+		"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "SCREEN_DIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
+	}}
+}
+
+func (s *sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Dir, cmd.Env = s.dir, slices.Clone(s.env)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}
+
+func (s *sandbox) run(args ...string) (output string, code int) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), 2*time.Minute)
+	defer cancel()
+	cmd := s.command(ctx, args...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil || ctx.Err() != nil {
+		s.Fatalf("%q: %v\n%s", args, err, out)
+	}
+	return string(out), cmd.ProcessState.ExitCode()
+}
+
+func (s *sandbox) must(args ...string) string {
+	s.Helper()
+	output, code := s.run(args...)
+	if code != 0 {
+		s.Fatalf("%q: exit %d\n%s", args, code, output)
+	}
+	return strings.TrimSpace(output)
+}
+
+func (s *sandbox) write(name, content string) {
+	s.Helper()
+	if err := os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o666); err != nil {
+		s.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func absolute(t *testing.T, path string) string {
+	t.Helper()
+	path, err := filepath.Abs(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

@@ -1,0 +1,38 @@
+# Where the shards write. Pod logs will not do: they are rotated, and mix in stderr.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: screen-results
+spec:
+  accessModes: [ReadWriteMany] # set storageClassName if the default class lacks it
+  resources:
+    requests: {storage: 1Gi}
+---
+# `kubectl cp` needs a running pod, and the job's have ended by then.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: screen-results
+spec:
+  automountServiceAccountToken: false
+  terminationGracePeriodSeconds: 1
+  securityContext:
+    runAsNonRoot: true
+    fsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  containers:
+    - name: idle
+      image: YOUR_IMAGE
+      command: [tail, -f, /dev/null]
+      resources:
+        requests: {cpu: 10m, memory: 16Mi}
+        limits: {memory: 64Mi}
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+      volumeMounts:
+        - {name: results, mountPath: /results, readOnly: true}
+  volumes:
+    - name: results
+      persistentVolumeClaim: {claimName: screen-results}
