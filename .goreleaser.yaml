@@ -27,3 +27,7 @@ archives:
 
 checksum:
   name_template: checksums.txt
+
+# Nothing is published; remove this to upload to the forge of the origin remote.
+release:
+  disable: true
