@@ -34,6 +34,7 @@ func (s *side) prepare(ctx context.Context) error {
 			return s.explain(err)
 		} else {
 			s.run.Cells = append(s.run.Cells, cell)
+			s.noteLoad(cell)
 		}
 	}
 	if len(s.run.Cells) == 0 {
@@ -67,7 +68,7 @@ func (s *side) addCell(ctx context.Context, cell result.Cell) error {
 const reservedFiles = 48
 
 func (s *side) checkLoad(cell result.Cell) error {
-	server, count := s.target.Server, s.plan.requests(cell)
+	server := s.target.Server
 	streams := s.plan.share(max(cell.Concurrency, s.plan.MaxInflight))
 	if limit := attack.OpenFileLimit(); streams+reservedFiles > limit {
 		return fmt.Errorf("%d streams need %d open files, and the limit is %d; raise it with ulimit -n", streams, streams+reservedFiles, limit)
@@ -77,12 +78,17 @@ func (s *side) checkLoad(cell result.Cell) error {
 		return misfit{fmt.Errorf("a batch of %d is above the server's limit of %d running requests; lower --batch", cell.Batch, server.Slots)}
 	case server.KVTokens > 0 && tokens > server.KVTokens:
 		return misfit{fmt.Errorf("the batch needs %d tokens of KV cache, and the server has %d; lower --batch or the lengths", tokens, server.KVTokens)}
+	}
+	return nil
+}
+
+func (s *side) noteLoad(cell result.Cell) {
+	switch server, count := s.target.Server, s.plan.requests(cell); {
 	case count > 0 && count < cell.Concurrency:
 		s.note("%s cannot be reached with %d requests a round; raise --num-requests", cell.Load(), count)
 	case server.Slots > 0 && cell.Concurrency > server.Slots:
 		s.note("%s is above the server's %d slots, so requests queue, and TTFT includes the wait", cell.Load(), server.Slots)
 	}
-	return nil
 }
 
 func (s *side) replay(ctx context.Context, sp *speaker) error {

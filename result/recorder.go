@@ -89,7 +89,12 @@ func (r *Recorder) Finish() error {
 }
 
 // CopyError returns why a copy of the log stopped early, if one did.
-func (r *Recorder) CopyError() error { return r.copyErr }
+func (r *Recorder) CopyError() error {
+	if r.copyErr == nil {
+		return nil
+	}
+	return fmt.Errorf("the log could not be passed on (%w); the run is saved in %s", r.copyErr, r.File)
+}
 
 func (r *Recorder) flushAfter(writeErr error) error {
 	if err := r.flush(); err != nil {

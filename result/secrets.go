@@ -55,9 +55,14 @@ func (s *Secrets) AddURL(u *url.URL) {
 
 // assignments match a value that a command, a log or JSON gives to a name like a key's.
 var assignments = sync.OnceValue(func() *regexp.Regexp {
-	const name = `(?:[\w-]*(?:api[_-]?key|password|passwd|secret)|(?:[\w-]*[_-])?(?:hf|access|auth|hub|api|bearer)[_-]token|--token|-hft|[a-z_]*_key)`
-	const value = `(?:"([^"]*)"|'([^']*)'|([^\s"',;&|)}]+))`
-	return regexp.MustCompile(`(?i)(?:(?:^|\s)-` + `-?` + name + `[= ]\s*|(?:^|\s)(?:--token|-hft)[= ]\s*|` + name + `=|"` + name + `"\s*:\s*)` + value + `|://[^/\s:@]*:([^/\s@]+)@`)
+	const (
+		name  = `[\w-]*(?:api[_-]?key|password|passwd|secret|_key|(?:hf|access|auth|hub|api|bearer)[_-]token)`
+		flag  = `(?:^|\s)(?:-` + name + `|--token|-hft)[= ]\s*`
+		field = name + `(?:=|["']\s*:)\s*\[?`
+		value = `(?:"([^"]*)"|'([^']*)'|([^\s"',;&|)}\]]+))`
+		inURL = `://[^/\s:@]*:([^/\s@]+)@`
+	)
+	return regexp.MustCompile(`(?i)(?:` + flag + `|` + field + `|authorization:\s*(?:bearer|basic)\s+)` + value + `|` + inURL)
 })
 
 // AddFound adds whatever text gives as a key, token or password.

@@ -31,10 +31,12 @@ type pacing struct {
 var tempo pacing
 
 // ObserveGap tells the reader of a gap between chunks of a request of the given age.
-func ObserveGap(gap, age time.Duration) {
-	tempo.gaps[bits.Len64(uint64(gap))].Add(1)
-	if int64(age) > tempo.oldest.Load()+int64(tempoWindow) {
-		tempo.oldest.Store(int64(age))
+func ObserveGap(gap, age time.Duration) { tempo.observeGap(gap, age) }
+
+func (t *pacing) observeGap(gap, age time.Duration) {
+	t.gaps[bits.Len64(uint64(gap))].Add(1)
+	if int64(age) > t.oldest.Load()+int64(tempoWindow) {
+		t.oldest.Store(int64(age))
 	}
 }
 

@@ -108,7 +108,7 @@ func noOperands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 && len(args[0]) > 2 {
 		return fmt.Errorf("there is no command %q; did you mean '%s %s'?", args[0], cmd.Name(), similar[0])
 	}
 	// The word itself is not shown: it may be the rest of an unquoted header.

@@ -1,0 +1,260 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"screen/internal/sim"
+	"screen/result"
+)
+
+const repository = "../.."
+
+// binDir holds the program under test, as "screen".
+var binDir string
+
+func TestMain(m *testing.M) {
+	code, err := buildAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(code)
+}
+
+func buildAndRun(m *testing.M) (code int, err error) {
+	if binDir, err = os.MkdirTemp("", "screen-e2e"); err != nil {
+		return 1, err
+	}
+	defer os.RemoveAll(binDir)
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetecting()), "-o", binDir, "./cmd/screen")
+	build.Dir = repository
+	if out, err := build.CombinedOutput(); err != nil {
+		return 1, fmt.Errorf("%w: %s", err, out)
+	}
+	return m.Run(), nil
+}
+
+func raceDetecting() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// The test cache knows only of files that a test looks at, not of those that it builds.
+func TestSourcesAreKnownToTheTestCache(t *testing.T) {
+	sources := 0
+	err := filepath.WalkDir(repository, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && filepath.Ext(path) == ".go" {
+			sources++
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+	if err != nil || sources == 0 {
+		t.Fatal(sources, err)
+	}
+}
+
+// A user has a folder, a store and locks of their own.
+type user struct {
+	*testing.T
+	dir string
+	env []string
+}
+
+func newUser(t *testing.T) *user {
+	t.Helper()
+	dir := t.TempDir()
+	return &user{t, dir, []string{
+		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"HOME=" + dir, "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0",
+		"SCREEN_BASE_URL=127.0.0.1:1", // never look for the developer's own server
+	}}
+}
+
+// parallelUser is for tests that other tests' use of the CPU cannot upset.
+func parallelUser(t *testing.T) *user {
+	t.Helper()
+	t.Parallel()
+	return newUser(t)
+}
+
+func (u *user) set(name, value string) { u.env = append(u.env, name+"="+value) }
+func (u *user) use(url string)         { u.set("SCREEN_BASE_URL", url) }
+
+// simulate starts a quick simulator and makes it the default server.
+func (u *user) simulate(adjust func(*sim.Config)) *sim.Server {
+	u.Helper()
+	config := sim.Defaults()
+	config.Step, config.FirstToken, config.Prefill = 2*time.Millisecond, 2*time.Millisecond, 0
+	if adjust != nil {
+		adjust(&config)
+	}
+	server, err := sim.Start("127.0.0.1:0", config)
+	if err != nil {
+		u.Fatal(err)
+	}
+	u.Cleanup(func() { server.Close() })
+	u.use(server.URL())
+	return server
+}
+
+func as(kind string) func(*sim.Config) { return func(c *sim.Config) { c.As = kind } }
+
+// A job is a shell command line, running or ended.
+type job struct {
+	*user
+	cmd            *exec.Cmd
+	stdout, stderr bytes.Buffer
+	code           int
+}
+
+func (u *user) start(line string) *job {
+	u.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	u.Cleanup(cancel)
+	j := &job{user: u, cmd: exec.CommandContext(ctx, "/bin/sh", "-c", line)}
+	j.cmd.Dir, j.cmd.Env, j.cmd.Stdout, j.cmd.Stderr, j.cmd.WaitDelay = u.dir, u.env, &j.stdout, &j.stderr, time.Second
+	if err := j.cmd.Start(); err != nil {
+		u.Fatal(err)
+	}
+	return j
+}
+
+func (j *job) wait() *job {
+	j.Helper()
+	if err := j.cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) && !errors.Is(err, exec.ErrWaitDelay) {
+		j.Fatal(err)
+	}
+	j.code = j.cmd.ProcessState.ExitCode()
+	return j.omits("panic:", "DATA RACE")
+}
+
+func (u *user) sh(line string) *job {
+	u.Helper()
+	return u.start(line).wait()
+}
+
+func (j *job) String() string {
+	return fmt.Sprintf("$ %s\nexit %d\nstdout:\n%.3000s\nstderr:\n%.3000s", j.cmd.Args[2], j.code, &j.stdout, &j.stderr)
+}
+
+func (j *job) exits(codes ...int) *job {
+	j.Helper()
+	if !slices.Contains(codes, j.code) {
+		j.Fatalf("want exit %v\n%s", codes, j)
+	}
+	return j
+}
+
+// text is all output on one line, since tables wrap their messages.
+func (j *job) text() string {
+	return strings.Join(strings.Fields(j.stdout.String()+" "+j.stderr.String()), " ")
+}
+
+func (j *job) says(phrases ...string) *job {
+	j.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(j.text(), phrase) {
+			j.Fatalf("want %q\n%s", phrase, j)
+		}
+	}
+	return j
+}
+
+func (j *job) omits(phrases ...string) *job {
+	j.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(j.text(), phrase) {
+			j.Fatalf("unwanted %q\n%s", phrase, j)
+		}
+	}
+	return j
+}
+
+// refuses checks for exit 2 and a single line on stderr.
+func (j *job) refuses(phrases ...string) {
+	j.Helper()
+	if j.exits(2).says(phrases...); strings.Count(j.stderr.String(), "\n") != 1 {
+		j.Fatalf("want one line on stderr\n%s", j)
+	}
+}
+
+// saved returns the newest run with a label.
+func (u *user) saved(label string) *result.Run {
+	u.Helper()
+	runs, err := result.Store{Dir: filepath.Join(u.dir, ".screen")}.Find(label, result.WithRequests)
+	if err != nil || len(runs) == 0 {
+		u.Fatalf("no run %q: %v", label, err)
+	}
+	return runs[0]
+}
+
+// round measures one round, and returns it as it was saved.
+func (u *user) round(code int, flags string) result.Round {
+	u.Helper()
+	j := u.sh("screen --repeat 1 --label one --format table " + flags).exits(code)
+	rounds := u.saved("one").Rounds
+	if len(rounds) != 1 {
+		u.Fatalf("want one round\n%s", j)
+	}
+	return rounds[0]
+}
+
+func (u *user) write(name, content string) {
+	u.Helper()
+	if err := os.WriteFile(filepath.Join(u.dir, name), []byte(content), 0o777); err != nil {
+		u.Fatal(err)
+	}
+}
+
+func (u *user) within(round result.Round, name result.MetricName, low, high float64) {
+	u.Helper()
+	if value, ok := round.Values[name]; !ok || value < low || value > high {
+		u.Errorf("%s at %s is %v (measured: %t), want %v to %v; errors %q", name, round.Cell, value, ok, low, high, round.Errors)
+	}
+}
+
+func (u *user) atLeast(round result.Round, name result.MetricName, low float64) {
+	u.Helper()
+	u.within(round, name, low, math.Inf(1))
+}
+
+func (u *user) eventually(what string, condition func() bool) {
+	u.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			u.Fatal("still waiting for " + what)
+		}
+	}
+}
+
+// awaitRounds waits until the store holds so many finished rounds.
+func (u *user) awaitRounds(n int) {
+	u.Helper()
+	u.eventually("rounds", func() bool {
+		paths, _ := filepath.Glob(filepath.Join(u.dir, ".screen", "*.jsonl"))
+		rounds := 0
+		for _, path := range paths {
+			log, _ := os.ReadFile(path)
+			rounds += bytes.Count(log, []byte(`{"type":"round"`))
+		}
+		return rounds >= n
+	})
+}
+
+// small is a workload that takes a few milliseconds a round.
+const small = " --concurrency 2 --input-tokens 64 --output-tokens 8 "

@@ -1,0 +1,187 @@
+//go:build unix
+
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"screen/bench/launch"
+	"screen/internal/sim"
+	"screen/result"
+)
+
+func listening(url string) bool { return launch.Listening(strings.TrimPrefix(url, "http://")) }
+
+func TestOneShotWithProvenance(t *testing.T) {
+	u := parallelUser(t)
+	u.write("model", "weights")
+	j := u.sh(fmt.Sprintf(`git init -qb tuning && git add model && git -c user.name=x -c user.email=x@example.com commit -qm x && echo >> model
+		screen --api sglang --prompt '请介绍深圳' -c 1 -n 1 --repeat 1 --warmup 0 --output-tokens 6 --show-output \
+		--serve 'sleep 0.2; screen sim --as sglang --port {port} --truth-file truth.json; true' --pin model=%x \
+		--before 'echo checking devices' --after 'grep -c prompt_tokens_mean "$1"; test "$1" = "$SCREEN_RUN_FILE"' --attach truth=truth.json`, sha256.Sum256([]byte("weights\n")))).exits(0)
+	run := u.saved("tuning")
+	request := run.Rounds[0].Requests[0]
+	if !strings.Contains(j.stderr.String(), request.Output) || request.Output == "" || len(request.OutputIDs) != 6 || len(run.Rounds[0].Notes) > 0 {
+		t.Errorf("%+v\n%s", request, j)
+	}
+	if !strings.HasPrefix(j.stdout.String(), `{"type":"run"`) || strings.Contains(j.stdout.String(), "\nchecking") {
+		t.Errorf("stdout is not only the log\n%s", j)
+	}
+	// The attachment is one JSON value only if the server had one request.
+	if !run.Git.Dirty || len(run.Git.Commit) < 40 || run.Launches[0].StartupS < 0.2 || !strings.Contains(string(run.Attachments["truth"]), `"output_tokens":6`) {
+		t.Errorf("%+v %+v", run.Header, run.End)
+	}
+	if listening(run.Config.BaseURL) {
+		t.Error("the server is still up")
+	}
+}
+
+func TestLiteralPromptIsTaggedUnlessItIsAlone(t *testing.T) {
+	u := parallelUser(t)
+	for flags, tagged := range map[string]bool{chat.bare(1, 1): false, chat.bare(1, 2): true, chat.bare(1, 2) + "--no-tag": false} {
+		server := u.stage(chat, (*play).answer)
+		if u.round(0, flags); (server.seen()[0].prompt() != "hello") != tagged {
+			t.Errorf("%s: sent %q", flags, server.seen()[0].prompt())
+		}
+	}
+}
+
+func TestProvenanceFailsTheRun(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	u.sh("echo {} > old.json; touch -t 202001010000 old.json").exits(0)
+	for flags, cause := range map[string]string{
+		"--pin old.json=" + strings.Repeat("0", 64): "SHA-256", "--before false": "--before", "--after false": "--after", "--attach s=old.json": "older",
+	} {
+		if u.sh("screen --label x --repeat 1" + small + flags).exits(2).says(cause); u.saved("x").Status != result.Failed {
+			t.Errorf("%s: the run is %s", flags, u.saved("x").Status)
+		}
+	}
+}
+
+func TestLaunchFailures(t *testing.T) {
+	u := parallelUser(t)
+	u.sh("screen --serve 'echo CUDA out of memory >&2; exit 7 # {port}'").exits(2).says("| CUDA out of memory", "exit status 7")
+	u.sh("screen --startup-timeout 0.3 --serve 'echo $$ > pid; exec sleep 100 # {port}'").exits(2).says("--startup-timeout")
+	u.sh("kill -0 $(cat pid)").exits(1)
+	u.sh("SCREEN_BASE_URL= screen --serve 'sleep 1'").refuses("{port}")
+
+	j := u.start("screen --repeat 100000 --serve 'echo $$ > pid; echo last words; exec screen sim --step 1ms --port {port}'" + small)
+	u.awaitRounds(1)
+	u.sh("screen --serve 'sleep 1 # {port}'").refuses("launching servers")
+	u.sh("kill -9 $(cat pid)").exits(0)
+	j.wait().exits(2).says("| last words", "killed")
+}
+
+// Steps this long keep a busy machine from starving the client.
+const steady = " --concurrency 2 --num-requests 2 --input-tokens 64 --output-tokens 5 "
+
+func TestABByURL(t *testing.T) {
+	u := newUser(t)
+	step := func(d time.Duration) func(*sim.Config) {
+		return func(c *sim.Config) { c.Step, c.FirstToken = d, 40*time.Millisecond }
+	}
+	fast, slow := u.simulate(step(20*time.Millisecond)), u.simulate(step(40*time.Millisecond))
+	u.sh("screen ab --out both.jsonl --a " + fast.URL() + " --b " + slow.URL() + steady).exits(1).says("REGRESSION")
+	u.sh("screen diff A B").exits(1).says("paired rounds")
+	u.sh("screen diff both.jsonl").exits(1)
+	a, b := u.saved("A").Rounds, u.saved("B").Rounds
+	for i := range a {
+		if first, second := a[i], b[i]; first.Start.Sub(second.Start).Abs().Seconds() < min(first.Tally.WallS, second.Tally.WallS) {
+			t.Errorf("the rounds of pair %d overlap", i)
+		}
+	}
+
+	u.sh("screen ab --margin 30% --label undo --a " + slow.URL() + " --b " + fast.URL() + steady).exits(0).says("PASS")
+	u.sh("screen diff undo-A undo-B").exits(0)
+
+	fast.ResetTruth()
+	u.sh("screen ab --budget 0.1 --a " + fast.URL() + ` --b-extra-body '{"top_k":1}'` + steady).exits(3).says("cannot yield a verdict")
+	if truth := fast.Truth(); truth.CachedTokens > 0 || len(u.saved("A").Rounds) != 1 {
+		t.Errorf("%d rounds; %+v", len(u.saved("A").Rounds), truth)
+	}
+}
+
+func TestABByCommandKeepsOneServerAlive(t *testing.T) {
+	u := newUser(t)
+	// The folder stands for a GPU that holds one server.
+	const serve = `'mkdir gpu || exit 1; trap "rmdir gpu" EXIT TERM; screen sim --port {port} --first-token 40ms --step `
+	u.sh("screen ab --repeat 2 --a-cmd " + serve + "20ms' --b-cmd " + serve + "50ms'" + steady).exits(1).says("launches")
+	u.sh("screen diff A B").exits(1)
+	if a := u.saved("A"); len(a.Launches) < 2 || listening(a.Config.BaseURL) || !a.Pair.SameTags {
+		t.Errorf("%+v", a.End)
+	}
+}
+
+func TestChecks(t *testing.T) {
+	outcomes := func(u *user) string {
+		var text []string
+		for _, check := range u.saved("x").Checks {
+			text = append(text, check.Name+" "+string(check.Outcome))
+		}
+		return strings.Join(text, ", ")
+	}
+	t.Run("a simulator is safe but knows nothing", func(t *testing.T) {
+		u := parallelUser(t)
+		u.simulate(func(c *sim.Config) { c.Slots, c.Context = 2, 8192 })
+		u.sh("screen check --label x --out report.json; code=$?; test -s report.json && exit $code").exits(1)
+		if got := outcomes(u); got != "answer fail, retrieval fail, context pass, abort pass" {
+			t.Error(got)
+		}
+	})
+	t.Run("a cut prompt", func(t *testing.T) {
+		u := parallelUser(t)
+		u.simulate(func(c *sim.Config) { c.As, c.Context = "ollama", 2048 })
+		u.sh("screen check --only context").exits(1).says("was taken")
+		u.sh("screen check --only context --api ollama").exits(0)
+	})
+	t.Run("own cases", func(t *testing.T) {
+		u := parallelUser(t)
+		server := u.stage(chat, func(p *play) { p.event(fmt.Sprintf(p.text, " Paris\n")); p.end(1) })
+		u.write("cases.jsonl", `{"prompt":"a","expect":"Paris"}`+"\n"+`{"prompt":"b","contains":"ari"}`+"\n")
+		u.sh("screen check --label x --skip retrieval,abort --cases cases.jsonl --warmup 1 --repeat 3").exits(0).says("p95")
+		if got := outcomes(u); strings.Count(got, "pass") != 3 || !strings.HasSuffix(got, "context skip") || server.seen()[3].body.Get("ignore_eos").Exists() {
+			t.Error(got)
+		}
+	})
+	t.Run("slots that stay taken", func(t *testing.T) {
+		u := parallelUser(t)
+		slots := make(chan struct{}, 2)
+		u.stage(chat, func(p *play) {
+			select {
+			case slots <- struct{}{}:
+			case <-p.request.Context().Done():
+				return
+			}
+			if p.answer(); !p.body.Get("ignore_eos").Bool() {
+				<-slots
+			}
+		})
+		u.sh("screen check --only abort").exits(1).says("not freed")
+	})
+	t.Run("a leak", func(t *testing.T) {
+		u := parallelUser(t)
+		u.stage(chat, func(p *play) {
+			if p.nth > 5 && !p.body.Get("ignore_eos").Bool() {
+				p.event(fmt.Sprintf(p.text, "left over"))
+			}
+			p.answer()
+		})
+		u.sh("screen check --only abort").exits(1).says("answer changed")
+	})
+	t.Run("a crash on a long prompt", func(t *testing.T) {
+		u := parallelUser(t)
+		u.stage(chat, func(p *play) {
+			if len(p.prompt()) > 12000 {
+				panic(http.ErrAbortHandler)
+			}
+			p.answer()
+		})
+		u.sh("screen check --only context --context 4k").exits(1).says("not refused")
+	})
+}

@@ -1,0 +1,68 @@
+//go:build unix
+
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"screen/internal/sim"
+)
+
+const key = "s3cr3t/Key+42"
+
+// leaksNothing looks at a job's output, and at every file in the user's folder.
+func (j *job) leaksNothing(secrets ...string) {
+	j.Helper()
+	j.omits(secrets...)
+	j.sh("find . -type f -exec cat {} +").exits(0).omits(secrets...)
+}
+
+func TestKeysReachTheServerAndNothingElse(t *testing.T) {
+	eachDialect(t, func(u *user, d dialect) {
+		server := u.stage(d, func(p *play) {
+			_, password, _ := p.request.BasicAuth()
+			echo := p.request.Header.Get("Authorization") + p.request.Header.Get("X-Key") + " " + password + " " + p.request.URL.RawQuery
+			http.Error(p, `{"error":"bad key `+echo+`"}`, http.StatusUnauthorized)
+		})
+		host := strings.TrimPrefix(server.URL, "http://")
+		for _, line := range []string{
+			"screen --api-key '" + key + "'", "screen --api-key='" + key + "'", "SCREEN_API_KEY='" + key + "' screen",
+			"screen -H 'X-Key: " + key + "'", "screen --header 'Authorization: Bearer " + key + "'",
+			"screen --base-url 'http://me:s3cr3t%2FKey+42@" + host + "'", "screen --base-url 'http://" + host + "/v1?key=s3cr3t%2FKey%2B42'",
+		} {
+			u.sh(line+" --repeat 1 --out x.json"+d.bare(1, 1)).exits(2).says("HTTP 401", "[redacted]", "--api-key").leaksNothing("s3cr3t", "bWU6")
+		}
+	})
+}
+
+func TestSecretsOfTheServerAreNotKept(t *testing.T) {
+	for _, kind := range []string{"sglang", "vllm", "ollama"} {
+		t.Run(kind, func(t *testing.T) {
+			u := parallelUser(t)
+			u.sh(`screen --repeat 1 --api-key hunter22 --extra-body '{"hf_token":"hunter33"}' --attach stats=$TMPDIR/stats.json`+small+
+				`--serve 'export HF_TOKEN=hunter44; echo $HF_TOKEN; echo "{\"api_key\":\"hunter$((50+5))\"}" | tee $TMPDIR/stats.json;
+				screen sim --as `+kind+` --api-key hunter22 --port {port}'`).exits(0).leaksNothing("hunter22", "hunter33", "hunter44", "hunter55", "sim-planted-secret")
+		})
+	}
+}
+
+func TestKeyDoesNotFollowARedirect(t *testing.T) {
+	u := parallelUser(t)
+	elsewhere := u.stage(chat, (*play).answer)
+	u.stage(chat, func(p *play) {
+		http.Redirect(p, p.request, elsewhere.URL+p.request.URL.Path, http.StatusTemporaryRedirect)
+	})
+	u.sh("screen --api-key hunter22"+small).refuses("redirect", elsewhere.URL)
+	if len(elsewhere.seen()) > 0 {
+		t.Error("the redirect was followed")
+	}
+}
+
+func TestOpenAIVariablesAreNotRead(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(func(c *sim.Config) { c.APIKey = key })
+	u.set("OPENAI_API_KEY", key)
+	u.sh("screen"+small).refuses("401", "--api-key")
+}

@@ -1,0 +1,132 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"screen/internal/sim"
+	"screen/result"
+)
+
+// compared are the exits of a diff that found two sound runs, or runs that a busy machine starved.
+var compared = []int{0, 1, 2, 3}
+
+func TestWaysToDiff(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	sweep := "screen --repeat 2" + small + "2>/dev/null --label "
+	u.sh(sweep + "A --out a.json && " + sweep + "B > b.jsonl && gzip -k b.jsonl && cat a.json b.jsonl > both").exits(0)
+	for _, line := range []string{
+		"screen diff A B", "screen diff a.json b.jsonl.gz", "screen diff both", "screen diff - B < a.json", "screen diff < both",
+		sweep + "B | screen diff A -", sweep + "B | screen diff A", "(" + sweep + "A; " + sweep + "B) | screen diff",
+		"(" + sweep + "B; " + sweep + "A) | screen diff A -", "true | screen diff both",
+	} {
+		u.sh(line).exits(compared...).says("A: A ·", "B: B ·", "throughput tok/s")
+	}
+	u.sh(sweep + "new | screen diff new -").refuses("no earlier run")
+	u.sh(sweep + "new | screen diff new -").exits(compared...).says("throughput tok/s")
+	u.sh(sweep + "B --format table | screen diff A -").refuses("--format jsonl")
+	u.sh("true | screen diff A").refuses("stdin is empty")
+	u.sh("screen diff A").refuses("needs two runs")
+	u.sh("screen diff A A").exits(2)
+	u.sh(sweep + "C --seed 2 | screen diff A - --allow-inconclusive").exits(2).says("seed")
+	u.sh("screen __complete diff ''").exits(0).says("A", "new")
+}
+
+func TestCrashedRunHidesTheOlderOne(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	u.sh("screen --repeat 2 --label A" + small + "&& screen --repeat 2 --label B" + small).exits(0)
+	u.sh("screen --label B --base-url 127.0.0.1:1").exits(2)
+	u.sh("screen diff A B --allow-inconclusive").exits(2).says("cannot reach")
+}
+
+func TestSignalsKeepFinishedRounds(t *testing.T) {
+	for signal, status := range map[syscall.Signal]result.Status{
+		syscall.SIGINT: result.Interrupted, syscall.SIGTERM: result.Interrupted, syscall.SIGHUP: result.Interrupted, syscall.SIGKILL: result.Unfinished,
+	} {
+		t.Run(signal.String(), func(t *testing.T) {
+			u := parallelUser(t)
+			j := u.start("exec screen --label B --repeat 100000 --out b.json --serve 'screen sim --step 1ms --port {port}'" + small)
+			u.awaitRounds(3)
+			if err := j.cmd.Process.Signal(signal); err != nil {
+				t.Fatal(err)
+			}
+			if j.wait(); signal != syscall.SIGKILL {
+				j.exits(130)
+			}
+			run := u.saved("B")
+			if run.Status != status || len(run.Rounds) < 3 {
+				t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
+			}
+			u.eventually("the server to stop", func() bool { return !listening(run.Config.BaseURL) })
+			u.sh("screen report b.json --format json").exits(0).says(`"status": "` + string(status))
+			u.sh("screen report B --require 'error_rate<1'").exits(2)
+		})
+	}
+}
+
+func TestAnyTextIsALabel(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	for _, label := range []string{"feature/x", "../../up", ".", "two words", "深圳", "a.json", "*", "con", strings.Repeat("long", 100)} {
+		u.sh("screen --repeat 1 --label '" + label + "'" + small).exits(0)
+		u.sh("screen report --format json '" + label + "'").exits(0).says(`"label": "` + label + `"`)
+	}
+	if out := u.sh("ls -A; ls -A .screen | grep -v '^run-'").stdout.String(); out != ".screen\n.gitignore\n" {
+		t.Errorf("files: %q", out)
+	}
+}
+
+func TestTwoRunsShareAStoreButNotAServer(t *testing.T) {
+	u := parallelUser(t)
+	first := u.simulate(nil)
+	holder := u.start("exec screen --label first --repeat 100000" + small)
+	u.awaitRounds(1)
+	u.sh("screen --label clash --base-url "+strings.Replace(first.URL(), "127.0.0.1", "localhost", 1)).refuses("another measurement", `label "first"`)
+	u.simulate(nil)
+	u.sh("screen --label second --repeat 3" + small).exits(0)
+	_ = holder.cmd.Process.Signal(os.Interrupt)
+	holder.wait().exits(130)
+	u.sh("screen list").exits(0).says("first", "interrupted", "second", "complete")
+}
+
+func TestPlacesThatCannotBeWritten(t *testing.T) {
+	u := parallelUser(t)
+	server := u.simulate(nil)
+	u.write("file", "")
+	u.sh("SCREEN_DIR=file/store screen" + small).refuses("SCREEN_DIR")
+	if server.Truth().Requests > 0 {
+		t.Error("load was sent for a run that could not be saved")
+	}
+	u.sh("screen --out file/x.json" + small).refuses("--out")
+
+	// A limit on file size fails writes as a full disk does.
+	u.sh("trap '' XFSZ; ulimit -f 40; screen --label full --repeat 50 --format table"+small).exits(2).says("make room", "throughput")
+	if run := u.saved("full"); run.Status != result.Unfinished || len(run.Rounds) == 0 {
+		t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
+	}
+}
+
+func TestClosedPipeLosesNothing(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(func(c *sim.Config) { c.Step = 10 * time.Millisecond })
+	u.sh("screen --label x --repeat 3"+small+"| true").says("broken pipe", "saved")
+	if run := u.saved("x"); run.Status != result.Complete || len(run.Rounds) != 3 {
+		t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
+	}
+}
+
+func TestStepSummary(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	u.set("GITHUB_STEP_SUMMARY", "summary.md")
+	u.sh("screen --repeat 1 --label A" + small + "&& screen --repeat 1 --label B" + small).exits(0)
+	u.sh("screen diff A B --no-github-summary; test ! -e summary.md").exits(0)
+	u.sh("echo earlier > summary.md; screen diff A B > /dev/null; cat summary.md").says("earlier", "| throughput")
+}

@@ -1,0 +1,221 @@
+package targets
+
+import (
+	"fmt"
+	"hash/crc32"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"screen/result"
+)
+
+type decoded struct {
+	Sequences []Sequence
+	Chunks    []string
+	Failure   string
+}
+
+func decode(api string, sequences int, pieces ...string) decoded {
+	var out decoded
+	reply := Reply{OnChunk: func(_ *Sequence, output []byte) { out.Chunks = append(out.Chunks, string(output)) }}
+	reply.Reset(&Request{dialect: DialectNamed(api), Sequences: sequences, MaxTokens: 100, Keep: true})
+	for _, piece := range pieces {
+		reply.Feed([]byte(piece))
+	}
+	if err := reply.Close(nil); err != nil {
+		out.Failure = err.Error()
+	}
+	out.Sequences = reply.Sequences
+	return out
+}
+
+func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
+
+// Each stream says 深圳 "is" in three chunks, in the shape of the server named.
+var streams = []struct {
+	name, api, body string
+	usage           Usage
+	ids             []int
+}{
+	{"llama.cpp", "chat", events(
+		`{"choices":[{"finish_reason":null,"index":0,"delta":{"role":"assistant","content":null}}]}`,
+		`{"choices":[{"finish_reason":null,"index":0,"delta":{"content":"深"}}]}`,
+		`{"choices":[{"finish_reason":null,"index":0,"delta":{"content":"圳"}}]}`,
+	) + ":\n\n" + events(
+		`{"choices":[{"finish_reason":null,"index":0,"delta":{"content":" \"is\""}}]}`,
+		`{"choices":[{"finish_reason":"length","index":0,"delta":{}}]}`,
+		`{"choices":[],"usage":{"completion_tokens":5,"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":2}},"timings":{"cache_n":2,"prompt_n":7,"prompt_ms":500,"predicted_n":5,"predicted_ms":250,"draft_n":4,"draft_n_accepted":2}}`,
+		`[DONE]`,
+	), Usage{Prompt: 9, Output: 5, Cached: 2, CachedKnown: true, Drafted: 4, Accepted: 2, Prefill: result.Ratio{Sum: 7, Over: 0.5}, Decode: result.Ratio{Sum: 4, Over: 0.25}}, nil},
+	{"vLLM", "chat", events(
+		`{"choices":[{"index":0,"delta":{"role":"assistant","content":""}}],"usage":null}`,
+		`{"choices":[{"index":0,"delta":{"reasoning":"\u6df1"},"logprobs":{"content":[{"logprob":-Infinity}]}}]}`,
+		`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\u5733"}}]}}]}`,
+		`{"choices":[{"index":0,"delta":{"content":" \"is\""},"finish_reason":"length"}]}`,
+		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5},"metrics":{"speculative_decoding":{"mean_acceptance_length":2.5}}}`,
+	), Usage{Prompt: 9, Output: 5, AcceptLength: 2.5}, nil},
+	{"SGLang, list of details", "chat", events(
+		`{"choices":[{"index":0,"delta":{"reasoning_content":"深","content":null}}]}`,
+		`{"choices":[{"index":0,"delta":{"content":"圳"}}]}`,
+		"{\"choices\":[{\"index\":0,\ndata: \"delta\":{\"content\":\" \\\"is\\\"\"}}]}",
+		`{"choices":[],"sglext":{"spec_tokens_details":[{"spec_accept_length":3.5,"spec_num_correct_drafts":3,"spec_num_proposed_drafts":6}]}}`,
+		`[DONE]`,
+	), Usage{AcceptLength: 3.5, Drafted: 6, Accepted: 3}, nil},
+	{"Ollama", "completions", events(
+		`{"choices":[{"text":"深","index":0}],"usage":{"prompt_tokens":0,"completion_tokens":0}}`,
+		`{"choices":[{"text":"圳","index":0}]}`, `{"choices":[{"text":" \"is\"","index":0,"finish_reason":"length"}]}`,
+		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, `[DONE]`,
+	), Usage{Prompt: 9, Output: 5}, nil},
+	{"llama.cpp", "llama", events(
+		`{"content":"深","tokens":[7],"stop":false,"tokens_predicted":1}`, `{"content":"圳","tokens":[8],"stop":false}`,
+		`{"content":" \"is\"","tokens":[9],"stop":false}`,
+		`{"content":"","tokens":[],"stop":true,"tokens_predicted":3,"tokens_evaluated":9,"tokens_cached":11,"stop_type":"limit","timings":{"cache_n":0}}`,
+	), Usage{Prompt: 9, Output: 3, CachedKnown: true}, []int{7, 8, 9}},
+	{"cumulative", "sglang", events(
+		`{"text":"深","output_ids":[7],"meta_info":{"completion_tokens":1,"finish_reason":null}}`,
+		`{"text":"深圳","output_ids":[7,8],"meta_info":{"completion_tokens":2}}`,
+		`{"text":"深圳 \"is\"","output_ids":[7,8,9],"meta_info":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":1,"spec_accept_length":1.5,"finish_reason":{"type":"length"}}}`, `[DONE]`,
+	), Usage{Prompt: 9, Output: 3, Cached: 1, CachedKnown: true, AcceptLength: 1.5}, []int{7, 8, 9}},
+	{"incremental", "sglang", events(
+		`{"text":"深","output_ids":[7],"meta_info":{"completion_tokens":1}}`, `{"text":"圳","output_ids":[8],"meta_info":{"completion_tokens":2}}`,
+		`{"text":" \"is\"","output_ids":[9],"meta_info":{"completion_tokens":3,"finish_reason":{"type":"stop"}}}`,
+	), Usage{Output: 3}, []int{7, 8, 9}},
+	{"Ollama", "ollama", `{"message":{"thinking":"深","content":""},"done":false}
+{"message":{"content":"圳"},"done":false}
+{"message":{"content":" \"is\""},"done":false}
+{"message":{"content":""},"done":true,"done_reason":"stop","prompt_eval_count":9,"prompt_eval_duration":5e8,"eval_count":3,"eval_duration":1000000000}`,
+		Usage{Prompt: 9, Output: 3, Prefill: result.Ratio{Sum: 9, Over: 0.5}, Decode: result.Ratio{Sum: 3, Over: 1}}, nil},
+}
+
+func TestStreams(t *testing.T) {
+	for _, s := range streams {
+		got := decode(s.api, 1, s.body)
+		seq := got.Sequences[0]
+		if got.Failure != "" || !slices.Equal(got.Chunks, []string{"深", "圳", ` "is"`}) || seq.Usage != s.usage ||
+			!slices.Equal(seq.IDs, s.ids) || seq.Hash != crc32.ChecksumIEEE([]byte(`深圳 "is"`)) {
+			t.Errorf("%s %s: %+v", s.api, s.name, got)
+		}
+	}
+}
+
+func TestAnySplitGivesOneResult(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := rapid.SampledFrom(streams).Draw(t, "stream")
+		body := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark") +
+			strings.ReplaceAll(s.body, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "line end"))
+		longest := rapid.SampledFrom([]int{1, 7, 2000}).Draw(t, "longest piece")
+		var pieces []string
+		for body != "" {
+			n := min(len(body), rapid.IntRange(1, longest).Draw(t, "piece"))
+			pieces, body = append(pieces, body[:n]), body[n:]
+		}
+		if got, want := decode(s.api, 1, pieces...), decode(s.api, 1, s.body); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+	})
+}
+
+func TestFailures(t *testing.T) {
+	token := events(`{"choices":[{"delta":{"content":"a"}}]}`)
+	for tail, want := range map[string]string{
+		events(`{"error":{"message":"no room"}}`, "[DONE]"):          "no room",
+		events(`{"error":"no \"room\""}`, "[DONE]"):                  `no "room"`,
+		events(`{"object":"error","message":"no room"}`, "[DONE]"):   "no room",
+		"event: error\n" + events(`{"message":"no room"}`, "[DONE]"): "no room",
+		"event: error\ndata: no room":                                "no room",
+		`error: {"code":500,"message":"no room"}` + "\n\n":           "no room",
+		events(`{"choices":[{"finish_reason":"abort"}]}`, "[DONE]"):  "abort",
+		events(`{"choices":[{"index":99999999}]}`):                   "over the limit",
+		"":                   "truncated",
+		`data: {"choices":[`: "truncated",
+		events(`{"choices":[{"finish_reason":"stop"}]}`, `{"error":"late"}`): "late",
+		events(`{"error":null}`, "[DONE]"):                                   "",
+		events(`{"choices":[{"finish_reason":"stop"}]}`):                     "",
+		"data:[DONE]": "",
+	} {
+		if got := decode("chat", 1, token+tail).Failure; !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%q: got %q, want %q", tail, got, want)
+		}
+	}
+}
+
+func TestBatchSequences(t *testing.T) {
+	body := events(`{"choices":[{"index":1,"text":"b"}]}`, `{"choices":[{"index":0,"text":"a"},{"index":1,"text":"c"}]}`,
+		`{"choices":[],"usage":{"prompt_tokens":11,"completion_tokens":4}}`, "[DONE]")
+	got := decode("completions", 2, body).Sequences
+	if string(got[0].Text) != "a" || string(got[1].Text) != "bc" || got[0].Usage.Prompt+got[1].Usage.Prompt != 11 || got[1].Usage.Output != 2 {
+		t.Errorf("%+v", got)
+	}
+	if failure := decode("completions", 3, body).Failure; !strings.Contains(failure, "prompt 3") {
+		t.Error(failure)
+	}
+}
+
+func TestSGLangTextThatLooksLikeTheOtherKind(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"aaab":  {"a", "a", "a", "b"},
+		"abcde": {"a", "ab", "abc", "abcd", "abcde", "abc"}, // a stop string is cut off at the end
+	} {
+		var body string
+		for i, text := range texts {
+			body += events(fmt.Sprintf(`{"text":%q,"meta_info":{"completion_tokens":%d}}`, text, i+1))
+		}
+		if got := strings.Join(decode("sglang", 1, body).Chunks, ""); got != want {
+			t.Errorf("%q gave %q", texts, got)
+		}
+	}
+}
+
+var chunkEvents = map[string]string{
+	"chat":        events(`{"id":"chatcmpl-0123456789abcdef","object":"chat.completion.chunk","created":1798761600,"model":"m","choices":[{"index":0,"delta":{"content":" line\n"},"logprobs":null,"finish_reason":null}]}`),
+	"completions": events(`{"choices":[{"index":0,"text":"\u6df1","finish_reason":null}],"usage":{"prompt_tokens":9,"completion_tokens":5}}`),
+	"llama":       events(`{"index":0,"content":" a","tokens":[375],"stop":false,"tokens_predicted":1,"tokens_evaluated":2}`),
+	"sglang":      events(`{"text":"a","output_ids":[1],"meta_info":{"finish_reason":null,"completion_tokens":1}}`, `{"text":"b","meta_info":{"cached_tokens":0}}`),
+	"ollama":      `{"model":"m","message":{"role":"assistant","content":" a"},"done":false}` + "\n",
+}
+
+func feeder(d *Dialect) (feed func(), chunks *int) {
+	chunks = new(int)
+	reply, event := Reply{OnChunk: func(*Sequence, []byte) { *chunks++ }}, []byte(chunkEvents[d.Name])
+	reply.Reset(&Request{dialect: d, Sequences: 1, MaxTokens: 1 << 40})
+	return func() { reply.Feed(event) }, chunks
+}
+
+func TestChunksAllocateNothing(t *testing.T) {
+	for _, d := range Dialects {
+		feed, chunks := feeder(d)
+		if allocations := testing.AllocsPerRun(100, feed); allocations > 0 || *chunks < 100 {
+			t.Errorf("%s: %v allocations a chunk, %d chunks", d.Name, allocations, *chunks)
+		}
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	for _, d := range Dialects {
+		b.Run(d.Name, func(b *testing.B) {
+			b.ReportAllocs()
+			for feed, _ := feeder(d); b.Loop(); {
+				feed()
+			}
+		})
+	}
+}
+
+func FuzzReply(f *testing.F) {
+	for _, s := range streams {
+		f.Add(s.body, 40)
+	}
+	f.Fuzz(func(t *testing.T, body string, cut int) {
+		cut = int(uint(cut) % uint(len(body)+1))
+		for _, d := range Dialects {
+			whole, split := decode(d.Name, 1, body), decode(d.Name, 1, body[:cut], body[cut:])
+			if !reflect.DeepEqual(whole, split) {
+				t.Fatalf("%s: %+v, but split: %+v", d.Name, whole, split)
+			}
+		}
+	})
+}
