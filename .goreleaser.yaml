@@ -23,7 +23,7 @@ archives:
     files:
       - LICENSE
       - README*
-      - docs/**/*
+      - docs
 
 checksum:
   name_template: checksums.txt
