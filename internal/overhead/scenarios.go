@@ -38,10 +38,12 @@ var (
 	screenOnly    = []string{screenName}
 )
 
+// Streams are long because they turn over in waves, and a wave of 1,024 makes
+// the simulator a gap or two late for each: that must stay well under 1% of gaps.
 var scenarios = []scenario{
 	{
 		name: "streams", title: "1,024 streams at 50 chunks/s", columns: streamColumns,
-		loads: []load{{streams: 1024, requests: 3072, tokens: 200, step: 20 * ms}},
+		loads: []load{{streams: 1024, requests: 3072, tokens: 400, step: 20 * ms}},
 	},
 	{
 		name: "fast", title: "256 streams at 100 chunks/s", columns: streamColumns,
@@ -73,7 +75,7 @@ var scenarios = []scenario{
 	},
 	{
 		name: "https", title: "HTTPS, 1,024 streams at 50 chunks/s", columns: streamColumns, only: []string{screenName, baselineName},
-		loads: []load{{streams: 1024, requests: 3072, tokens: 200, step: 20 * ms, https: true}},
+		loads: []load{{streams: 1024, requests: 3072, tokens: 400, step: 20 * ms, https: true}},
 	},
 	{
 		name: "short", title: "One-token requests, 64 at a time", columns: []column{requestRate, cpuPerRequest, peakMemory, failed, simCPU},

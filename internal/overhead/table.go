@@ -71,8 +71,15 @@ var (
 	}}
 )
 
-func (s sample) workMicroseconds() float64 { return (s.usage.cpu - s.startCPU).Seconds() * 1e6 }
-func (s sample) servingSeconds() float64   { return s.truth.LastEnd.Sub(s.truth.FirstArrival).Seconds() }
+// workMicroseconds is NaN if the work was lost in the noise of starting.
+func (s sample) workMicroseconds() float64 {
+	if s.usage.cpu <= s.startCPU {
+		return math.NaN()
+	}
+	return (s.usage.cpu - s.startCPU).Seconds() * 1e6
+}
+
+func (s sample) servingSeconds() float64 { return s.truth.LastEnd.Sub(s.truth.FirstArrival).Seconds() }
 
 func percentAbove(value, reference float64) float64 { return 100 * (value/reference - 1) }
 
