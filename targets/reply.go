@@ -78,7 +78,7 @@ type Reply struct {
 // Reset prepares r for the response to a request.
 func (r *Reply) Reset(request *Request) {
 	*r = Reply{
-		Sequences: r.Sequences[:0], OnChunk: r.OnChunk, framer: r.framer.emptied(),
+		Sequences: r.Sequences[:0], OnChunk: r.OnChunk, framer: r.emptied(),
 		dialect: request.dialect, keep: request.Keep, maxChunks: 4*request.MaxTokens + 4096,
 		output: reuse(r.output), answer: reuse(r.answer), scratch: reuse(r.scratch),
 	}

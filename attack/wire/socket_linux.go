@@ -3,11 +3,11 @@
 package wire
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -134,10 +134,10 @@ func (s *socket) Write(p []byte) (written int, err error) {
 			return written, net.ErrClosed
 		}
 		n, err := unix.SendmsgN(s.fd, p[written:], nil, nil, unix.MSG_NOSIGNAL)
-		switch err {
-		case nil:
+		switch {
+		case err == nil:
 			written += n
-		case syscall.EAGAIN:
+		case errors.Is(err, unix.EAGAIN):
 			s.due, s.drained = <-s.wake, false
 		default:
 			return written, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -90,12 +91,10 @@ func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress,
 	} else {
 		subject.SummaryPath = out.path
 	}
-	format, shownOn := report.Format(out.format), a.stdout
+	format, shownOn := cmp.Or(report.Format(out.format), report.Table), a.stdout
 	if format == report.JSONL {
 		subject.Copies = append(subject.Copies, a.stdout)
 		format, shownOn = report.Table, a.stderr
-	} else if format == "" {
-		format = report.Table
 	}
 
 	run, err := measure(a.lab(progress, server.provenance), subject)

@@ -30,7 +30,7 @@ func TestAllStreamsAreReallyInFlight(t *testing.T) {
 	var arrived sync.WaitGroup
 	arrived.Add(streams)
 	u.stage(chat, func(p *play) { arrived.Done(); arrived.Wait(); p.answer() })
-	if round := u.round(0, chat.bare(streams, streams)+"--timeout 60"); round.NOK != streams {
+	if round := u.round(chat.bare(streams, streams) + "--timeout 60"); round.NOK != streams {
 		t.Error(round.Errors)
 	}
 }
@@ -56,7 +56,7 @@ func TestSlowRequestHoldsOnlyItsOwnSlot(t *testing.T) {
 		}
 		p.answer()
 	})
-	if round := u.round(0, chat.bare(2, 16)+"--timeout 30"); round.NOK != 16 {
+	if round := u.round(chat.bare(2, 16) + "--timeout 30"); round.NOK != 16 {
 		t.Error(round.Errors)
 	}
 }
@@ -79,7 +79,7 @@ func TestClosedConnectionsCostNoRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
 			server := u.stage(chat, script)
-			if round := u.round(0, chat.bare(2, 200)); round.NOK != 200 || len(server.seen()) != 200 {
+			if round := u.round(chat.bare(2, 200)); round.NOK != 200 || len(server.seen()) != 200 {
 				t.Errorf("%d ok, %d seen, errors %q", round.NOK, len(server.seen()), round.Errors)
 			}
 		})
@@ -93,12 +93,12 @@ func TestIdleConnectionsAreReplacedAndBusyOnesKept(t *testing.T) {
 	server.Start()
 	defer server.Close()
 	u.use(server.URL)
-	if round := u.round(0, "--prompt hi --warmup 0 --rate 3 --arrival constant --num-requests 4"); round.NOK != 4 || len(server.seen()) != 4 {
+	if round := u.round("--prompt hi --warmup 0 --rate 3 --arrival constant --num-requests 4"); round.NOK != 4 || len(server.seen()) != 4 {
 		t.Errorf("%d seen, errors %q", len(server.seen()), round.Errors)
 	}
 
 	busy := u.stage(chat, (*play).answer)
-	u.round(0, chat.bare(1, 300))
+	u.round(chat.bare(1, 300))
 	clients := map[string]bool{}
 	for _, p := range busy.seen() {
 		clients[p.request.RemoteAddr] = true
@@ -140,7 +140,7 @@ func TestCertificates(t *testing.T) {
 	u.sh("screen"+small).refuses("certificate", "--ca-cert")
 	u.sh("screen --ca-cert /dev/null" + small).refuses("no certificate")
 	for _, flag := range []string{"--ca-cert cert.pem", "--insecure"} {
-		u.within(u.round(0, small+flag), result.OutputTokens, 8, 8)
+		u.within(u.round(small+flag), result.OutputTokens, 8, 8)
 	}
 }
 
@@ -174,7 +174,7 @@ func TestProxyVariables(t *testing.T) {
 	u.set("HTTP_PROXY", address)
 	u.set("https_proxy", address)
 	for scheme, server := range map[string]*stage{"http": plain, "https": secure} {
-		round := u.round(0, chat.bare(1, 2)+"--ca-cert ca.pem --base-url "+scheme+"://example.com")
+		round := u.round(chat.bare(1, 2) + "--ca-cert ca.pem --base-url " + scheme + "://example.com")
 		if round.NOK != 2 || len(server.seen()) != 2 || unauthorized.Load() > 0 {
 			t.Errorf("%s: errors %q, %d seen, %d unauthorized", scheme, round.Errors, len(server.seen()), unauthorized.Load())
 		}

@@ -40,7 +40,7 @@ func TestFailuresAreNotCredited(t *testing.T) {
 					p.answer()
 				}
 			})
-			round := u.round(0, d.bare(1, 3)+"--idle-timeout 1s")
+			round := u.round(d.bare(1, 3) + "--idle-timeout 1s")
 			if round.NOK != 2 || round.NErrors != 1 || !strings.Contains(round.Errors[0], fault.says) {
 				u.Errorf("%s: %d ok, errors %q; want 2 and %q", name, round.NOK, round.Errors, fault.says)
 			}
@@ -110,7 +110,7 @@ func TestEveryRequestFailing(t *testing.T) {
 func TestTokensAreTheServers(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
 		u.stage(d, func(p *play) { p.chunks(5, 20*time.Millisecond); p.end(20) })
-		round := u.round(0, d.bare(1, 1)+"--output-tokens 512")
+		round := u.round(d.bare(1, 1) + "--output-tokens 512")
 		u.within(round, result.OutputTokens, 20, 20)
 		u.within(round, result.TokensPerChunk, 4, 4)
 		if r := round.Requests[0]; round.Tally.Short != 1 || *r.ITL*19 > *r.E2E-*r.TTFT+1e-6 {
@@ -119,7 +119,7 @@ func TestTokensAreTheServers(t *testing.T) {
 		u.sh("screen report one").says("fewer tokens")
 
 		u.stage(d, func(p *play) { p.chunks(3, time.Millisecond); p.end(0) })
-		u.within(u.round(0, d.bare(1, 1)), result.OutputTokens, 3, 3)
+		u.within(u.round(d.bare(1, 1)), result.OutputTokens, 3, 3)
 		u.sh("screen report one").says("chunks")
 	})
 }
@@ -127,7 +127,7 @@ func TestTokensAreTheServers(t *testing.T) {
 func TestEmptyEventsAreNotTheFirstToken(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
 		u.stage(d, func(p *play) { p.event(p.empty); time.Sleep(200 * time.Millisecond); p.answer() })
-		u.atLeast(u.round(0, d.bare(1, 1)), result.TTFTP50, 199)
+		u.atLeast(u.round(d.bare(1, 1)), result.TTFTP50, 199)
 	})
 }
 
@@ -175,7 +175,7 @@ func TestUnusualButValidReplies(t *testing.T) {
 			},
 		} {
 			u.stage(d, script)
-			if round := u.round(0, d.bare(1, 2)); round.NOK != 2 || round.Tally.Chunks != 8 {
+			if round := u.round(d.bare(1, 2)); round.NOK != 2 || round.Tally.Chunks != 8 {
 				u.Errorf("%s: %d ok, %d chunks, errors %q", name, round.NOK, round.Tally.Chunks, round.Errors)
 			}
 		}
@@ -185,7 +185,7 @@ func TestUnusualButValidReplies(t *testing.T) {
 func TestOpenStreamAfterDoneIsNotWaitedFor(t *testing.T) {
 	u, chat := parallelUser(t), dialects[0]
 	u.stage(chat, func(p *play) { p.answer(); p.event("[DONE]"); p.hang() })
-	if round := u.round(0, chat.bare(1, 2)); round.NOK != 2 {
+	if round := u.round(chat.bare(1, 2)); round.NOK != 2 {
 		t.Error(round.Errors)
 	}
 }

@@ -73,6 +73,8 @@ type user struct {
 	*testing.T
 	dir string
 	env []string
+	// patience limits each command.
+	patience time.Duration
 }
 
 func newUser(t *testing.T) *user {
@@ -82,7 +84,7 @@ func newUser(t *testing.T) *user {
 		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + dir, "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0",
 		"SCREEN_BASE_URL=127.0.0.1:1", // never look for the developer's own server
-	}}
+	}, 3 * time.Minute}
 }
 
 // parallelUser is for tests that other tests' use of the CPU cannot upset.
@@ -124,7 +126,7 @@ type job struct {
 
 func (u *user) start(line string) *job {
 	u.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), u.patience)
 	u.Cleanup(cancel)
 	j := &job{user: u, cmd: exec.CommandContext(ctx, "/bin/sh", "-c", line)}
 	j.cmd.Dir, j.cmd.Env, j.cmd.Stdout, j.cmd.Stderr, j.cmd.WaitDelay = u.dir, u.env, &j.stdout, &j.stderr, time.Second
@@ -204,9 +206,9 @@ func (u *user) saved(label string) *result.Run {
 }
 
 // round measures one round, and returns it as it was saved.
-func (u *user) round(code int, flags string) result.Round {
+func (u *user) round(flags string) result.Round {
 	u.Helper()
-	j := u.sh("screen --repeat 1 --label one --format table " + flags).exits(code)
+	j := u.sh("screen --repeat 1 --label one --format table " + flags).exits(0)
 	rounds := u.saved("one").Rounds
 	if len(rounds) != 1 {
 		u.Fatalf("want one round\n%s", j)

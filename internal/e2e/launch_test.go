@@ -45,7 +45,7 @@ func TestLiteralPromptIsTaggedUnlessItIsAlone(t *testing.T) {
 	u := parallelUser(t)
 	for flags, tagged := range map[string]bool{chat.bare(1, 1): false, chat.bare(1, 2): true, chat.bare(1, 2) + "--no-tag": false} {
 		server := u.stage(chat, (*play).answer)
-		if u.round(0, flags); (server.seen()[0].prompt() != "hello") != tagged {
+		if u.round(flags); (server.seen()[0].prompt() != "hello") != tagged {
 			t.Errorf("%s: sent %q", flags, server.seen()[0].prompt())
 		}
 	}

@@ -113,23 +113,23 @@ func TestLlamaServerJobs(t *testing.T) {
 	u.llama()
 	u.sh("screen --label depth --api llama -c 1 -n 1 --input-tokens 256,1k,8k --output-tokens 8 --repeat 1").exits(0).says("Prefill and decode", "skipped: c=1 in=8k")
 
-	batch := u.round(0, "--batch 3 --input-tokens 128 --output-tokens 8")
+	batch := u.round("--batch 3 --input-tokens 128 --output-tokens 8")
 	u.within(batch, result.PromptTokens, 124, 132)
 	if batch.NOK != 3 || batch.Tally.OutputTokens != 24 {
 		t.Errorf("%+v", batch.Tally)
 	}
 
 	const short = "-c 2 -n 2 --input-tokens 600 --output-tokens 4 "
-	u.within(u.round(0, short+"--cache-hit-rate 0.5 --flush-cache"), result.CacheHitRate, 0.24, 0.56)
-	u.within(u.round(0, short+"--shared-prefix 300"), result.CacheHitRate, 0.24, 0.6)
+	u.within(u.round(short+"--cache-hit-rate 0.5 --flush-cache"), result.CacheHitRate, 0.24, 0.56)
+	u.within(u.round(short+"--shared-prefix 300"), result.CacheHitRate, 0.24, 0.6)
 	u.write("trace.jsonl", trace)
-	u.within(u.round(0, "--trace trace.jsonl --speed 2"), result.CacheHitRate, 0.42, 0.51)
+	u.within(u.round("--trace trace.jsonl --speed 2"), result.CacheHitRate, 0.42, 0.51)
 	u.write("chats.json", `[{"conversations":[{"from":"human","value":"Hi"},{"from":"gpt","value":"Hello there"},{"from":"human","value":"And?"}]}]`)
-	if round := u.round(0, "--dataset chats.json --turns 2 -c 2 --output-tokens 4"); round.NOK != 8 {
+	if round := u.round("--dataset chats.json --turns 2 -c 2 --output-tokens 4"); round.NOK != 8 {
 		t.Error(round.Errors)
 	}
 
-	oneShot := u.round(0, "--api llama --prompt 请介绍深圳 -c 1 -n 1 --warmup 0 --output-tokens 12 --show-output")
+	oneShot := u.round("--api llama --prompt 请介绍深圳 -c 1 -n 1 --warmup 0 --output-tokens 12 --show-output")
 	if r := oneShot.Requests[0]; len(r.OutputIDs) != 12 || *r.PromptTokens < 30 {
 		t.Errorf("no ids, or no chat template: %+v", r)
 	}
@@ -158,14 +158,14 @@ func TestOllama(t *testing.T) {
 	u.write("Modelfile", "FROM ./tiny.gguf\nPARAMETER num_thread 1\nPARAMETER num_ctx 2048\n")
 	u.sh("ollama create tiny").exits(0)
 	for _, api := range []string{"ollama", "chat", "completions"} {
-		round := u.round(0, "--model tiny -c 2 --input-tokens 400 --output-tokens 16 --api "+api)
+		round := u.round("--model tiny -c 2 --input-tokens 400 --output-tokens 16 --api " + api)
 		u.within(round, result.PromptTokens, 396, 404)
 		u.within(round, result.OutputTokens, 16, 16)
 		if server := u.saved("one").Server; round.NErrors > 0 || server.Kind != "ollama" || server.Context != 2048 {
 			t.Errorf("%s: %+v %q", api, server, round.Errors)
 		}
 	}
-	u.round(0, "--api ollama -c 1 -n 1 --input-tokens 64 --output-tokens 4 --flush-cache")
+	u.round("--api ollama -c 1 -n 1 --input-tokens 64 --output-tokens 4 --flush-cache")
 	u.sh("screen --api ollama --input-tokens 4k").exits(2).says("context of 2048")
 	u.sh("screen check --api ollama --only context").exits(0)
 }
@@ -193,7 +193,7 @@ func TestNginxInFrontOfLlamaServer(t *testing.T) {
 	const flags = "-c 1 -n 3 --input-tokens 600 --output-tokens 64 --ca-cert cert.pem -H 'Accept-Encoding: gzip' --base-url "
 	for _, address := range []string{url + "/direct", fmt.Sprintf("https://127.0.0.1:%d/direct/v1", secure), url + "/buffering", url + "/compressing"} {
 		// Whether nginx holds a stream back depends on its version, but the times are the server's or are marked.
-		round := u.round(0, flags+address)
+		round := u.round(flags + address)
 		marked := round.Buffered || round.Starved != ""
 		if round.NOK != 3 || !marked && !agreesWithServer(round) || strings.HasSuffix(address, "/compressing") && !marked {
 			t.Errorf("%s: errors %q, buffered %t, tally %+v", address, round.Errors, round.Buffered, round.Tally)
@@ -205,7 +205,7 @@ func TestNginxInFrontOfLlamaServer(t *testing.T) {
 func TestTimesAreTheSimulatorsOwn(t *testing.T) {
 	u := newUser(t)
 	server := u.simulate(func(c *sim.Config) { c.Step, c.FirstToken, c.Noise = 30e6, 100e6, 0.1 })
-	round := u.round(0, "-c 16 -n 16 --warmup 0 --input-tokens 64 --output-tokens 30")
+	round := u.round("-c 16 -n 16 --warmup 0 --input-tokens 64 --output-tokens 30")
 	if truth := server.Truth(); round.Starved == "" {
 		u.within(round, result.GapP50, 0.97*truth.Gap.P50, 1.03*truth.Gap.P50)
 		u.within(round, result.ITLP50, 0.97*truth.ITL.P50, 1.03*truth.ITL.P50)

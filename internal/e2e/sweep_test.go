@@ -81,7 +81,7 @@ func TestAddressForms(t *testing.T) {
 	for form, path := range map[string]string{
 		"": "", "/": "", "/v1": "", "/v1/": "", "/v1/chat/completions": "", "/llm": "/llm", "/llm/v1/chat/completions/": "/llm",
 	} {
-		u.round(0, chat.bare(1, 1)+"--base-url "+strings.TrimPrefix(server.URL, "http://")+form)
+		u.round(chat.bare(1, 1) + "--base-url " + strings.TrimPrefix(server.URL, "http://") + form)
 		if got := server.seen()[len(server.seen())-1].request.URL.Path; got != path+"/v1/chat/completions" {
 			t.Errorf("%q went to %s", form, got)
 		}
@@ -177,7 +177,7 @@ func TestSpeculationStatistics(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)
 			u.simulate(func(c *sim.Config) { c.As, c.TokensPerStep = kind, 4 })
-			round := u.round(0, small+"--output-tokens 41 --api "+api)
+			round := u.round(small + "--output-tokens 41 --api " + api)
 			u.within(round, result.AcceptRate, 0.1, 1)
 			if kind != "llama" {
 				u.within(round, result.AcceptLength, 3.5, 4.2)
@@ -221,9 +221,9 @@ func TestCacheOptions(t *testing.T) {
 			u := parallelUser(t)
 			server := u.simulate(as(kind))
 			const flags = "--input-tokens 1000 --output-tokens 2 "
-			u.within(u.round(0, flags+"-c 2 --cache-hit-rate 0.4 --flush-cache"), result.CacheHitRate, 0.36, 0.42)
-			u.within(u.round(0, flags+"--batch 4 --cache-hit-rate 40%"), result.CacheHitRate, 0.36, 0.42)
-			u.within(u.round(0, flags+"--rate 200 -n 8 --shared-prefix 600 --prefix-groups 3"), result.CacheHitRate, 0.56, 0.63)
+			u.within(u.round(flags+"-c 2 --cache-hit-rate 0.4 --flush-cache"), result.CacheHitRate, 0.36, 0.42)
+			u.within(u.round(flags+"--batch 4 --cache-hit-rate 40%"), result.CacheHitRate, 0.36, 0.42)
+			u.within(u.round(flags+"--rate 200 -n 8 --shared-prefix 600 --prefix-groups 3"), result.CacheHitRate, 0.56, 0.63)
 			if server.Truth().Flushes == 0 {
 				t.Error("the cache was not flushed")
 			}
@@ -237,7 +237,7 @@ func TestCacheOptions(t *testing.T) {
 func TestProfileRoundIsNotMeasured(t *testing.T) {
 	u := parallelUser(t)
 	server := u.simulate(as("sglang"))
-	round := u.round(0, small+"--warmup 0 --profile --profile-steps 5 --profile-dir /profiles")
+	round := u.round(small + "--warmup 0 --profile --profile-steps 5 --profile-dir /profiles")
 	if truth := server.Truth(); truth.Profiles != 1 || truth.Requests != 2*round.NRequests {
 		t.Errorf("%+v", truth)
 	}
@@ -246,7 +246,7 @@ func TestProfileRoundIsNotMeasured(t *testing.T) {
 func TestImagesAreUnique(t *testing.T) {
 	u := parallelUser(t)
 	server := u.stage(chat, (*play).answer)
-	u.round(0, chat.bare(1, 3)+"--image 16x8")
+	u.round(chat.bare(1, 3) + "--image 16x8")
 	var images []string
 	for _, p := range server.seen() {
 		images = append(images, p.body.Get("messages.0.content.#.image_url.url|0").Str)

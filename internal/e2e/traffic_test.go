@@ -19,7 +19,7 @@ func TestLatencyCountsFromTheSchedule(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(func(c *sim.Config) { c.FirstToken = 100 * time.Millisecond })
 	const flags = "--rate 50 --arrival constant --max-inflight 1 --input-tokens 64 --output-tokens 1 "
-	round := u.round(0, flags+"-n 12")
+	round := u.round(flags + "-n 12")
 	for i, request := range round.Requests {
 		if least := float64(100 + 80*i); *request.TTFT < least-1 {
 			t.Errorf("request %d has TTFT %v, want at least %v", i, *request.TTFT, least)
@@ -29,7 +29,7 @@ func TestLatencyCountsFromTheSchedule(t *testing.T) {
 		t.Error("not marked as overloaded")
 	}
 
-	round = u.round(0, flags+"--duration 500ms --slo ttft:1m")
+	round = u.round(flags + "--duration 500ms --slo ttft:1m")
 	if unsent := int(round.Tally.Unsent); !round.Overloaded || unsent+round.NRequests != 25 || round.NRequests > 6 {
 		t.Errorf("%d sent, %d unsent", round.NRequests, unsent)
 	}
@@ -40,7 +40,7 @@ func TestArrivalsAreSeeded(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
 	schedule := func(flags string) (starts [6]float64) {
-		for _, request := range u.round(0, "--rate 600/m -n 6 --input-tokens 64 --output-tokens 1 "+flags).Requests {
+		for _, request := range u.round("--rate 600/m -n 6 --input-tokens 64 --output-tokens 1 " + flags).Requests {
 			starts[request.Index] = request.Start
 		}
 		return starts
@@ -60,7 +60,7 @@ func TestArrivalsAreSeeded(t *testing.T) {
 func TestDurationAndSteadyThroughput(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
-	round := u.round(0, small+"--duration 1s --slo e2e:1m")
+	round := u.round(small + "--duration 1s --slo e2e:1m")
 	u.atLeast(round, result.Wall, 0.95)
 	u.within(round, result.Attainment, 1, 1)
 	u.within(round, result.SteadyThroughput, round.Values[result.Throughput]*0.7, round.Values[result.Throughput]*1.3)
@@ -78,7 +78,7 @@ func TestConversationsReplayTurnByTurn(t *testing.T) {
 	u := parallelUser(t)
 	server := u.stage(chat, (*play).answer)
 	u.write("chats.json", `[{"conversations":[{"from":"human","value":"one"},{"from":"gpt","value":"x"},{"from":"human","value":"two"},{"from":"gpt","value":"y"},{"from":"human","value":"three"}]}]`)
-	round := u.round(0, "--dataset chats.json --turns 2 -c 1 -n 2 --output-tokens 4")
+	round := u.round("--dataset chats.json --turns 2 -c 1 -n 2 --output-tokens 4")
 	last := server.seen()[len(server.seen())-1].body.Get("messages.#.content").Array()
 	if round.NOK != 4 || len(last) != 3 || !strings.HasSuffix(last[0].Str, "one") || last[1].Str != " w1. w2. w3. w4." || last[2].Str != "two" {
 		t.Errorf("%d ok; last request %v", round.NOK, last)
@@ -89,7 +89,7 @@ func TestLengthRanges(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
 	inputs, outputs := map[int]bool{}, map[int]bool{}
-	for _, r := range u.round(0, "-c 4 -n 16 --input-tokens 256-2k --output-tokens 2-9").Requests {
+	for _, r := range u.round("-c 4 -n 16 --input-tokens 256-2k --output-tokens 2-9").Requests {
 		if inputs[*r.PromptTokens], outputs[*r.OutputTokens] = true, true; *r.PromptTokens < 240 || *r.PromptTokens > 2100 || *r.OutputTokens > 9 || *r.OutputTokens < 2 {
 			t.Errorf("%d in, %d out", *r.PromptTokens, *r.OutputTokens)
 		}
