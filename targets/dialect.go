@@ -18,6 +18,8 @@ type Dialect struct {
 	underV1 bool
 	// ndjson streams have one event a line; the others are server-sent events.
 	ndjson bool
+	// repetitive streams have runs of events that differ only in their text.
+	repetitive bool
 	// settings returns the JSON of a request without its prompt.
 	settings func(*Target, shape) ([]byte, error)
 	// textField and idsField name the prompt of a dialect that is not Chat.

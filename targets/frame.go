@@ -18,6 +18,7 @@ type framer struct {
 	partial    []byte // a line whose end is still to come
 	pending    []byte // the data lines of an event that is not yet whole
 	stray      []byte // the first lines that belong to no event
+	pattern    pattern
 	afterCR    bool
 	errorEvent bool
 	events     int
@@ -25,7 +26,7 @@ type framer struct {
 }
 
 func (f *framer) emptied() framer {
-	return framer{partial: reuse(f.partial), pending: reuse(f.pending)}
+	return framer{partial: reuse(f.partial), pending: reuse(f.pending), pattern: pattern{around: reuse(f.pattern.around)}}
 }
 
 // Events counts the events decoded so far. Pings are not events.
@@ -101,16 +102,27 @@ func (r *Reply) line(line []byte) {
 // data decodes a line at once if it is a whole event, as it nearly always is,
 // so that a late blank line cannot delay a chunk.
 func (r *Reply) data(value []byte) {
-	switch {
+	switch first := len(r.pending) == 0 && !r.errorEvent; {
 	case len(value) == 0:
-	case len(r.pending) == 0 && !r.errorEvent && string(value) == "[DONE]":
+	case first && r.repeatsPattern(value):
+	case first && string(value) == "[DONE]":
 		r.done = true
 		r.events++
-	case len(r.pending) == 0 && !r.errorEvent && gjson.ValidBytes(value):
+	case first && gjson.ValidBytes(value):
 		r.event(value)
 	default:
 		r.pending = append(append(r.pending, value...), '\n')
 	}
+}
+
+func (r *Reply) repeatsPattern(event []byte) bool {
+	text, ok := r.pattern.match(event)
+	if ok {
+		r.events++
+		r.addAside(text)
+		r.endChunk(&r.Sequences[r.pattern.sequence])
+	}
+	return ok
 }
 
 func (r *Reply) endEvent() {
@@ -135,7 +147,12 @@ func pythonJSON(event []byte) bool {
 
 func (r *Reply) event(event []byte) {
 	r.events++
+	r.pattern.forget()
+	r.pieces, r.piece, r.chunkOf = 0, nil, -1
 	r.dialect.decode(r, event)
+	if r.dialect.repetitive && r.pieces == 1 && r.chunkOf >= 0 && !r.keep {
+		r.pattern.learn(event, r.piece, r.chunkOf)
+	}
 }
 
 func (r *Reply) notAStream() error {

@@ -9,12 +9,12 @@ import (
 )
 
 var chatDialect = Dialect{
-	Name: "chat", Chat: true, path: "/chat/completions", underV1: true,
+	Name: "chat", Chat: true, path: "/chat/completions", underV1: true, repetitive: true,
 	settings: openAISettings, message: openAIMessage, decode: decodeOpenAI,
 }
 
 var completionsDialect = Dialect{
-	Name: "completions", path: "/completions", underV1: true,
+	Name: "completions", path: "/completions", underV1: true, repetitive: true,
 	settings: openAISettings, textField: "prompt", idsField: "prompt", decode: decodeOpenAI,
 }
 

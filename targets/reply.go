@@ -73,6 +73,9 @@ type Reply struct {
 	failure   error
 	// output is that of the event being decoded; answer is its part that is not reasoning or a tool call.
 	output, answer, scratch []byte
+	// The event's output came in so many pieces, the last of them piece, for the sequence chunkOf.
+	pieces, chunkOf int
+	piece           []byte
 }
 
 // Reset prepares r for the response to a request.
@@ -162,6 +165,10 @@ func (r *Reply) addText(escaped []byte) {
 
 // addAside adds output that is not the answer: reasoning, or a tool call's arguments.
 func (r *Reply) addAside(escaped []byte) {
+	if len(escaped) == 0 {
+		return
+	}
+	r.pieces, r.piece = r.pieces+1, escaped
 	if len(escaped) > cap(r.scratch) {
 		r.scratch = make([]byte, 0, max(64, 2*len(escaped)))
 	}
@@ -178,6 +185,7 @@ func (r *Reply) endChunk(seq *Sequence) {
 		return
 	}
 	seq.Chunks++
+	r.chunkOf = seq.Index
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
 	seq.Text = append(seq.Text, r.answer...)
 	r.OnChunk(seq, r.output)

@@ -20,9 +20,13 @@ type decoded struct {
 }
 
 func decode(api string, sequences int, pieces ...string) decoded {
+	return decodeFor(&Request{dialect: DialectNamed(api), Sequences: sequences, MaxTokens: 100, Keep: true}, pieces...)
+}
+
+func decodeFor(request *Request, pieces ...string) decoded {
 	var out decoded
 	reply := Reply{OnChunk: func(_ *Sequence, output []byte) { out.Chunks = append(out.Chunks, string(output)) }}
-	reply.Reset(&Request{dialect: DialectNamed(api), Sequences: sequences, MaxTokens: 100, Keep: true})
+	reply.Reset(request)
 	for _, piece := range pieces {
 		reply.Feed([]byte(piece))
 	}
@@ -194,6 +198,16 @@ func TestChunksAllocateNothing(t *testing.T) {
 	}
 }
 
+func TestEventLikeTheLastIsNotDecodedAgain(t *testing.T) {
+	counting, decodings := chatDialect, 0
+	counting.decode = func(r *Reply, event []byte) { decodings++; decodeOpenAI(r, event) }
+	first := chunkEvents["chat"]
+	got := decodeFor(&Request{dialect: &counting, Sequences: 1}, first, strings.Replace(first, "line", "other", 1))
+	if decodings != 1 || !slices.Equal(got.Chunks, []string{" line\n", " other\n"}) {
+		t.Error(decodings, got.Chunks)
+	}
+}
+
 func BenchmarkDecode(b *testing.B) {
 	for _, d := range Dialects {
 		b.Run(d.Name, func(b *testing.B) {
@@ -209,12 +223,22 @@ func FuzzReply(f *testing.F) {
 	for _, s := range streams {
 		f.Add(s.body, 40)
 	}
+	for _, text := range []string{`b`, `\n`, ``, `\`, `b"},"finish_reason":"abort","x":{"y":"`, "\t"} {
+		const event = `{"choices":[{"index":1,"delta":{"content":"%s"}}],"usage":{"completion_tokens":2}}`
+		f.Add(events(fmt.Sprintf(event, "a"), fmt.Sprintf(event, text), fmt.Sprintf(event, "c"), "[DONE]"), 0)
+	}
 	f.Fuzz(func(t *testing.T, body string, cut int) {
 		cut = int(uint(cut) % uint(len(body)+1))
 		for _, d := range Dialects {
 			whole, split := decode(d.Name, 1, body), decode(d.Name, 1, body[:cut], body[cut:])
 			if !reflect.DeepEqual(whole, split) {
 				t.Fatalf("%s: %+v, but split: %+v", d.Name, whole, split)
+			}
+			plain := *d
+			plain.repetitive = false
+			quick, slow := decodeFor(&Request{dialect: d, Sequences: 1}, body), decodeFor(&Request{dialect: &plain, Sequences: 1}, body)
+			if !reflect.DeepEqual(quick, slow) {
+				t.Fatalf("%s: %+v, but without patterns: %+v", d.Name, quick, slow)
 			}
 		}
 	})

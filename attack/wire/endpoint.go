@@ -35,6 +35,7 @@ type Endpoint struct {
 	tls    *tls.Config
 	header http.Header
 	reuse  reuse
+	peer   peer
 }
 
 // NewEndpoint prepares to reach the server at root, through the proxy that the
@@ -129,7 +130,7 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := adopt(tcp)
+	s, err := adopt(tcp, &e.peer)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,10 @@ type socket struct {
 	arrival Arrival
 }
 
-func adopt(conn *net.TCPConn) (*socket, error) { return &socket{TCPConn: conn}, nil }
+// peer is what is known of how a server sends: here, nothing.
+type peer struct{}
+
+func adopt(conn *net.TCPConn, _ *peer) (*socket, error) { return &socket{TCPConn: conn}, nil }
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.TCPConn.Read(p)

@@ -27,6 +27,7 @@ type socket struct {
 	wake            chan Instant
 	aborted, hungUp atomic.Bool
 
+	acks    acks
 	drained bool
 	due     Instant
 	arrival Arrival
@@ -42,13 +43,13 @@ type socket struct {
 }
 
 // adopt takes over a connection and closes the original.
-func adopt(conn *net.TCPConn) (*socket, error) {
+func adopt(conn *net.TCPConn, server *peer) (*socket, error) {
 	defer conn.Close()
 	p, err := sharedPoller()
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, poller: p, wake: make(chan Instant, 1)}
+	s := &socket{Conn: conn, poller: p, wake: make(chan Instant, 1), acks: acks{peer: server}}
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, err
@@ -96,7 +97,10 @@ func (s *socket) Read(p []byte) (int, error) {
 		case n == 0:
 			return 0, io.EOF
 		default:
-			s.stamp()
+			before := s.arrival.At
+			if s.stamp(); tempo.gathering.Load() || s.acks.trialLeft > 0 {
+				s.acks.thin(s.fd, int(n), s.arrival.At-before)
+			}
 			return int(n), nil
 		}
 	}
@@ -143,13 +147,12 @@ func (s *socket) Write(p []byte) (written int, err error) {
 			return written, err
 		}
 	}
-	// A server that leaves Nagle's algorithm on would wait for our delayed
-	// acknowledgement of its headers, and the wait would count as its TTFT.
-	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	s.acks.restart(s.fd)
 	return written, nil
 }
 
 func (s *socket) Close() error {
+	s.acks.endTrial()
 	s.poller.remove(s)
 	return unix.Close(s.fd)
 }

@@ -22,6 +22,8 @@ type pacing struct {
 	gaps                   [65]atomic.Int32 // by bit length
 	requests, requestTimes atomic.Int64
 	oldest                 atomic.Int64 // age of a running request, until one has ended
+	// gathering says that the load is heavy enough for a pause.
+	gathering atomic.Bool
 
 	// Only the poller uses these.
 	since                     Instant
@@ -81,6 +83,7 @@ func (t *pacing) decide(window time.Duration) {
 	if float64(total)*float64(t.pause) < worthGathering*float64(window) {
 		t.pause = 0
 	}
+	t.gathering.Store(t.pause > 0)
 	t.heartbeat = slowHeartbeat
 	if counts[0] > 0 {
 		t.heartbeat = quickHeartbeat
