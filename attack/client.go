@@ -44,6 +44,9 @@ func NewClient(address targets.Address, options wire.Options, secrets *result.Se
 	return &Client{endpoint, address, *secrets}, nil
 }
 
+// TrustReuse says that the server is known to keep its connections open.
+func (c *Client) TrustReuse() { c.endpoint.TrustReuse() }
+
 // An Unreachable error means that no connection could be made.
 type Unreachable struct {
 	address targets.Address

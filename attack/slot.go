@@ -145,7 +145,9 @@ func (s *slot) exchange(f *flight, due wire.Instant) error {
 var ErrHungUp = errors.New("abandoned on purpose")
 
 func (s *slot) chunk(seq *targets.Sequence, output []byte) {
-	s.timing.chunk(seq)
+	if s.timing.chunk(seq); s.timing.waiting <= 0 {
+		s.conn.Streaming()
+	}
 	s.watchdog.lastChunk.Store(int64(s.timing.arrival.At))
 	if s.timing.show != nil {
 		_, _ = s.timing.show.Write(output) // a closed terminal must not fail the request

@@ -86,6 +86,9 @@ func (s *side) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if s.target.KeepsConnections() {
+		s.client.TrustReuse()
+	}
 	if api == "" && slices.ContainsFunc(s.plan.Cells, func(c result.Cell) bool { return c.Batch > 0 }) {
 		s.target.Dialect = s.target.BatchDialect()
 	}

@@ -24,6 +24,8 @@ type family struct {
 	rendersTemplate bool
 	flush           func(context.Context, *Target) error
 	profiles        bool
+	// keepsConnections says that a connection outlives a stream, unless a header says otherwise.
+	keepsConnections bool
 }
 
 // optionalFields says which fields beyond OpenAI's a server is sent.
@@ -40,20 +42,20 @@ var (
 	vllmFamily = family{
 		kind: "vllm", owner: "vllm", describe: describeVLLM,
 		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true},
-		tokenizePath: "/tokenize", flush: flushVLLM, profiles: true,
+		tokenizePath: "/tokenize", flush: flushVLLM, profiles: true, keepsConnections: true,
 	}
 	sglangFamily = family{
 		kind: "sglang", owner: "sglang", describe: describeSGLang,
 		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true, specDetails: true},
-		tokenizePath: "/v1/tokenize", flush: flushSGLang, profiles: true,
+		tokenizePath: "/v1/tokenize", flush: flushSGLang, profiles: true, keepsConnections: true,
 	}
 	ollamaFamily = family{
-		kind: "ollama", describe: describeOllama, takes: optionalFields{reasoningEffort: true}, flush: flushOllama,
+		kind: "ollama", describe: describeOllama, takes: optionalFields{reasoningEffort: true}, flush: flushOllama, keepsConnections: true,
 	}
 	simulatorFamily = family{
 		kind: result.Simulator, owner: "screen-sim", describe: describeLlama,
 		takes:        optionalFields{ignoreEOS: true},
-		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushSGLang,
+		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushSGLang, keepsConnections: true,
 	}
 	unknownFamily = family{
 		takes: optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true}, tokenizePath: "/tokenize",

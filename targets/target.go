@@ -135,6 +135,9 @@ func goesBy(card gjson.Result, name string) bool {
 // Known reports whether the server is of a kind whose fields need no trial.
 func (t *Target) Known() bool { return t.family != &unknownFamily }
 
+// KeepsConnections reports that the server is known to take a second request on a connection.
+func (t *Target) KeepsConnections() bool { return t.family.keepsConnections }
+
 // BatchDialect is the dialect in which this server best takes a batch.
 func (t *Target) BatchDialect() *Dialect {
 	if t.family == &sglangFamily {

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,9 +28,13 @@ func NewAlarm() (*Alarm, error) {
 // SleepUntil returns at the given time, or at once after Cancel.
 func (a *Alarm) SleepUntil(at Instant) {
 	if wait := at - Now(); wait > 0 {
-		_ = unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil)
+		a.set(wait)
 		_, _ = a.timer.Read(a.fired[:])
 	}
+}
+
+func (a *Alarm) set(wait time.Duration) {
+	_ = unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil) // the arguments are valid
 }
 
 // Cancel ends this and every later sleep. Any goroutine may call it.

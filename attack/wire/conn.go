@@ -46,6 +46,7 @@ type Response struct {
 // Send writes an encoded request and reads the head of the response.
 func (c *Conn) Send(request []byte) (Response, error) {
 	c.busy = true
+	c.socket.setUrgent(true)
 	// After a failed write the server may still have answered, as with a 413.
 	_, writeErr := c.stream.Write(request)
 	if _, err := c.reader.Peek(1); err != nil {
@@ -104,6 +105,9 @@ func (c *Conn) readHeader(header *fasthttp.ResponseHeader) error {
 	}
 	return nil
 }
+
+// Streaming says that every first chunk has come, so that reads may be gathered from now on.
+func (c *Conn) Streaming() { c.socket.setUrgent(false) }
 
 // Arrival describes the latest read from the network.
 func (c *Conn) Arrival() Arrival { return c.socket.arrival }

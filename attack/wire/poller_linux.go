@@ -7,9 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
-	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,10 +18,11 @@ import (
 type poller struct {
 	epoll int
 	// gate holds epoll as a one-shot, so that Go's netpoller hears of it only when asked.
-	gate    *os.File
-	gateFD  int
-	gateRaw syscall.RawConn
-	alarm   *Alarm
+	gate *watchlist
+	// urgent ends a pause. It holds the alarm, and the sockets that wait for a first
+	// chunk: nothing says how soon the second will follow and take its stamp.
+	urgent *watchlist
+	alarm  *Alarm
 
 	mu      sync.Mutex
 	sockets []*socket // by descriptor
@@ -34,16 +33,16 @@ type poller struct {
 var sharedPoller = sync.OnceValues(func() (*poller, error) {
 	p := &poller{}
 	p.inUse.L = &p.mu
-	var errs [5]error
+	var errs [4]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	p.gateFD, errs[1] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	errs[2] = errors.Join(unix.SetNonblock(p.gateFD, true), p.armGate(unix.EPOLL_CTL_ADD))
-	p.gate = os.NewFile(uintptr(p.gateFD), "epoll")
-	p.gateRaw, errs[3] = p.gate.SyscallConn()
-	p.alarm, errs[4] = NewAlarm()
+	p.gate, errs[1] = newWatchlist()
+	p.urgent, errs[2] = newWatchlist()
+	p.alarm, errs[3] = NewAlarm()
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
+	p.gate.change(unix.EPOLL_CTL_ADD, p.epoll, unix.EPOLLONESHOT)
+	p.urgent.change(unix.EPOLL_CTL_ADD, p.alarm.fd, unix.EPOLLET)
 	// The kernel starts stamping some time after the first socket asks, and
 	// stops with the last. This one is never closed.
 	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err == nil {
@@ -52,10 +51,6 @@ var sharedPoller = sync.OnceValues(func() (*poller, error) {
 	go p.run()
 	return p, nil
 })
-
-func (p *poller) armGate(op int) error {
-	return unix.EpollCtl(p.gateFD, op, p.epoll, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT})
-}
 
 func (p *poller) add(s *socket) error {
 	p.mu.Lock()
@@ -84,7 +79,6 @@ func (p *poller) remove(s *socket) {
 
 func (p *poller) run() {
 	events := make([]unix.EpollEvent, 1024)
-	gateOpen := func(uintptr) bool { return ready(p.gateFD, events) > 0 }
 	due := Now()
 	for {
 		n := p.dispatch(events, &due)
@@ -95,12 +89,13 @@ func (p *poller) run() {
 		case n == len(events):
 			runtime.Gosched()
 		case n > 0 && pause > 0:
-			p.alarm.SleepUntil(due)
+			p.alarm.set(pause)
+			p.urgent.wait(now + heartbeat + maxPause)
+			due = min(due, Now())
 		default:
 			// The heartbeat gives a time by which we would have looked, had we been able.
-			_ = p.armGate(unix.EPOLL_CTL_MOD)
-			_ = p.gate.SetReadDeadline(epoch.Add(now + heartbeat))
-			_ = p.gateRaw.Read(gateOpen)
+			p.gate.change(unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLONESHOT)
+			p.gate.wait(now + heartbeat)
 			const timerSlack = time.Millisecond
 			due = min(Now(), now+heartbeat+timerSlack)
 		}
@@ -125,10 +120,4 @@ func (p *poller) dispatch(events []unix.EpollEvent, due *Instant) int {
 		s.signal(*due)
 	}
 	return n
-}
-
-// ready polls without blocking.
-func ready(epoll int, events []unix.EpollEvent) int {
-	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
-	return max(0, int(n))
 }

@@ -30,6 +30,9 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// setUrgent has nothing to do: reading never pauses.
+func (s *socket) setUrgent(bool) {}
+
 func (s *socket) abort() { s.Close() }
 
 // closedByPeer looks only at a connection that has been idle, because looking

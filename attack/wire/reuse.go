@@ -18,6 +18,12 @@ const (
 // used twice until one, put aside, has been seen to stay open.
 type reuse struct{ onTrial, proven, refuted atomic.Bool }
 
+// TrustReuse spares a server that is known to keep its connections the trial.
+func (e *Endpoint) TrustReuse() {
+	e.reuse.onTrial.Store(true)
+	e.reuse.proven.Store(true)
+}
+
 // Usable reports whether a request sent now would find the connection open.
 func (c *Conn) Usable() bool {
 	reuse := &c.endpoint.reuse

@@ -28,6 +28,7 @@ type socket struct {
 	aborted, hungUp atomic.Bool
 
 	acks    acks
+	urgent  bool
 	drained bool
 	due     Instant
 	arrival Arrival
@@ -151,7 +152,20 @@ func (s *socket) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
+// setUrgent says whether data on this socket ends the poller's pause.
+func (s *socket) setUrgent(urgent bool) {
+	op := unix.EPOLL_CTL_DEL
+	if urgent {
+		op = unix.EPOLL_CTL_ADD
+	}
+	if urgent != s.urgent {
+		s.poller.urgent.change(op, s.fd, unix.EPOLLET)
+	}
+	s.urgent = urgent
+}
+
 func (s *socket) Close() error {
+	s.setUrgent(false)
 	s.acks.endTrial()
 	s.poller.remove(s)
 	return unix.Close(s.fd)

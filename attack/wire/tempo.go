@@ -30,7 +30,7 @@ type pacing struct {
 	request, pause, heartbeat time.Duration
 }
 
-var tempo pacing
+var tempo = pacing{heartbeat: slowHeartbeat}
 
 // ObserveGap tells the reader of a gap between chunks of a request of the given age.
 func ObserveGap(gap, age time.Duration) { tempo.observeGap(gap, age) }
