@@ -76,8 +76,8 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 
 	cpuBefore := cpuTime()
 	v.round.Start, v.start = time.Now(), wire.Now()
-	if !plan.StartAt.IsZero() {
-		v.round.LateS = max(0, v.round.Start.Sub(plan.StartAt).Seconds())
+	if late := v.round.Start.Sub(plan.StartAt); !plan.StartAt.IsZero() && late > result.OnTime {
+		v.round.LateS = late.Seconds()
 	}
 	unsent := 0
 	if plan.Pacer == nil {

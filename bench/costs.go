@@ -48,7 +48,7 @@ func (c *costs) of(cells ...result.Cell) (total time.Duration) {
 		if cell.Rate > 0 && c.plan.DurationS == 0 {
 			guess = seconds(float64(c.plan.requests(cell)) / cell.Rate)
 		}
-		total += cmp.Or(c.known[cell], guess)
+		total += cmp.Or(c.plan.period(), c.known[cell], guess)
 	}
 	return total
 }

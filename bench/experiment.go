@@ -119,7 +119,7 @@ func (e *experiment) audit(ctx context.Context, s *side, err error) error {
 		s.run.Attachments[attachment.Name] = e.Secrets.HideJSON(content)
 	}
 	e.setStatus(ctx, s, err)
-	return cmp.Or(err, e.afterHook(ctx, &s.run.Run))
+	return cmp.Or(err, e.afterHook(ctx, s.run))
 }
 
 func (e *experiment) setStatus(ctx context.Context, s *side, err error) {

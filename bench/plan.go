@@ -102,6 +102,16 @@ func (p *Plan) requests(cell result.Cell) int {
 
 func (p *Plan) duration() time.Duration { return seconds(p.DurationS) }
 
+// period is a round's place in the shards' timetable, or 0 if there is none: its
+// duration, and half as long again for its last requests to finish.
+func (p *Plan) period() time.Duration {
+	const shortestDrain = 2 * time.Second
+	if p.Shard == nil || p.Shard.StartAt.IsZero() {
+		return 0
+	}
+	return p.duration() + max(shortestDrain, p.duration()/2)
+}
+
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // timeouts allows ten minutes, and an hour for each 128k of input.

@@ -109,12 +109,12 @@ func (l *Lab) hook(ctx context.Context, flag, command, runFile string) error {
 }
 
 // afterHook gives the command the run's summary document as it stands.
-func (l *Lab) afterHook(ctx context.Context, run *result.Run) error {
+func (l *Lab) afterHook(ctx context.Context, run *result.Recorder) error {
 	if l.After == "" {
 		return nil
 	}
 	path := l.Store.Path(&run.Header, ".after.json")
-	if err := result.SaveSummary(path, run); err != nil {
+	if err := run.SaveSummary(path); err != nil {
 		return err
 	}
 	defer os.Remove(path)

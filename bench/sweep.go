@@ -66,6 +66,9 @@ func (s *side) cycle(ctx context.Context) error {
 			s.keepTimetable(&t)
 			s.Progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, s.plan.Repeat, cell.Among(s.run.Cells)))
 			began := time.Now()
+			if t.startAt.After(began) {
+				began = t.startAt
+			}
 			expect := func() {
 				left := s.costs.of(cells[slices.Index(cells, cell):]...) + s.costs.of(cells...)*time.Duration(s.plan.Repeat-repeat-1)
 				s.Progress.Expect(left - time.Since(began))
@@ -86,16 +89,13 @@ func (s *side) cycle(ctx context.Context) error {
 	return nil
 }
 
-// keepTimetable gives a round the start that every shard gives it. Each has its
-// duration, and half as long again for its last requests to finish.
+// keepTimetable gives a round the start that every shard gives it.
 func (s *side) keepTimetable(t *turn) {
-	const shortestDrain = 2 * time.Second
-	shard := s.plan.Shard
-	if shard == nil || shard.StartAt.IsZero() {
+	if s.plan.period() == 0 {
 		return
 	}
 	place := t.repeat*len(s.plan.Cells) + slices.Index(s.plan.Cells, t.cell)
-	t.startAt = shard.StartAt.Add(time.Duration(place) * (s.plan.duration() + max(shortestDrain, s.plan.duration()/2)))
+	t.startAt = s.plan.Shard.StartAt.Add(time.Duration(place) * s.plan.period())
 	if s.data.trace != nil {
 		t.tags = uint64(t.startAt.UnixMilli()) // blocks are shared across shards too
 	}

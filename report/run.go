@@ -69,7 +69,11 @@ func subject(run *result.Run) string {
 }
 
 func headline(run *result.Run, o Options) string {
-	return join(" · ", run.Label, subject(run), age(run.Time, o.Now))
+	shard := ""
+	if s := run.Shard; s != nil && s.Count > 1 {
+		shard = fmt.Sprintf("only shard %d/%d", s.Index, s.Count)
+	}
+	return join(" · ", run.Label, shard, subject(run), age(run.Time, o.Now))
 }
 
 func (s sweep) heading(o Options) section {

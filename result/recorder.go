@@ -3,11 +3,14 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/natefinch/atomic"
 )
@@ -28,6 +31,10 @@ type Recorder struct {
 	copied  int64 // bytes of the log that the copies have
 	started bool
 	copyErr error
+	// encoded holds the rounds, so that the summary does not compress their histograms again each time.
+	encoded []json.RawMessage
+	// summaryRests is until when the summary of a very long run is left as it is.
+	summaryRests time.Time
 }
 
 // Record claims the header's label at once, so that an older run can never
@@ -46,7 +53,7 @@ func (r *Recorder) writeHeader() error {
 	if err := writeLine(&line, runLine, &r.Header); err != nil {
 		return err
 	}
-	return r.store.unwritable(atomic.WriteFile(r.File, &line))
+	return r.store.unwritable(replaceFile(r.File, &line))
 }
 
 // Start writes the header as it stands now. Rounds may follow.
@@ -70,8 +77,12 @@ func (r *Recorder) AddRequest(request *Request) {
 
 // AddRound saves a finished round.
 func (r *Recorder) AddRound(round Round) error {
-	r.Rounds = append(r.Rounds, round)
-	return r.flushAfter(writeLine(r.pending, roundLine, &round))
+	encoded, err := round.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	r.Rounds, r.encoded = append(r.Rounds, round), append(r.encoded, encoded)
+	return r.flushAfter(writeLine(r.pending, roundLine, json.RawMessage(encoded)))
 }
 
 // Finish ends the log with r.End and closes it.
@@ -86,6 +97,31 @@ func (r *Recorder) Finish() error {
 	}
 	defer r.log.Close()
 	return r.flushAfter(writeLine(r.pending, endLine, &r.End))
+}
+
+// SaveSummary replaces the file at path, atomically, by the run's summary document.
+func (r *Recorder) SaveSummary(path string) error {
+	var document bytes.Buffer
+	if err := writeSummary(&document, &r.Run, r.encoded); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return replaceFile(path, &document)
+}
+
+// replaceFile writes a new file in place, so that it gets the user's usual mode
+// rather than a temporary file's, which a colleague could not read.
+func replaceFile(path string, content io.Reader) error {
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666); err == nil {
+		_, err = io.Copy(file, content)
+		if err = errors.Join(err, file.Close()); err != nil {
+			os.Remove(path)
+		}
+		return err
+	}
+	return atomic.WriteFile(path, content)
 }
 
 // CopyError returns why a copy of the log stopped early, if one did.
@@ -105,9 +141,14 @@ func (r *Recorder) flushAfter(writeErr error) error {
 
 func (r *Recorder) flush() error {
 	var summaryErr error
-	if r.SummaryPath != "" {
-		if err := SaveSummary(r.SummaryPath, &r.Run); err != nil {
+	if began := time.Now(); r.SummaryPath != "" && (r.Status != Unfinished || began.After(r.summaryRests)) {
+		if err := r.SaveSummary(r.SummaryPath); err != nil {
 			summaryErr = fmt.Errorf("cannot write --out: %w; choose a writable place", err)
+		}
+		// Rewriting it after every round would take time that grows with their square.
+		const manyRounds, rest = 200, 50
+		if len(r.Rounds) > manyRounds {
+			r.summaryRests = time.Now().Add(rest * time.Since(began))
 		}
 	}
 	if err := r.pending.Flush(); err != nil {

@@ -10,6 +10,9 @@ import (
 // lateShare of a round's length is how far apart its shards may start.
 const lateShare = 0.05
 
+// OnTime is a lateness that never counts.
+const OnTime = 50 * time.Millisecond
+
 // MergeShards replaces each set of shards by the one run that they measured
 // together, and leaves other runs as they are. A set with a shard missing,
 // doubled, unfinished or late gives a Failed run that says so.
@@ -57,7 +60,7 @@ func mergeSet(set []*Run) *Run {
 		}
 		round := together(parts)
 		for i, part := range parts {
-			if late := part.Start.Sub(round.Start).Seconds(); late > max(lateShare*part.Tally.WallS, 0.05) {
+			if late := part.Start.Sub(round.Start).Seconds(); late > max(lateShare*part.Tally.WallS, OnTime.Seconds()) {
 				problems = append(problems, fmt.Sprintf("shard %d began round %d of %s %.2f s late (give all shards one --start-at, far enough ahead, and synchronised clocks)",
 					shards[i].Shard.Index, part.Repeat+1, part.Among(whole.Cells), late))
 			}

@@ -1,13 +1,8 @@
 package result
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
-	"os"
-	"path/filepath"
-
-	"github.com/natefinch/atomic"
 )
 
 // The types of a log's lines.
@@ -19,7 +14,7 @@ const (
 )
 
 // writeLine writes one line of a log: the record's fields, after its type.
-func writeLine[R *Header | *Request | *Round | *End](w io.Writer, lineType string, record R) error {
+func writeLine[R *Header | *Request | json.RawMessage | *Round | *End](w io.Writer, lineType string, record R) error {
 	fields, err := json.Marshal(record)
 	if err != nil {
 		return err
@@ -52,24 +47,14 @@ func WriteLog(w io.Writer, run *Run) error {
 }
 
 // WriteSummary writes a run as a summary document.
-func WriteSummary(w io.Writer, run *Run) error {
-	document := *run
-	if document.Rounds == nil {
-		document.Rounds = []Round{}
-	}
+func WriteSummary(w io.Writer, run *Run) error { return writeSummary(w, run, run.Rounds) }
+
+// writeSummary takes the rounds as they are, or encoded already.
+func writeSummary[R Round | json.RawMessage](w io.Writer, run *Run, rounds []R) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(&document)
-}
-
-// SaveSummary replaces the file at path, atomically, by the run's summary document.
-func SaveSummary(path string, run *Run) error {
-	var document bytes.Buffer
-	if err := WriteSummary(&document, run); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, &document)
+	return encoder.Encode(struct {
+		*Run
+		Rounds []R `json:"levels"`
+	}{run, append([]R{}, rounds...)})
 }

@@ -99,6 +99,9 @@ func (s *sweepFlags) checkShards(plan *bench.Plan) error {
 		return nil
 	}
 	plan.Shard.StartAt = s.startAt
+	if s.options.Thresholds != nil && plan.Shard.Count > 1 {
+		return errors.New("a shard sees only its own share; give --require to the report that merges the shards")
+	}
 	if plan.FlushCache && plan.Shard.Count > 1 {
 		return errors.New("one shard's --flush-cache would empty the cache under the others; leave it out")
 	}
