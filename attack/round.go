@@ -3,6 +3,7 @@ package attack
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -36,7 +37,7 @@ type Plan struct {
 	SLO      result.SLO
 	// StartAt, if set, is when to begin.
 	StartAt time.Time
-	// OnRequest is called for each finished request, one at a time.
+	// OnRequest is called for each finished request, one at a time. Its Output may hold secrets.
 	OnRequest func(*result.Request)
 }
 
@@ -50,14 +51,15 @@ type volley struct {
 	stopSending context.CancelCauseFunc
 	shots       chan *Shot
 	flying      sync.WaitGroup
+	showing     sync.Mutex
 	slots       []*slot
 }
 
-// ErrHopeless ends a round in which every request so far has timed out.
-var ErrHopeless = errors.New("every request timed out")
+// errHopeless ends the sending in a round in which every request has timed out.
+var errHopeless = errors.New("the round was cut short, because every request timed out")
 
-// Round measures one round. With an *Unreachable error after the start, or
-// ErrHopeless, it also returns what was measured until then.
+// Round measures one round. With an error after the start, such as
+// *Unreachable, it also returns what was measured until then.
 func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	v := &volley{scorer: scorer{plan: &plan, secrets: c.secrets}, client: c, ctx: ctx}
 	v.sending, v.stopSending = context.WithCancelCause(ctx)
@@ -89,7 +91,11 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	if ctx.Err() != nil {
 		return result.Round{}, context.Cause(ctx)
 	}
-	return v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, unsent), context.Cause(v.sending)
+	round, err := v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, unsent), context.Cause(v.sending)
+	if errors.Is(err, errHopeless) {
+		round.Notes, err = []string{err.Error()}, nil
+	}
+	return round, err
 }
 
 func (v *volley) close() {
@@ -177,12 +183,12 @@ func (v *volley) build(from int, filled func()) {
 // have been sent, and the result is when the slot was free again.
 func (v *volley) converse(s *slot, shot *Shot, due, ready wire.Instant) wire.Instant {
 	for {
-		f := s.fire(v.ctx, shot, due)
+		f := v.fire(s, shot, due)
 		if v.ctx.Err() != nil {
 			return f.end
 		}
 		if v.score(f, s, ready) {
-			v.stopSending(ErrHopeless)
+			v.stopSending(errHopeless)
 		}
 		if _, gone := errors.AsType[*Unreachable](f.err); gone {
 			v.stopSending(f.err)
@@ -197,6 +203,17 @@ func (v *volley) converse(s *slot, shot *Shot, due, ready wire.Instant) wire.Ins
 			return ready
 		}
 	}
+}
+
+// fire shows the output of one request at a time, since several would mingle.
+func (v *volley) fire(s *slot, shot *Shot, due wire.Instant) flight {
+	if shot.Show != nil && v.showing.TryLock() {
+		defer v.showing.Unlock()
+		defer fmt.Fprintln(shot.Show)
+	} else {
+		shot.Show = nil
+	}
+	return s.fire(v.ctx, shot, due)
 }
 
 // over reports that no new request should start.

@@ -25,7 +25,6 @@ type scorer struct {
 	// sends spans the first turns, to give the rate that was achieved.
 	firstSend, lastSend wire.Instant
 	sends               int
-	timeouts            int
 	harm                harm
 	backlog             trend
 }
@@ -52,7 +51,7 @@ func (s *scorer) draining(at wire.Instant) {
 }
 
 // score records a flight that could have been sent at ready. It reports
-// whether the round has seen only timeouts, so that more would waste as long.
+// whether the round has seen several timeouts and nothing else, so that more would waste as long.
 func (s *scorer) score(f flight, from *slot, ready wire.Instant) (hopeless bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,7 +64,7 @@ func (s *scorer) score(f flight, from *slot, ready wire.Instant) (hopeless bool)
 	if f.err == nil {
 		s.creditStream(f, from)
 	} else if errors.Is(f.err, ErrTimeout) {
-		s.timeouts += len(sequences)
+		s.round.Tally.TimedOut += int64(len(sequences))
 	}
 	for i := range sequences {
 		record := result.Request{
@@ -84,7 +83,8 @@ func (s *scorer) score(f flight, from *slot, ready wire.Instant) (hopeless bool)
 		}
 		s.plan.OnRequest(&record)
 	}
-	return s.timeouts == s.round.NRequests
+	const fewest = 3
+	return s.round.Tally.TimedOut == int64(s.round.NRequests) && s.round.NRequests >= max(fewest, min(s.plan.Concurrency, lookahead)+1)
 }
 
 func oneIf(condition bool) float64 {
@@ -165,7 +165,7 @@ func (s *scorer) credit(record *result.Request, f flight, seq *targets.Sequence,
 		tally.Short++
 	}
 	record.OutputTokens, record.Finish = &tokens, s.secrets.Hide(seq.Finish)
-	record.Hash, record.Output, record.OutputIDs = fmt.Sprintf("%08x", seq.Hash), s.secrets.Hide(string(seq.Text)), seq.IDs
+	record.Hash, record.Output, record.OutputIDs = fmt.Sprintf("%08x", seq.Hash), string(seq.Text), seq.IDs
 	record.E2E = observe(&s.round.Histograms.E2E, f.end-f.origin)
 	s.creditUsage(record, seq.Usage)
 	if seq.Chunks > 0 {

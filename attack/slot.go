@@ -149,7 +149,7 @@ func (s *slot) chunk(seq *targets.Sequence, output []byte) {
 		s.conn.Streaming()
 	}
 	s.watchdog.lastChunk.Store(int64(s.timing.arrival.At))
-	if s.timing.show != nil {
+	if s.timing.show != nil && seq.Index == 0 {
 		_, _ = s.timing.show.Write(output) // a closed terminal must not fail the request
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"screen/attack"
 	"screen/result"
 )
 
@@ -177,7 +176,7 @@ func (d *duel) play(ctx context.Context, s *side, t turn) error {
 	began := time.Now()
 	_, err := s.measure(ctx, t)
 	d.spent += time.Since(began)
-	if err != nil && !errors.Is(err, attack.ErrHopeless) { // the stop rule judges a cell that only times out
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.subject.Label, err)
 	}
 	return nil
@@ -200,6 +199,9 @@ func (d *duel) afford(open []result.Cell, have, rounds int, next ...result.Cell)
 	}
 	if d.spent+d.costs.of(next...)*time.Duration(rounds) > budget && (d.Budget > 0 || have >= d.fewest) {
 		return errSpent
+	}
+	if have < d.fewest {
+		budget = min(budget, needed) // on a quiet machine, that is all it takes
 	}
 	d.Progress.Expect(budget - d.spent)
 	return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"screen/attack"
 	"screen/prompt"
 	"screen/result"
 	"screen/targets"
@@ -148,7 +147,7 @@ func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) e
 				found = failed("expected %q, got %.120q", c.Expect, strings.TrimSpace(r.Output))
 			}
 		}
-		if _, err := s.measure(ctx, t); errors.Is(err, attack.ErrHopeless) {
+		if round, err := s.measure(ctx, t); err == nil && round.Tally.TimedOut > 0 {
 			break
 		} else if err != nil {
 			return cmp.Or(s.conclude(ctx, cell.Kind, failed("%v", err)), err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 
@@ -29,7 +30,8 @@ func (s *side) checkContext(ctx context.Context, limit int) result.Check {
 		return failed("cannot build the prompt: %v", err)
 	}
 	answer, err := s.ask(ctx, targets.Ask{Prompts: []prompt.Prompt{overlong}, MaxTokens: 1}, nil)
-	_, refused := errors.AsType[*targets.Refusal](err)
+	refusal, refused := errors.AsType[*targets.Refusal](err)
+	refused = refused && (refusal.Final() || refusal.Status == http.StatusInternalServerError) // not merely busy, or a gateway's loss
 	switch {
 	case err == nil && answer.Usage.Prompt > 0:
 		return failed("a prompt of %d tokens was taken, and counted as %d, in a context of %d", length, answer.Usage.Prompt, limit)
@@ -79,6 +81,7 @@ func (s *side) checkAbort(ctx context.Context) result.Check {
 	impatient := func(_ *attack.Shot, t *attack.Timeouts) { t.Total = min(t.Total, patience) }
 
 	s.target.Refresh(ctx)
+	runningBefore, counted := s.target.Running(ctx)
 	aborts := min(cmp.Or(s.target.Server.Slots, unknownSlots), mostAborts)
 	long := question("Write a very long story about a ship named " + marker + ", and use that name in every sentence.")
 	long.Natural, long.MaxTokens = false, max(AnswerTokens, min(longAnswer, cmp.Or(s.target.Server.Context, 4<<10)-promptRoom))
@@ -103,6 +106,16 @@ func (s *side) checkAbort(ctx context.Context) result.Check {
 		return failed("after %d aborted streams, a question failed: %v", aborts, err)
 	case strings.Contains(strings.ToLower(after.Text), marker), before[0].Text == before[1].Text && after.Text != before[0].Text:
 		return failed("after the aborts, the answer changed from %.60q to %.60q", before[0].Text, after.Text)
+	}
+	for deadline := time.Now().Add(patience); counted && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		if running, _ := s.target.Running(ctx); running <= runningBefore {
+			break
+		} else if time.Now().After(deadline) {
+			return failed("%v after %d aborted streams, the server still runs %.0f requests: their slots were not freed", patience, aborts, running)
+		}
+	}
+	if !counted && aborts != s.target.Server.Slots && !s.target.HasFewSlots() {
+		return skipped("aborted streams leaked nothing, but the server does not show whether it freed their slots")
 	}
 	return passed("aborted %d streams; the next answer was prompt and clean", aborts)
 }

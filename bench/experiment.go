@@ -5,7 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -58,6 +61,9 @@ func (l *Lab) conduct(ctx context.Context, plan *Plan, subjects []Subject, body 
 	for _, s := range e.sides {
 		e.setStatus(ctx, s, err)
 		err = cmp.Or(err, s.run.Finish())
+		if errors.As(err, new(twin)) {
+			os.Remove(s.run.File) // it would hide the run that is under way
+		}
 		runs = append(runs, &s.run.Run)
 	}
 	for _, s := range e.sides {
@@ -80,9 +86,9 @@ func (e *experiment) addSide(subject Subject) error {
 	if err != nil {
 		return err
 	}
-	recorder.Copies, recorder.SummaryPath = subject.Copies, subject.SummaryPath
+	recorder.Copies = subject.Copies
 	e.sides = append(e.sides, &side{experiment: e, subject: subject, run: recorder, since: time.Now()})
-	return nil
+	return recorder.KeepSummary(subject.SummaryPath)
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:10]) }
@@ -133,17 +139,26 @@ func (e *experiment) setStatus(ctx context.Context, s *side, err error) {
 	}
 }
 
+// Forfeit records that a run under a label failed before it began, so that an older one cannot stand in for it.
+func Forfeit(store result.Store, label, reason string) error {
+	recorder, err := store.Record(result.Header{ID: newID(), Label: label, Time: time.Now(), Tool: "screen"})
+	if err != nil {
+		return err
+	}
+	recorder.Status, recorder.Error = result.Failed, reason
+	return recorder.Finish()
+}
+
 // Unserved returns an error for the first cell of a run in which nothing succeeded.
 func Unserved(run *result.Run) error {
 	for _, cell := range run.Measured() {
-		rounds := run.RoundsOf(cell)
-		served := false
-		for _, round := range rounds {
-			served = served || round.NOK > 0
-		}
-		if !served && len(rounds[0].Errors) > 0 {
+		if rounds := run.RoundsOf(cell); !served(rounds) && len(rounds[0].Errors) > 0 {
 			return fmt.Errorf("nothing succeeded at %s: %s", cell.Among(run.Cells), rounds[0].Errors[0])
 		}
 	}
 	return nil
+}
+
+func served(rounds []result.Round) bool {
+	return slices.ContainsFunc(rounds, func(r result.Round) bool { return r.NOK > 0 })
 }

@@ -29,6 +29,9 @@ func loading(address targets.Address) string {
 // them if the process dies.
 type locks map[string]*flock.Flock
 
+// A twin error is a refusal by a measurement with the same label.
+type twin struct{ error }
+
 // take fails at once if another measurement has the lock. Shards share theirs.
 func (l locks) take(activity, label string, shared bool) error {
 	if l[activity] != nil {
@@ -50,7 +53,11 @@ func (l locks) take(activity, label string, shared bool) error {
 	}
 	if !taken {
 		holder, _ := os.ReadFile(path + ".holder") // it is only a courtesy
-		return fmt.Errorf("another measurement is %s (%s), and each would disturb the other; wait for it to end", activity, holder)
+		err := fmt.Errorf("another measurement is %s (%s), and each would disturb the other; wait for it to end", activity, holder)
+		if strings.Contains(string(holder), fmt.Sprintf("label %q,", label)) {
+			return twin{err}
+		}
+		return err
 	}
 	l[activity] = lock
 	os.Remove(path + ".holder")

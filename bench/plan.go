@@ -30,7 +30,7 @@ type Plan struct {
 	ArrivalShape float64
 
 	Warmup, Repeat int
-	// Timeouts.Total may be 0, to suit the depth of each cell.
+	// Timeouts may be 0, to suit the depth of each cell.
 	Timeouts    attack.Timeouts
 	Sampling    targets.Sampling
 	SLO         result.SLO
@@ -114,12 +114,17 @@ func (p *Plan) period() time.Duration {
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// timeouts allows ten minutes, and an hour for each 128k of input.
+// timeouts grow to an hour for each 128k of input. The idle one does too,
+// since a stream can stand still while the server prefills its neighbours.
 func (p *Plan) timeouts(inputTokens int) attack.Timeouts {
-	timeouts := p.Timeouts
-	timeouts.Total = cmp.Or(timeouts.Total, max(10*time.Minute, time.Hour/(128<<10)*time.Duration(inputTokens)).Round(time.Second))
-	return timeouts
+	forDepth := (time.Hour / (128 << 10) * time.Duration(inputTokens)).Round(time.Second)
+	return attack.Timeouts{
+		Total: cmp.Or(p.Timeouts.Total, max(10*time.Minute, forDepth)),
+		Idle:  cmp.Or(p.Timeouts.Idle, max(2*time.Minute, forDepth)),
+	}
 }
+
+func (p *Plan) batched() bool { return p.Cells[0].Batch > 0 }
 
 // wantsCache reports that the user asked for prefix-cache hits.
 func (p *Plan) wantsCache() bool {

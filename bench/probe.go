@@ -121,7 +121,7 @@ func (s *side) reportedSize(ctx context.Context) prompt.Counter {
 	return func(p prompt.Prompt) (int, error) {
 		for try := 1; !guessing; try++ {
 			answer, err := s.probe(ctx, s.withImage(p, freshTag()), 1)
-			if err == nil && answer.Usage.Prompt > 0 {
+			if answer.Usage.Prompt > 0 {
 				return answer.Usage.Prompt, nil
 			}
 			if err := fatal(ctx, err); err != nil {

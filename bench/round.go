@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -32,8 +31,7 @@ func newTurn(cell result.Cell, repeat int) turn {
 	return turn{cell: cell, repeat: repeat, tags: rand.Uint64N(1e12)}
 }
 
-// measure runs one round and saves it. It returns attack.ErrHopeless, after
-// saving, if the round only timed out but the server still answers.
+// measure runs one round and saves it.
 func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	sc := s.speakers[t.cell].script(t.tags)
 	if err := s.setCache(ctx, sc); err != nil {
@@ -43,22 +41,20 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	plan := s.attackPlan(ctx, sc)
 	plan.StartAt = t.startAt
 	plan.OnRequest = func(r *result.Request) {
-		s.run.AddRequest(r)
-		audit.add(r)
 		if t.observe != nil {
 			t.observe(r)
 		}
+		audit.add(r)
+		r.Output = s.Secrets.Hide(r.Output)
+		s.run.AddRequest(r)
 	}
 
 	watch := s.target.Watch(ctx)
 	stopSampling := sample(ctx, watch)
 	round, err := s.client.Round(ctx, plan)
 	stopSampling()
-	if s.plan.Show != nil {
-		fmt.Fprintln(s.plan.Show)
-	}
-	if round.NErrors > 0 && (err == nil || errors.Is(err, attack.ErrHopeless)) {
-		err = cmp.Or(s.target.Answers(ctx), err)
+	if round.NErrors > 0 && err == nil {
+		err = s.target.Answers(ctx)
 	}
 	if round.NRequests == 0 {
 		return round, cmp.Or(s.explain(err), fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load()))
@@ -68,8 +64,11 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	if err == nil {
 		watch.Finish(ctx, &round)
 	}
+	if s.plan.wantsCache() && audit.silentOnCache > 0 {
+		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
+	}
 	round.Compute()
-	round.Notes = audit.notes(sc, &round)
+	round.Notes = append(round.Notes, audit.notes(sc, &round)...)
 	saveErr := s.run.AddRound(round)
 	s.Progress.Finished(&s.run.Run, round)
 	s.costs.learn(t.cell, seconds(round.Tally.WallS))
@@ -162,11 +161,14 @@ func (s *side) flush(ctx context.Context) error {
 }
 
 // A requestAudit checks that a round did the work that was asked of it.
-type requestAudit struct{ miscounted int }
+type requestAudit struct{ miscounted, silentOnCache int }
 
 func (a *requestAudit) add(r *result.Request) {
 	if len(r.OutputIDs) > 0 && len(r.OutputIDs) != *r.OutputTokens {
 		a.miscounted++
+	}
+	if r.Error == "" && r.CachedTokens == nil {
+		a.silentOnCache++
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"screen/attack"
 	"screen/result"
 )
 
@@ -66,16 +65,16 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 		s.Progress.Doing("trying " + cell.Load())
 		round, err := s.measure(ctx, newTurn(cell, len(s.run.RoundsOf(cell))))
 		switch {
-		case err != nil && !errors.Is(err, attack.ErrHopeless):
+		case err != nil:
 			return level{}, err
-		case round.NOK == 0 && len(s.run.Rounds) == 1 && err == nil:
+		case round.NOK == 0 && len(s.run.Rounds) == 1:
 			return level{}, Unserved(&s.run.Run)
 		case round.Buffered:
 			return level{}, errors.New("the stream is buffered, so its times are not the server's; turn buffering off in the proxy")
 		case round.Starved == "":
-			sound := slices.DeleteFunc(s.run.RoundsOf(cell), func(r result.Round) bool { return r.Starved != "" })
-			pooled := result.Pool(sound)
-			return level{len(sound), pooled.Values[result.Attainment] >= attainment && !pooled.Overloaded}, nil
+			rounds := s.run.RoundsOf(cell)
+			pooled := result.Summarise(rounds)
+			return level{len(result.Sound(rounds)), pooled.Values[result.Attainment] >= attainment && !pooled.Overloaded}, nil
 		case try == triesWhenStarved:
 			return level{}, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower --max", cell.Load(), round.Starved)
 		}

@@ -89,7 +89,7 @@ func (s *side) open(ctx context.Context) (err error) {
 	if s.target.KeepsConnections() {
 		s.client.TrustReuse()
 	}
-	if api == "" && slices.ContainsFunc(s.plan.Cells, func(c result.Cell) bool { return c.Batch > 0 }) {
+	if api == "" && s.plan.batched() {
 		s.target.Dialect = s.target.BatchDialect()
 	}
 	return s.suitsDialect()
@@ -98,7 +98,7 @@ func (s *side) open(ctx context.Context) (err error) {
 func (s *side) suitsDialect() error {
 	d := s.target.Dialect
 	switch {
-	case d.Chat && slices.ContainsFunc(s.plan.Cells, func(c result.Cell) bool { return c.Batch > 0 }):
+	case d.Chat && s.plan.batched():
 		return fmt.Errorf("the %s API takes no batch; leave --api out, or use completions, sglang or llama", d.Name)
 	case !d.Chat && s.plan.Image != "":
 		return fmt.Errorf("the %s API takes no image; use --api chat", d.Name)

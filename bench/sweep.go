@@ -1,13 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"screen/attack"
 	"screen/result"
 	"screen/targets"
 )
@@ -21,7 +20,8 @@ type SweepOptions struct {
 
 // Sweep measures every cell of the plan. It returns the run, if there is one, also with an error.
 func (l *Lab) Sweep(ctx context.Context, plan *Plan, subject Subject, options SweepOptions) (*result.Run, error) {
-	return l.conductOne(ctx, plan, subject, func(s *side) error {
+	var profileErr error // it does not spoil the rounds before it
+	run, err := l.conductOne(ctx, plan, subject, func(s *side) error {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
@@ -39,14 +39,13 @@ func (l *Lab) Sweep(ctx context.Context, plan *Plan, subject Subject, options Sw
 		if err := s.cycle(ctx); err != nil {
 			return err
 		}
-		for _, threshold := range options.Thresholds {
-			s.run.Checks = append(s.run.Checks, threshold.Check(&s.run.Run)...)
-		}
+		s.run.Checks = result.Require(&s.run.Run, options.Thresholds)
 		if options.Profile != nil {
-			return s.profile(ctx, *options.Profile)
+			profileErr = s.profile(ctx, *options.Profile)
 		}
 		return nil
 	})
+	return run, cmp.Or(err, profileErr)
 }
 
 func (l *Lab) conductOne(ctx context.Context, plan *Plan, subject Subject, body func(*side) error) (*result.Run, error) {
@@ -57,7 +56,8 @@ func (l *Lab) conductOne(ctx context.Context, plan *Plan, subject Subject, body 
 	return runs[0], err
 }
 
-// cycle goes through the cells Repeat times, so that each cell's rounds span the whole run.
+// cycle goes through the cells Repeat times, so that each cell's rounds span the whole
+// run. A cell that has never done anything but time out is not repeated.
 func (s *side) cycle(ctx context.Context) error {
 	cells := slices.Clone(s.run.Cells)
 	for repeat := range s.plan.Repeat {
@@ -78,11 +78,12 @@ func (s *side) cycle(ctx context.Context) error {
 			} else {
 				t.observe = s.costs.guessFromFirstRequest(cell, expect)
 			}
-			_, err := s.measure(ctx, t)
-			if errors.Is(err, attack.ErrHopeless) {
-				cells = slices.DeleteFunc(cells, func(c result.Cell) bool { return c == cell })
-			} else if err != nil {
+			round, err := s.measure(ctx, t)
+			if err != nil {
 				return err
+			}
+			if round.Tally.TimedOut == int64(round.NRequests) && !served(s.run.RoundsOf(cell)) {
+				cells = slices.DeleteFunc(cells, func(c result.Cell) bool { return c == cell })
 			}
 		}
 	}

@@ -35,7 +35,11 @@ func Closing(rows []verdict.Row) string {
 		return ""
 	}
 	parts := []string{fmt.Sprintf("%d/%d settled", len(gated)-len(unsure), len(gated))}
-	unsure = slices.DeleteFunc(unsure, func(row verdict.Row) bool { return interval(row) == "" })
+	bounded := slices.DeleteFunc(slices.Clone(unsure), func(row verdict.Row) bool { return interval(row) == "" })
+	if len(bounded) == 0 && len(unsure) > 0 && unsure[0].Change != nil {
+		parts = append(parts, fmt.Sprintf("%s %s %+.1f%%, no interval yet", unsure[0].Cell.Among(cellsOf(rows)), title(metric(unsure[0].Metric)), 100**unsure[0].Change))
+	}
+	unsure = bounded
 	inMargins := func(row verdict.Row) float64 { return (*row.High - *row.Low) / math.Abs(row.Limit) }
 	slices.SortStableFunc(unsure, func(a, b verdict.Row) int { return cmp.Compare(inMargins(b), inMargins(a)) })
 	for _, row := range unsure[:min(len(unsure), named)] {

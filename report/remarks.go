@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"screen/result"
 )
@@ -39,7 +38,7 @@ func (s sweep) remarks() []line {
 		})
 	}
 	if s.Status != result.Complete {
-		lines = append(lines, line{Lead: string(s.Status), Text: join("; ", s.Error, count(len(s.Rounds), "round")+" kept"), Tone: bad})
+		lines = append(lines, line{Lead: string(s.Status), Text: join("; ", s.Error, count(len(s.Rounds), "round")+" finished"), Tone: bad})
 	}
 	return lines
 }
@@ -65,7 +64,7 @@ func (s sweep) cellRemarks() []line {
 // remarksOn covers all rounds of a cell, also the starved ones that its figures leave out.
 func remarksOn(rounds []result.Round) []line {
 	all := result.Pool(rounds)
-	starved := len(slices.DeleteFunc(slices.Clone(rounds), func(r result.Round) bool { return r.Starved == "" }))
+	starved := len(rounds) - len(result.Sound(rounds))
 	var lines []line
 	remark := func(holds bool, lead string, tone tone, text string) {
 		if holds {

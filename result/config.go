@@ -49,5 +49,5 @@ type SLO struct {
 // MetBy reports whether a request succeeded within every limit.
 func (s SLO) MetBy(r *Request) bool {
 	within := func(ms *float64, limit float64) bool { return limit == 0 || ms == nil || *ms <= limit }
-	return r.Error == "" && within(r.TTFT, s.TTFT) && within(r.ITL, s.ITL) && within(r.E2E, s.E2E)
+	return r.Error == "" && (r.TTFT != nil || s.TTFT == 0) && within(r.TTFT, s.TTFT) && within(r.ITL, s.ITL) && within(r.E2E, s.E2E)
 }

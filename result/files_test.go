@@ -84,6 +84,18 @@ func TestMergingShardsEqualsMeasuringTogether(t *testing.T) {
 	})
 }
 
+func TestStarvedRoundLosesItsTimesButNotItsFailures(t *testing.T) {
+	sound, starved := roundOf([]time.Duration{time.Millisecond}), roundOf([]time.Duration{time.Second, time.Second})
+	starved.Starved, starved.NErrors, starved.NRequests = "yes", 1, 3
+	sound.Values[ServerQueue], starved.Values[ServerQueue] = 0, 9
+	if got := Summarise([]Round{sound, starved}).Values; got[TTFTP99] != 1 || got[ErrorRate] != 0.25 {
+		t.Error(got)
+	}
+	if got := Pool([]Round{starved, sound}).Values[ServerQueue]; got != 9 {
+		t.Errorf("longest queue %v", got)
+	}
+}
+
 func TestLateShardIsReported(t *testing.T) {
 	var shards []*Run
 	for i := range 2 {
@@ -166,6 +178,11 @@ func TestDamagedFilesNameTheCause(t *testing.T) {
 		"line 2: not part of a run": strings.Replace(log, "\n", "\nBuilding...\n", 1),
 		"cut off":                   version1(t, "run.json")[:500],
 		"not a number":              strings.Replace(log, `"itl_ms_p50":`, `"itl_ms_p50":"x","y":`, 1),
+		"the log holds 3":           regexp.MustCompile(`{"type":"round","concurrency":2,.*"repeat":1.*\n`).ReplaceAllString(log, ""),
+		"there twice":               strings.ReplaceAll(log, `"repeat":1,`, `"repeat":0,`),
+		"do not add up":             strings.ReplaceAll(log, `"n_ok":2`, `"n_ok":400`),
+		`field "label"`:             strings.Replace(log, `"label":"v1"`, `"label":1`, 1),
+		"line 4: invalid character": strings.Replace(version1(t, "run.json"), `"label":`, `"label"`, 1),
 		"no run":                    "cell  ok  throughput",
 	} {
 		if _, err := Read(strings.NewReader(content), "the.file", RoundsOnly); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "the.file") {

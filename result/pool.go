@@ -3,25 +3,39 @@ package result
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
-// Summary returns one round per measured cell: its rounds pooled, without the
-// starved ones unless there are no others.
+// Summary returns one round per measured cell, as Summarise makes it.
 func (r *Run) Summary() []Round {
 	var summary []Round
 	for _, cell := range r.Measured() {
-		rounds := r.RoundsOf(cell)
-		if sound := slices.DeleteFunc(slices.Clone(rounds), func(r Round) bool { return r.Starved != "" }); len(sound) > 0 {
-			rounds = sound
-		}
-		summary = append(summary, Pool(rounds))
+		summary = append(summary, Summarise(r.RoundsOf(cell)))
 	}
 	return summary
 }
 
+// Sound returns the rounds that were not starved.
+func Sound(rounds []Round) []Round {
+	return slices.DeleteFunc(slices.Clone(rounds), func(r Round) bool { return r.Starved != "" })
+}
+
+// Summarise pools a cell's rounds. Times leave the starved ones out, unless
+// there are no others; failures count in every round.
+func Summarise(rounds []Round) Round {
+	all, sound := Pool(rounds), Sound(rounds)
+	if len(sound) == 0 || len(sound) == len(rounds) {
+		return all
+	}
+	pooled := Pool(sound)
+	pooled.NRequests, pooled.NOK, pooled.NErrors, pooled.Errors = all.NRequests, all.NOK, all.NErrors, all.Errors
+	pooled.Values.Set(ErrorRate, all.Values[ErrorRate])
+	return pooled
+}
+
 // Pool makes one round of several that ran one after another. Histograms and
 // sums are added. Values with no sums behind them, which are the server's own
-// and those of imported rounds, are averaged.
+// and those of imported rounds, are averaged; of maxima, the highest is kept.
 func Pool(rounds []Round) Round {
 	pooled := Round{Cell: rounds[0].Cell, Repeat: rounds[0].Repeat, Start: rounds[0].Start, Values: Values{}}
 	means := map[MetricName]Ratio{}
@@ -47,7 +61,11 @@ func Pool(rounds []Round) Round {
 		}
 		for name, value := range r.Values {
 			mean := means[name]
-			mean.Add(value, 1)
+			if strings.HasSuffix(string(name), "_max") {
+				mean = Ratio{max(mean.Sum, value), 1}
+			} else {
+				mean.Add(value, 1)
+			}
 			means[name] = mean
 		}
 		tallied = tallied && r.Tally != Tally{}

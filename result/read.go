@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
@@ -55,7 +56,7 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 	documents := newSplitter(text)
 	for documents.Scan() {
 		if err := reader.add(documents.Bytes()); err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", name, documents.line, err)
+			return nil, explain(err, name, documents)
 		}
 	}
 	switch err := documents.Err(); {
@@ -70,12 +71,47 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 		return nil, fmt.Errorf("%s, line %d: %w", name, documents.line, err)
 	}
 	for _, run := range reader.runs {
+		if err := run.validate(); err != nil {
+			return nil, fmt.Errorf("%s is damaged: %w", name, err)
+		}
 		run.File = name
 		if run.Cells == nil {
 			run.Cells = run.Measured()
 		}
 	}
 	return reader.runs, nil
+}
+
+// explain says where in the current document an error is, in the file's own terms.
+func explain(err error, name string, documents *splitter) error {
+	line, document := documents.line, documents.Bytes()
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line += bytes.Count(document[:min(syntax.Offset, int64(len(document)))], []byte("\n"))
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("the field %q of the record that starts here cannot be a %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+	}
+	return fmt.Errorf("%s, line %d: %w", name, line, err)
+}
+
+// validate refuses what this program never writes, and what would pass for more evidence than there is.
+func (r *Run) validate() error {
+	type place struct {
+		cell   Cell
+		repeat int
+	}
+	seen := map[place]bool{}
+	for _, round := range r.Rounds {
+		switch at := (place{round.Cell, round.Repeat}); {
+		case r.Tool != "screen":
+		case seen[at]:
+			return fmt.Errorf("round %d of %s is there twice", round.Repeat+1, round.Cell)
+		case round.NOK < 0 || round.NErrors < 0 || round.NOK+round.NErrors != round.NRequests:
+			return fmt.Errorf("the counts of round %d of %s do not add up", round.Repeat+1, round.Cell)
+		default:
+			seen[at] = true
+		}
+	}
+	return nil
 }
 
 func asText(r io.Reader) (io.Reader, error) {
@@ -136,7 +172,12 @@ func (r *runReader) addToLog(lineType string, line []byte) error {
 	case endLine:
 		run := r.open
 		r.open = nil
-		return json.Unmarshal(line, &run.End)
+		end := ending{End: &run.End}
+		err := json.Unmarshal(line, &end)
+		if err == nil && end.Rounds != len(run.Rounds) {
+			err = fmt.Errorf("the run had %d rounds, and the log holds %d; copy it again", end.Rounds, len(run.Rounds))
+		}
+		return err
 	}
 	return fmt.Errorf("unknown line type %q", lineType)
 }

@@ -3,6 +3,7 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,15 +23,14 @@ type Recorder struct {
 	Run
 	// Copies receive the log.
 	Copies []io.Writer
-	// SummaryPath, if set, is kept up to date with the summary document.
-	SummaryPath string
 
-	store   Store
-	log     *os.File
-	pending *bufio.Writer
-	copied  int64 // bytes of the log that the copies have
-	started bool
-	copyErr error
+	summaryPath string
+	store       Store
+	log         *os.File
+	pending     *bufio.Writer
+	copied      int64 // bytes of the log that the copies have
+	started     bool
+	copyErr     error
 	// encoded holds the rounds, so that the summary does not compress their histograms again each time.
 	encoded []json.RawMessage
 	// summaryRests is until when the summary of a very long run is left as it is.
@@ -56,6 +56,12 @@ func (r *Recorder) writeHeader() error {
 	return r.store.unwritable(replaceFile(r.File, &line))
 }
 
+// KeepSummary keeps the summary document at path up to date from now on. An empty path is none.
+func (r *Recorder) KeepSummary(path string) error {
+	r.summaryPath = path
+	return r.updateSummary()
+}
+
 // Start writes the header as it stands now. Rounds may follow.
 func (r *Recorder) Start() (err error) {
 	r.started = true
@@ -66,7 +72,7 @@ func (r *Recorder) Start() (err error) {
 		return r.store.unwritable(err)
 	}
 	r.pending = bufio.NewWriterSize(r.log, 64<<10)
-	return r.flush()
+	return r.commit(nil)
 }
 
 // AddRequest logs a request of the round being measured. A failure to write is
@@ -82,21 +88,24 @@ func (r *Recorder) AddRound(round Round) error {
 		return err
 	}
 	r.Rounds, r.encoded = append(r.Rounds, round), append(r.encoded, encoded)
-	return r.flushAfter(writeLine(r.pending, roundLine, json.RawMessage(encoded)))
+	return r.commit(typed(roundLine, encoded))
 }
 
 // Finish ends the log with r.End and closes it.
 func (r *Recorder) Finish() error {
+	var startErr error
 	if !r.started {
-		if err := r.Start(); err != nil {
-			return err
-		}
+		startErr = r.Start()
 	}
 	if r.log == nil {
-		return nil // Start has reported why
+		return startErr
 	}
 	defer r.log.Close()
-	return r.flushAfter(writeLine(r.pending, endLine, &r.End))
+	var line bytes.Buffer
+	if err := writeLine(&line, endLine, ending{&r.End, len(r.Rounds)}); err != nil {
+		return err
+	}
+	return r.commit(line.Bytes())
 }
 
 // SaveSummary replaces the file at path, atomically, by the run's summary document.
@@ -114,14 +123,15 @@ func (r *Recorder) SaveSummary(path string) error {
 // replaceFile writes a new file in place, so that it gets the user's usual mode
 // rather than a temporary file's, which a colleague could not read.
 func replaceFile(path string, content io.Reader) error {
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666); err == nil {
-		_, err = io.Copy(file, content)
-		if err = errors.Join(err, file.Close()); err != nil {
-			os.Remove(path)
-		}
-		return err
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
+		return atomic.WriteFile(path, content)
 	}
-	return atomic.WriteFile(path, content)
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		os.Remove(path)
+	}
+	return err
 }
 
 // CopyError returns why a copy of the log stopped early, if one did.
@@ -132,37 +142,38 @@ func (r *Recorder) CopyError() error {
 	return fmt.Errorf("the log could not be passed on (%w); the run is saved in %s", r.copyErr, r.File)
 }
 
-func (r *Recorder) flushAfter(writeErr error) error {
-	if err := r.flush(); err != nil {
-		return err
-	}
-	return writeErr
-}
-
-func (r *Recorder) flush() error {
-	var summaryErr error
-	if began := time.Now(); r.SummaryPath != "" && (r.Status != Unfinished || began.After(r.summaryRests)) {
-		if err := r.SaveSummary(r.SummaryPath); err != nil {
-			summaryErr = fmt.Errorf("cannot write --out: %w; choose a writable place", err)
-		}
-		// Rewriting it after every round would take time that grows with their square.
-		const manyRounds, rest = 200, 50
-		if len(r.Rounds) > manyRounds {
-			r.summaryRests = time.Now().Add(rest * time.Since(began))
-		}
-	}
-	if err := r.pending.Flush(); err != nil {
-		return r.store.unwritable(err)
-	}
+// commit appends a line to the log, and brings the copies and the summary up to
+// date. If the store is full, they still get the line.
+func (r *Recorder) commit(line []byte) error {
+	_, _ = r.pending.Write(line) // bufio keeps the error
+	storeErr := r.pending.Flush()
 	size, err := r.log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
+	storeErr = cmp.Or(storeErr, err)
 	r.Copies = slices.DeleteFunc(r.Copies, func(w io.Writer) bool {
-		_, err := io.Copy(w, io.NewSectionReader(r.log, r.copied, size-r.copied))
+		var news io.Reader = io.NewSectionReader(r.log, r.copied, size-r.copied)
+		if storeErr != nil {
+			news = bytes.NewReader(line)
+		}
+		_, err := io.Copy(w, news)
 		r.copyErr = errors.Join(r.copyErr, err)
 		return err != nil
 	})
 	r.copied = size
-	return summaryErr
+	return cmp.Or(r.store.unwritable(storeErr), r.updateSummary())
+}
+
+func (r *Recorder) updateSummary() error {
+	began := time.Now()
+	if r.summaryPath == "" || r.Status == Unfinished && began.Before(r.summaryRests) {
+		return nil
+	}
+	if err := r.SaveSummary(r.summaryPath); err != nil {
+		return fmt.Errorf("cannot write --out: %w; choose a writable place", err)
+	}
+	// Rewriting it after every round would take time that grows with their square.
+	const manyRounds, rest = 200, 50
+	if len(r.Rounds) > manyRounds {
+		r.summaryRests = time.Now().Add(rest * time.Since(began))
+	}
+	return nil
 }

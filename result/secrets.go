@@ -56,13 +56,14 @@ func (s *Secrets) AddURL(u *url.URL) {
 // assignments match a value that a command, a log or JSON gives to a name like a key's.
 var assignments = sync.OnceValue(func() *regexp.Regexp {
 	const (
-		name  = `[\w-]*(?:api[_-]?key|password|passwd|secret|_key|(?:hf|access|auth|hub|api|bearer)[_-]token)`
-		flag  = `(?:^|\s)(?:-` + name + `|--token|-hft)[= ]\s*`
-		field = name + `(?:=|["']\s*:)\s*\[?`
-		value = `(?:"([^"]*)"|'([^']*)'|([^\s"',;&|)}\]]+))`
-		inURL = `://[^/\s:@]*:([^/\s@]+)@`
+		name     = `[\w-]*(?:(?i:api[_-]?key|(?:access|admin|secret|private)[_-]key|password|passwd|secret|(?:hf|access|auth|hub|api|bearer)[_-]token))`
+		variable = `\b[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|AUTH)=`
+		flag     = `(?:^|\s)(?:-` + name + `|--token|-hft)[= ]\s*|(?:^|\s)(?:-u|--user) [^\s:]+:`
+		field    = name + `(?:=|["']?:)\s*\[?|(?i:authorization:\s*(?:bearer|basic)\s+)`
+		value    = `(?:"([^"]*)"|'([^']*)'|([^\s"',;&|)}\]]+(?:,[^\s"',;&|)}\]=]+)*))`
+		inURL    = `://[^/\s:@]*:([^/\s@]+)@`
 	)
-	return regexp.MustCompile(`(?i)(?:` + flag + `|` + field + `|authorization:\s*(?:bearer|basic)\s+)` + value + `|` + inURL)
+	return regexp.MustCompile(`(?:` + flag + `|` + variable + `|` + field + `)` + value + `|` + inURL)
 })
 
 // AddFound adds whatever text gives as a key, token or password.
@@ -76,6 +77,9 @@ func (s *Secrets) AddFound(text string) {
 			continue
 		}
 		s.Add(value)
+		for key := range strings.SplitSeq(value, ",") { // llama-server takes a list
+			s.Add(key)
+		}
 	}
 }
 
@@ -94,6 +98,18 @@ func (s Secrets) Hide(text string) string {
 	return text
 }
 
+// Undecided returns the length of the end of text that could be the start of a secret.
+func (s Secrets) Undecided(text string) (longest int) {
+	for _, secret := range s {
+		for n := min(len(secret)-1, len(text)); n > longest; n-- {
+			if strings.HasSuffix(text, secret[:n]) {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
+
 // HideFound is Hide that also hides whatever text itself gives as a secret.
 func (s Secrets) HideFound(text string) string {
 	s = slices.Clone(s)
@@ -110,7 +126,7 @@ func (s Secrets) HideJSON(document json.RawMessage) json.RawMessage {
 	s.AddFound(string(document))
 	return jsonString().ReplaceAllFunc(document, func(literal []byte) []byte {
 		var text string
-		if json.Unmarshal(literal, &text) != nil {
+		if literal[len(literal)-1] == ':' || json.Unmarshal(literal, &text) != nil {
 			return literal
 		}
 		hidden, _ := json.Marshal(s.HideFound(text)) // a string always encodes
@@ -118,7 +134,8 @@ func (s Secrets) HideJSON(document json.RawMessage) json.RawMessage {
 	})
 }
 
-var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+// jsonString takes in the colon after a key.
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?`) })
 
 // Message makes one short line of an error. Secrets go first, so that the cut cannot leave half of one.
 func (s Secrets) Message(err error) string {

@@ -9,7 +9,7 @@ import (
 )
 
 // maxDocument limits one line of a log, or one whole JSON document.
-const maxDocument = 256 << 20
+const maxDocument = 128 << 20
 
 var errNotJSON = errors.New("not part of a run; something else wrote to this file or pipe")
 

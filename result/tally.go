@@ -11,6 +11,8 @@ type Tally struct {
 	Uncounted int64 `json:"uncounted,omitempty"`
 	// Short requests delivered fewer tokens than asked.
 	Short int64 `json:"short,omitempty"`
+	// TimedOut requests are among the failed ones.
+	TimedOut int64 `json:"timed_out,omitempty"`
 	// Unsent arrivals were still queued in the client when the round's time ran out.
 	Unsent int64 `json:"unsent,omitempty"`
 	// Lumped chunks arrived together with the one before, though the client was reading.
@@ -82,6 +84,7 @@ func (t *Tally) add(other Tally) {
 	t.Chunks += other.Chunks
 	t.Uncounted += other.Uncounted
 	t.Short += other.Short
+	t.TimedOut += other.TimedOut
 	t.Unsent += other.Unsent
 	t.Lumped += other.Lumped
 	t.Piled += other.Piled

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,28 +41,49 @@ func ParseThreshold(text string) (Threshold, error) {
 
 func (t Threshold) String() string { return fmt.Sprintf("%s%s%g", t.metric.Name, t.operator, t.limit) }
 
-// Check tests every cell of a run. A figure that is missing, or is not the server's own, fails.
-func (t Threshold) Check(run *Run) []Check {
-	var checks []Check
-	for _, cell := range run.Summary() {
-		check := Check{Name: t.String() + " at " + cell.Among(run.Cells), Outcome: CheckFailed}
-		value, measured := cell.Values[t.metric.Name]
-		switch {
-		case !measured:
-			check.Detail = "not measured"
-		case cell.Starved != "":
-			check.Detail = "the client was the limit"
-		case cell.Buffered:
-			check.Detail = "the stream was buffered"
-		default:
-			check.Detail = fmt.Sprintf("measured %.6g", value)
-			if t.holds(value) {
-				check.Outcome = CheckPassed
-			}
+// Require tests every cell of a run against every threshold.
+func Require(run *Run, thresholds []Threshold) (checks []Check) {
+	if len(thresholds) == 0 {
+		return nil
+	}
+	// Times are those of the successes, so they prove little unless nearly all requests are.
+	tolerated, _ := Lookup(string(ErrorRate))
+	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.metric.Name == ErrorRate }) {
+		tolerated.Margin = 1
+	}
+	summary := run.Summary()
+	for _, t := range thresholds {
+		for _, cell := range summary {
+			check := t.check(cell, tolerated.Margin)
+			check.Name = t.String() + " at " + cell.Among(run.Cells)
+			checks = append(checks, check)
 		}
-		checks = append(checks, check)
+		for _, skip := range run.Skipped {
+			checks = append(checks, Check{t.String() + " at " + skip.Cell.Among(run.Cells), CheckFailed, "the cell was skipped"})
+		}
 	}
 	return checks
+}
+
+// check fails a figure that is missing, or is not the server's own.
+func (t Threshold) check(cell Round, toleratedFailures float64) Check {
+	check := Check{Outcome: CheckFailed}
+	switch value, measured := cell.Values[t.metric.Name]; {
+	case !measured:
+		check.Detail = "not measured"
+	case cell.Values[ErrorRate] > toleratedFailures:
+		check.Detail = fmt.Sprintf("%d of %d requests failed; to allow that, require a limit on %s too", cell.NErrors, cell.NRequests, ErrorRate)
+	case cell.Starved != "" && t.metric.Name != ErrorRate:
+		check.Detail = "the client was the limit"
+	case cell.Buffered && t.metric.Name != ErrorRate:
+		check.Detail = "the stream was buffered"
+	default:
+		check.Detail = fmt.Sprintf("measured %.6g", value)
+		if t.holds(value) {
+			check.Outcome = CheckPassed
+		}
+	}
+	return check
 }
 
 func (t Threshold) holds(value float64) bool {

@@ -3,6 +3,7 @@ package result
 import (
 	"encoding/json"
 	"io"
+	"slices"
 )
 
 // The types of a log's lines.
@@ -13,16 +14,23 @@ const (
 	endLine     = "end"
 )
 
-// writeLine writes one line of a log: the record's fields, after its type.
-func writeLine[R *Header | *Request | json.RawMessage | *Round | *End](w io.Writer, lineType string, record R) error {
+// An ending is the last line of a log. Its count shows whether a line was lost.
+type ending struct {
+	*End
+	Rounds int `json:"rounds"`
+}
+
+func writeLine[R *Header | *Request | *Round | ending](w io.Writer, lineType string, record R) error {
 	fields, err := json.Marshal(record)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = w.Write(typed(lineType, fields))
 	}
-	line := make([]byte, 0, len(fields)+len(`"type":"request",`)+1)
-	line = append(append(append(line, `{"type":"`...), lineType...), `",`...)
-	_, err = w.Write(append(append(line, fields[1:]...), '\n'))
 	return err
+}
+
+// typed makes a line of a log: a record's fields, after its type.
+func typed(lineType string, record []byte) []byte {
+	return slices.Concat([]byte(`{"type":"`), []byte(lineType), []byte(`",`), record[1:], []byte("\n"))
 }
 
 // WriteLog writes a whole run as a log.
@@ -43,7 +51,7 @@ func WriteLog(w io.Writer, run *Run) error {
 	if run.Status == Unfinished {
 		return nil
 	}
-	return writeLine(w, endLine, &run.End)
+	return writeLine(w, endLine, ending{&run.End, len(run.Rounds)})
 }
 
 // WriteSummary writes a run as a summary document.

@@ -48,6 +48,8 @@ func (r *Refusal) remedy() string {
 	switch {
 	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
 		return "give the right key with --api-key or SCREEN_API_KEY"
+	case r.Status == http.StatusBadRequest && strings.Contains(r.Message, "HTTPS"):
+		return "start --base-url with https://"
 	case r.Status/100 == 3:
 		return "redirects are not followed, so that a key cannot leak; give the final address as --base-url"
 	case r.Overlong():

@@ -4,14 +4,21 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/buger/jsonparser"
 	"github.com/tidwall/gjson"
 )
 
-// maxEvent limits one event, and all that may come between two chunks.
-// llama.cpp's last event repeats the whole prompt.
-const maxEvent = 64 << 20
+const (
+	// maxEvent limits one event, and all that may come between two chunks.
+	// llama.cpp's last event repeats the whole prompt.
+	maxEvent = 32 << 20
+	// All streams together may hold maxOversize beyond usualEvent each.
+	usualEvent, maxOversize = 64 << 10, 128 << 20
+)
+
+var oversize atomic.Int64
 
 // A framer holds the state of cutting a stream into events.
 type framer struct {
@@ -26,7 +33,21 @@ type framer struct {
 }
 
 func (f *framer) emptied() framer {
-	return framer{partial: reuse(f.partial), pending: reuse(f.pending), pattern: pattern{around: reuse(f.pattern.around)}}
+	f.release()
+	return framer{partial: f.partial[:0], pending: f.pending[:0], pattern: pattern{around: reuse(f.pattern.around)}}
+}
+
+func (f *framer) setSinceChunk(n int) {
+	if change := max(n, usualEvent) - max(f.sinceChunk, usualEvent); change != 0 {
+		oversize.Add(int64(change))
+	}
+	f.sinceChunk = n
+}
+
+// release gives up what a large event took.
+func (f *framer) release() {
+	f.setSinceChunk(0)
+	f.partial, f.pending = reuse(f.partial), reuse(f.pending)
 }
 
 // Events counts the events decoded so far. Pings are not events.
@@ -34,8 +55,10 @@ func (r *Reply) Events() int { return r.events }
 
 // Feed decodes the next bytes of the response body, however they are cut.
 func (r *Reply) Feed(data []byte) {
-	if r.sinceChunk += len(data); r.sinceChunk > maxEvent {
+	if r.setSinceChunk(r.sinceChunk + len(data)); r.sinceChunk > maxEvent {
 		r.fail(fmt.Errorf("over %d MiB came with no output in it; that is the limit for one event", maxEvent>>20))
+	} else if r.sinceChunk > usualEvent && oversize.Load() > maxOversize {
+		r.fail(fmt.Errorf("over %d MiB came with no output in it; that is the limit for all streams' events together", maxOversize>>20))
 	}
 	for len(data) > 0 && !r.Over() {
 		if r.afterCR && data[0] == '\n' {

@@ -66,6 +66,15 @@ func (p page) kvTokens() int {
 	return 0
 }
 
+// Running returns how many requests vLLM is generating for. SGLang's like gauge lags too far behind.
+func (t *Target) Running(ctx context.Context) (requests float64, known bool) {
+	requests, sets := t.scrape(ctx).sum("num_requests_running")
+	return requests, sets > 0
+}
+
+// HasFewSlots reports a server that hides its slots, but is known to have only a few.
+func (t *Target) HasFewSlots() bool { return t.family == &ollamaFamily }
+
 // A Watch follows the server's own statistics through one round. Its methods
 // must not run at the same time.
 type Watch struct {

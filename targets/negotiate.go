@@ -16,8 +16,15 @@ var optional = []string{
 }
 
 // Negotiate finds the optional fields that the server refuses, and leaves them
-// out from then on. try sends one small request; its last error is returned.
-func (t *Target) Negotiate(try func() error) error {
+// out from then on. once sends one small request; its last error is returned.
+func (t *Target) Negotiate(once func() error) error {
+	// SGLang refuses fields inside a 200, where a passing fault looks the same until it recurs.
+	try := func() error {
+		if err := once(); !errors.Is(err, ErrReported) {
+			return err
+		}
+		return once()
+	}
 	for {
 		err := try()
 		if !mayBeAField(err) {
@@ -58,14 +65,15 @@ func (t *Target) tryEach(suspects []string, try func() error, refusal error) err
 
 func mayBeAField(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
+	return errors.Is(err, ErrReported) || ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
 
 // optionalSent lists the optional fields in requests now, but for the user's own.
 func (t *Target) optionalSent() []string {
 	settings, _ := t.settings(shape{maxTokens: 1, exact: true}) // try has encoded one already
 	return slices.DeleteFunc(slices.Clone(optional), func(name string) bool {
-		return !gjson.GetBytes(settings, name).Exists() || gjson.GetBytes(t.ExtraBody, name).Exists()
+		nested := name == "min_tokens" && gjson.GetBytes(settings, "sampling_params.min_new_tokens").Exists()
+		return !nested && !gjson.GetBytes(settings, name).Exists() || gjson.GetBytes(t.ExtraBody, name).Exists()
 	})
 }
 

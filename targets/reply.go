@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/buger/jsonparser"
 
@@ -67,6 +68,7 @@ type Reply struct {
 	framer
 	dialect   *Dialect
 	keep      bool
+	prompts   int
 	maxChunks int
 	whole     Usage
 	done      bool
@@ -82,7 +84,7 @@ type Reply struct {
 func (r *Reply) Reset(request *Request) {
 	*r = Reply{
 		Sequences: r.Sequences[:0], OnChunk: r.OnChunk, framer: r.emptied(),
-		dialect: request.dialect, keep: request.Keep, maxChunks: 4*request.MaxTokens + 4096,
+		dialect: request.dialect, keep: request.Keep, prompts: request.Sequences, maxChunks: 4*request.MaxTokens + 4096,
 		output: reuse(r.output), answer: reuse(r.answer), scratch: reuse(r.scratch),
 	}
 	r.sequence(request.Sequences - 1)
@@ -102,6 +104,7 @@ func (r *Reply) Over() bool { return r.done || r.failure != nil }
 // Close ends the stream and returns why the request failed, if it did. cut is
 // the error that ended reading, or nil for a clean end.
 func (r *Reply) Close(cut error) error {
+	defer r.release()
 	if cut == nil && !r.Over() {
 		r.flush()
 	}
@@ -124,6 +127,9 @@ func (r *Reply) Close(cut error) error {
 		}
 	}
 	r.shareUsage()
+	if !slices.ContainsFunc(r.Sequences, func(seq Sequence) bool { return seq.Chunks+seq.Usage.Output > 0 }) {
+		return errors.New("the stream ended properly, but the server generated nothing")
+	}
 	return nil
 }
 
@@ -137,7 +143,7 @@ func (r *Reply) shareUsage() {
 	n := len(r.Sequences)
 	for i := range r.Sequences {
 		usage := &r.Sequences[i].Usage
-		usage.Prompt = cmp.Or(usage.Prompt, (r.whole.Prompt+i)/n)
+		usage.Prompt = cmp.Or(usage.Prompt, (r.whole.Prompt+i%r.prompts)/r.prompts)
 		usage.Output = cmp.Or(usage.Output, (r.whole.Output+i)/n)
 	}
 }
@@ -189,7 +195,8 @@ func (r *Reply) endChunk(seq *Sequence) {
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
 	seq.Text = append(seq.Text, r.answer...)
 	r.OnChunk(seq, r.output)
-	r.output, r.answer, r.sinceChunk = r.output[:0], r.answer[:0], 0
+	r.output, r.answer = r.output[:0], r.answer[:0]
+	r.setSinceChunk(0)
 	if seq.Chunks > r.maxChunks || len(seq.Text) > maxEvent {
 		r.fail(errors.New("the server keeps generating far past the output limit"))
 	}

@@ -174,6 +174,14 @@ func TestSGLangTextThatLooksLikeTheOtherKind(t *testing.T) {
 	}
 }
 
+func TestSGLangTokenWithoutText(t *testing.T) {
+	body := events(`{"text":"Hi","output_ids":[1],"meta_info":{"completion_tokens":1}}`, `{"text":"Hi","output_ids":[1,2],"meta_info":{"completion_tokens":2}}`,
+		`{"text":"Hi 😀","output_ids":[1,2,3],"meta_info":{"completion_tokens":3}}`)
+	if got := decode("sglang", 1, body).Chunks; !slices.Equal(got, []string{"Hi", " 😀"}) {
+		t.Errorf("%q", got)
+	}
+}
+
 var chunkEvents = map[string]string{
 	"chat":        events(`{"id":"chatcmpl-0123456789abcdef","object":"chat.completion.chunk","created":1798761600,"model":"m","choices":[{"index":0,"delta":{"content":" line\n"},"logprobs":null,"finish_reason":null}]}`),
 	"completions": events(`{"choices":[{"index":0,"text":"\u6df1","finish_reason":null}],"usage":{"prompt_tokens":9,"completion_tokens":5}}`),

@@ -20,10 +20,14 @@ func sglangSettings(t *Target, s shape) ([]byte, error) {
 		Temperature  float64  `json:"temperature"`
 		TopP         *float64 `json:"top_p,omitempty"`
 	}
+	minTokens := s.minTokens()
+	if t.refuses("min_tokens") {
+		minTokens = 0
+	}
 	return json.Marshal(struct {
 		Stream bool   `json:"stream"`
 		Params params `json:"sampling_params"`
-	}{true, params{s.maxTokens, s.minTokens(), s.exact, t.Sampling.Temperature, t.Sampling.TopP}})
+	}{true, params{s.maxTokens, minTokens, s.exact, t.Sampling.Temperature, t.Sampling.TopP}})
 }
 
 func decodeSGLang(r *Reply, event []byte) {
@@ -49,10 +53,13 @@ func decodeSGLang(r *Reply, event []byte) {
 	}
 	before := seq.Usage.Output
 	decodeMetaInfo(r, seq, meta)
+	allIDs := func() bool { return bytes.Count(ids, []byte(","))+1 == seq.Usage.Output }
+	if h := &seq.history; h.grown < surelyCumulative && !h.incremental && before > 0 && len(ids) > 0 && allIDs() {
+		h.grown = surelyCumulative // cumulative ids never come with incremental text
+	}
 	r.addText(seq.history.fresh(text, seq.Usage.Output > before))
 	if r.keep && len(ids) > 0 {
-		// Ids may be cumulative whatever the text is; the count tells.
-		if bytes.Count(ids, []byte(","))+1 == seq.Usage.Output {
+		if allIDs() {
 			seq.history.allIDs = append(seq.history.allIDs[:0], ids...)
 			seq.IDs = seq.IDs[:0]
 		} else {

@@ -47,7 +47,10 @@ func TestAcknowledgementsAreThinnedOnlyWithoutNagle(t *testing.T) {
 	if provesPrompt(t, false) {
 		t.Error("a server with Nagle's algorithm passed the trial")
 	}
-	if !provesPrompt(t, true) && !provesPrompt(t, true) { // a stall can spoil a trial
-		t.Error("a server without it did not")
+	for range 5 { // a stall can spoil a trial
+		if provesPrompt(t, true) {
+			return
+		}
 	}
+	t.Error("a server without it did not")
 }

@@ -34,8 +34,9 @@ func (a *app) abCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ab",
 		Short: "Alternate between two servers until there is a verdict",
-		Long: `Measure the baseline A and the candidate B in pairs of rounds, and stop as soon as the verdict is settled.
-Exit 0 is a pass, 1 a regression, 2 an error, and 3 inconclusive.`,
+		Long: `Measure the baseline A and the candidate B in pairs of rounds, and stop as soon
+as the verdict is settled. Exit 0 is a pass, 1 a regression, 2 an error, and 3
+inconclusive.`,
 		Args: noOperands,
 		Example: `  $0 ab --a http://127.0.0.1:8080 --b http://127.0.0.1:8081
   $0 ab --a-cmd 'main/llama-server -m m.gguf --port {port}' \
@@ -133,8 +134,17 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 		format := report.Format(strings.TrimPrefix(filepath.Ext(ab.out), "."))
 		measureErr = cmp.Or(measureErr, report.Runs(out, format, runs, report.Options{}))
 	}
-	if measureErr != nil {
+	if measureErr != nil && (len(runs) < 2 || len(runs[1].Rounds) == 0) {
 		return measureErr
 	}
-	return a.judge(&ab.judge, runs[:1], runs[1:])
+	// A B that dies under a load that A carries is a regression, here as in a later diff.
+	outcome := a.judge(&ab.judge, runs[:1], runs[1:])
+	if measureErr == nil {
+		return outcome
+	}
+	if ctx.Err() == nil && errors.Is(outcome, exitRegression) {
+		a.complain(measureErr)
+		return outcome
+	}
+	return measureErr
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"screen/bench"
 	"screen/bench/launch"
 	"screen/report"
 	"screen/result"
@@ -49,6 +50,8 @@ type app struct {
 	stdout, stderr io.Writer
 	store          result.Store
 	secrets        result.Secrets
+	// begun says that an experiment has taken over, and records its own failure.
+	begun bool
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -56,24 +59,43 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		name: strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args: args[1:],
 		stdin: stdin, stdout: stdout, stderr: stderr, store: result.DefaultStore(),
 	}
-	err := a.rootCommand().ExecuteContext(ctx)
+	cmd, err := a.rootCommand().ExecuteContextC(ctx)
 	code, shown := errors.AsType[exitCode](err)
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintf(stderr, "%s: interrupted\n", a.name)
+		fmt.Fprintf(stderr, "%s: interrupted; finished rounds are saved\n", a.name)
 		return int(exitInterrupted)
 	case shown:
 		return int(code)
 	}
+	a.complain(err)
+	if cmd.Flag("shard") != nil && !a.begun { // a sweep
+		a.forfeit(err)
+	}
+	return int(exitError)
+}
+
+func (a *app) complain(err error) {
 	if failure, ok := errors.AsType[*launch.Failure](err); ok {
 		for _, line := range failure.Tail {
-			fmt.Fprintf(stderr, "  | %.300s\n", report.Plain(line))
+			fmt.Fprintf(a.stderr, "  | %.300s\n", report.Plain(line))
 		}
 	}
-	fmt.Fprintf(stderr, "%s: %s\n", a.name, report.Plain(a.secrets.Message(err)))
-	return int(exitError)
+	fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(a.secrets.Message(err)))
+}
+
+// forfeit claims the label of a sweep whose flags were refused, or a script's
+// next line would compare yesterday's run. The flags are read again, leniently.
+func (a *app) forfeit(cause error) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	label := flags.StringP("label", "l", "", "")
+	if _ = flags.Parse(a.args); *label != "" {
+		_ = bench.Forfeit(a.store, *label, a.secrets.Message(cause)) // one error has been reported already
+	}
 }
 
 func (a *app) rootCommand() *cobra.Command {

@@ -24,10 +24,10 @@ type checkFlags struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var c checkFlags
+	c := checkFlags{server: serverFlags{labelSuffix: "-check"}}
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Test that a server answers, refuses an overlong prompt and survives an abort",
+		Short: "Test a server's answers, its context limit and aborts",
 		Args:  noOperands,
 		Example: `  $0 check
   $0 check --only retrieval --input-tokens 32k
@@ -41,9 +41,6 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			run, err := a.measureOne(&c.server, c.output, progress, func(lab *bench.Lab, subject bench.Subject) (*result.Run, error) {
-				if c.server.label == "" {
-					subject.Label += "-check" // it must not hide the branch's sweep
-				}
 				return lab.Check(cmd.Context(), plan, subject, c.options)
 			})
 			if err != nil {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -25,12 +27,13 @@ func applyConfig(cmd *cobra.Command) error {
 	if path == "" {
 		return nil
 	}
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("--config: %w", err)
 	}
+	defer file.Close()
 	var document yaml.Node
-	if err := yaml.Unmarshal(content, &document); err != nil {
+	if err := yaml.NewDecoder(file).Decode(&document); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if len(document.Content) == 0 {
@@ -81,6 +84,9 @@ func setFromNode(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error 
 	values := []string{node.Value}
 	switch node.Kind {
 	case yaml.MappingNode:
+		if !strings.HasSuffix(flag.Name, "extra-body") {
+			return fmt.Errorf("%s takes text or a list; put a value with a colon in quotes", flag.Name)
+		}
 		var object any // an extra body is the user's own shape
 		if err := node.Decode(&object); err != nil {
 			return err
@@ -93,6 +99,9 @@ func setFromNode(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error 
 	case yaml.SequenceNode:
 		values = nil
 		for _, item := range node.Content {
+			if item.Kind != yaml.ScalarNode {
+				return fmt.Errorf("%s takes a list of plain values; put one with a colon in quotes", flag.Name)
+			}
 			values = append(values, item.Value)
 		}
 		if flag.Value.Type() != repeatable {

@@ -17,8 +17,9 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [A B]",
 		Short: "Compare two runs; the exit code is the verdict",
-		Long: `Compare run B with the baseline A. Each is a label, a file, a folder of files, or - for stdin.
-Exit 0 is a pass, 1 a regression, 2 runs that cannot be compared, and 3 inconclusive.`,
+		Long: `Compare run B with the baseline A. Each is a label, a file, a folder of files,
+or - for stdin. Exit 0 is a pass, 1 a regression, 2 runs that cannot be
+compared, and 3 inconclusive.`,
 		Example: `  $0 diff A B
   $0 --label B | $0 diff A -
   ($0 --label A; ./rebuild.sh >&2; $0 --label B) | $0 diff
@@ -54,6 +55,8 @@ func (f *finder) sides(ctx context.Context, operands []string) (base, head []*re
 		if err != nil {
 			return nil, nil, err
 		}
+	} else if err := f.awaitFeeder(ctx, operands); err != nil {
+		return nil, nil, err
 	}
 	if len(operands) == 2 && !f.pipeHoldsBothSides(operands) {
 		if base, err = f.oneSide(operands[0]); err == nil {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"screen/result"
 )
@@ -55,25 +57,55 @@ func hasRunExtension(path string) bool {
 	return slices.Contains([]string{".json", ".jsonl", ".gz"}, filepath.Ext(path))
 }
 
-// find takes "-", a label, a run's ID, a file, a folder or a pattern. A label
-// comes first, unless the name is that of a run file: "main" may be a binary too.
+// find takes "-", a label, a run's ID, a file, a folder or a pattern.
 func (f *finder) find(operand string) ([]*result.Run, error) {
 	if operand == "-" {
 		return f.piped, nil
 	}
-	paths := pathsOf(operand)
-	if len(paths) == 0 || !hasRunExtension(operand) {
-		var pipedIDs []string
-		for _, run := range f.piped {
-			pipedIDs = append(pipedIDs, run.ID)
-		}
-		if runs, err := f.store.Find(operand, f.detail, pipedIDs...); err != nil || len(runs) > 0 {
-			return runs, err
-		}
+	var pipedIDs []string
+	for _, run := range f.piped {
+		pipedIDs = append(pipedIDs, run.ID)
 	}
-	if len(paths) == 0 {
+	paths := pathsOf(operand)
+	inFiles, fileErr := f.read(paths)
+	if len(paths) > 0 && (hasRunExtension(operand) || strings.HasPrefix(operand, "./")) {
+		return inFiles, fileErr
+	}
+	// A file that holds no run is no rival to a label: "main" may be a binary too.
+	switch stored, err := f.store.Find(operand, f.detail, pipedIDs...); {
+	case len(stored) > 0 && len(inFiles) > 0 && stored[0].ID != inFiles[0].ID:
+		return nil, fmt.Errorf("%q is both a label and a path; write ./%[1]s for the path, or %s for the labelled run", operand, stored[0].ID)
+	case len(stored) > 0 && len(inFiles) == 0, err != nil && len(paths) == 0:
+		return stored, err
+	case len(paths) == 0:
 		return nil, fmt.Errorf("there is no file %q, and no earlier run with that label in %s; '%s list' shows the labels", operand, f.store.Dir, f.name)
 	}
+	return inFiles, fileErr
+}
+
+// awaitFeeder handles "screen --label B | screen diff A B", in which nothing says
+// that stdin matters, and an idle one must be left alone. If a run with an
+// operand's label turns out to be starting, its log is what is being piped in.
+func (f *finder) awaitFeeder(ctx context.Context, operands []string) error {
+	const toClaimLabel, recently = 250 * time.Millisecond, 5 * time.Second
+	file, ok := f.stdin.(*os.File)
+	if !ok || !slices.ContainsFunc(operands, func(operand string) bool { return len(pathsOf(operand)) == 0 }) || !staysOpen(file, toClaimLabel) {
+		return nil
+	}
+	for _, operand := range operands {
+		runs, _ := f.store.Find(operand, result.RoundsOnly) // an error is met again later
+		if len(runs) > 0 && runs[0].Status == result.Unfinished && time.Since(runs[0].Time) < recently {
+			err := f.readPipe(ctx)
+			if f.piped = nil; errors.Is(err, result.ErrNoRun) {
+				return nil // the run is in the store, whatever it printed
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *finder) read(paths []string) ([]*result.Run, error) {
 	var all []*result.Run
 	for _, path := range paths {
 		runs, err := result.ReadFile(path, f.detail)

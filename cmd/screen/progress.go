@@ -125,15 +125,19 @@ func (p *progress) stop() {
 type narrator struct {
 	progress *progress
 	secrets  *result.Secrets
+	held     string // it may turn out to begin a secret
 }
 
 func (p *progress) narrate(secrets *result.Secrets) io.Writer {
 	p.width = 0
-	return narrator{p, secrets}
+	return &narrator{progress: p, secrets: secrets}
 }
 
-func (n narrator) Write(text []byte) (int, error) {
-	lines := strings.Split(n.secrets.Hide(string(text)), "\n")
+func (n *narrator) Write(text []byte) (int, error) {
+	shown := n.secrets.Hide(n.held + string(text))
+	cut := len(shown) - n.secrets.Undecided(shown)
+	shown, n.held = shown[:cut], shown[cut:]
+	lines := strings.Split(shown, "\n")
 	for i, line := range lines {
 		lines[i] = report.Plain(line)
 	}

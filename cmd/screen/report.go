@@ -18,7 +18,7 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report RUN...",
 		Short: "Show, convert or merge saved runs",
-		Long:  "Show, convert or merge saved runs. Each is a label, a file, a folder of files, or - for stdin.",
+		Long:  "Show, convert or merge saved runs.\nEach is a label, a file, a folder of files, or - for stdin.",
 		Example: `  $0 report A
   $0 report A B --format html > report.html
   $0 report A --format csv --requests
@@ -62,10 +62,7 @@ func (a *app) reportCommand() *cobra.Command {
 func (a *app) report(runs []*result.Run, format report.Format, style report.Options, thresholds []result.Threshold) error {
 	var outcome error
 	for _, run := range runs {
-		checked := result.Run{}
-		for _, threshold := range thresholds {
-			checked.Checks = append(checked.Checks, threshold.Check(run)...)
-		}
+		checked := result.Run{End: result.End{Checks: result.Require(run, thresholds)}}
 		run.Checks = append(run.Checks, checked.Checks...)
 		if run.Status != result.Complete && (thresholds != nil || run.Shards > 0) {
 			outcome = fmt.Errorf("run %q is %s, so its figures are not the whole load's: %s", run.Label, run.Status, run.Error)

@@ -20,12 +20,13 @@ type searchFlags struct {
 }
 
 func (a *app) searchCommand() *cobra.Command {
-	var s searchFlags
+	s := searchFlags{server: serverFlags{labelSuffix: "-search"}}
 	cmd := &cobra.Command{
 		Use:   "search",
 		Short: "Find the highest load that meets an SLO",
-		Long: `Find the highest load that meets an SLO: double it, bisect, then repeat both sides of the edge.
---concurrency or --rate gives the load to start from. Exit 1 means that no load met it.`,
+		Long: `Find the highest load that meets an SLO: double it, bisect, then repeat both
+sides of the edge. --concurrency or --rate gives the load to start from.
+Exit 1 means that no load met the SLO.`,
 		Args: noOperands,
 		Example: `  $0 search --slo ttft:500ms,itl:50ms
   $0 search --slo ttft:1s --by rate --duration 30s --attainment 95%`,

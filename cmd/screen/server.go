@@ -38,6 +38,8 @@ type serverFlags struct {
 	wire           wire.Options
 	startupTimeout time.Duration
 	provenance     bench.Provenance
+	// labelSuffix keeps a command's default label from hiding the branch's sweep.
+	labelSuffix string
 }
 
 // defineOne defines the flags of a command that measures one server.
@@ -47,7 +49,7 @@ func (s *serverFlags) defineOne(cmd *cobra.Command) {
 		f.StringVar(&s.command, "serve", "", "start the server with this `command`, in which {port} is a free port")
 	})
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.StringVarP(&s.label, "label", "l", "", "the run's `name` (default the git branch)")
+		f.StringVarP(&s.label, "label", "l", "", "the run's `name` (default the git branch"+strings.Replace(s.labelSuffix, "-", ", with -", 1)+")")
 	})
 	s.define(cmd)
 }
@@ -81,7 +83,7 @@ func (s *serverFlags) only(a *app) (bench.Subject, error) {
 		own.url = cmp.Or(own.url, os.Getenv("SCREEN_BASE_URL"))
 	}
 	if own.label == "" {
-		own.label = cmp.Or(bench.Branch(), "run")
+		own.label = cmp.Or(bench.Branch(), "run") + s.labelSuffix
 	}
 	own.extraBody = ""
 	return s.subject(a, own, "--base-url")
@@ -161,6 +163,7 @@ func mergeBodies(common, own string) (merged json.RawMessage, err error) {
 
 // lab must be made after the subjects, whose secrets it hides.
 func (a *app) lab(progress bench.Progress, provenance bench.Provenance) *bench.Lab {
+	a.begun = true
 	words := slices.Clone(a.args)
 	for i, word := range words {
 		words[i] = a.secrets.HideFound(word)

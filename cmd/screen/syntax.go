@@ -109,8 +109,8 @@ const gateOff = -1
 
 func parseGate(text string) (result.Gate, error) {
 	name, margin, found := strings.Cut(text, "=")
-	if !found {
-		return result.Gate{}, errors.New("write METRIC=MARGIN, like chunk_gap_ms_p99=20%, or METRIC=off")
+	if !found || strings.Contains(text, ",") {
+		return result.Gate{}, errors.New("write one METRIC=MARGIN, like chunk_gap_ms_p99=20%, or METRIC=off; repeat the flag for more")
 	}
 	metric, err := result.Named(name)
 	switch {

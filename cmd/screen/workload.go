@@ -84,7 +84,7 @@ func (w *workloadFlags) defineGeneration(cmd *cobra.Command) {
 		f.Var(parsed(&p.Seed, "1", parseSeed), "seed", "a `number` that fixes prompts, arrivals and sampling")
 		f.BoolVar(&p.NoTag, "no-tag", false, "leave out the unique tag, so that prompts can hit the cache")
 		f.Var(parsed(&p.Timeouts.Total, "", duration), "timeout", "`time` for one request (default 10m; 1h at 128k input)")
-		f.Var(parsed(&p.Timeouts.Idle, "2m", duration), "idle-timeout", "`time` between chunks, from the first on")
+		f.Var(parsed(&p.Timeouts.Idle, "", duration), "idle-timeout", "`time` between chunks, from the first on (default 2m; 1h at 128k)")
 	})
 }
 

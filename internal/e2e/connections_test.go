@@ -129,7 +129,7 @@ func TestCellThatOnlyTimesOutIsNotRepeated(t *testing.T) {
 		p.answer()
 	})
 	u.sh("screen --repeat 3 --timeout 1" + chat.bare(1, 2) + "--output-tokens 9,4").exits(2).says("nothing succeeded at c=1 out=9")
-	if n := len(server.seen()); n != 1+3*2 {
+	if n := len(server.seen()); n != 2+3*2 {
 		t.Errorf("the server saw %d requests", n)
 	}
 }
@@ -178,5 +178,18 @@ func TestProxyVariables(t *testing.T) {
 		if round.NOK != 2 || len(server.seen()) != 2 || unauthorized.Load() > 0 {
 			t.Errorf("%s: errors %q, %d seen, %d unauthorized", scheme, round.Errors, len(server.seen()), unauthorized.Load())
 		}
+	}
+}
+
+func TestOneTimeoutCostsOneRequest(t *testing.T) {
+	u := parallelUser(t)
+	server := u.stage(chat, func(p *play) {
+		if p.nth == 0 || p.nth == 4 {
+			p.hang()
+		}
+		p.answer()
+	})
+	if u.sh("screen --repeat 4 --timeout 1" + chat.bare(1, 2)).exits(0).says("6/8"); len(server.seen()) != 8 {
+		t.Errorf("the server saw %d requests", len(server.seen()))
 	}
 }

@@ -21,6 +21,7 @@ func TestFailuresAreNotCredited(t *testing.T) {
 		"error event": {func(p *play) { p.chunks(5, 0); p.event(p.failure); p.raw("data: [DONE]\n\n") }, "out of memory"},
 		"no finish":   {func(p *play) { p.chunks(5, 0) }, "truncated"},
 		"cut":         {func(p *play) { p.chunks(5, 0); panic(http.ErrAbortHandler) }, "truncated"},
+		"nothing":     {func(p *play) { p.end(0) }, "generated nothing"},
 		"no reply":    {func(*play) { panic(http.ErrAbortHandler) }, "without answering"},
 		"429":         {func(p *play) { http.Error(p, `{"error":"slow down"}`, http.StatusTooManyRequests) }, "HTTP 429: slow down"},
 		"HTML":        {func(p *play) { p.raw("<html><title>Sign in</title></html>") }, "HTML page (Sign in)"},

@@ -107,6 +107,21 @@ func TestABByURL(t *testing.T) {
 	}
 }
 
+func TestABCallsADyingBARegression(t *testing.T) {
+	u := parallelUser(t)
+	a := u.stage(chat, (*play).answer)
+	var b *stage
+	b = u.stage(chat, func(p *play) {
+		if p.nth == 9 {
+			b.Listener.Close()
+			panic(http.ErrAbortHandler)
+		}
+		p.answer()
+	})
+	u.sh("screen ab --a "+a.URL+" --b "+b.URL+chat.bare(1, 4)).exits(1).says("went away", "REGRESSION")
+	u.sh("screen diff A B").exits(1)
+}
+
 func TestABByCommandKeepsOneServerAlive(t *testing.T) {
 	u := newUser(t)
 	// The folder stands for a GPU that holds one server.
@@ -163,6 +178,11 @@ func TestChecks(t *testing.T) {
 			}
 		})
 		u.sh("screen check --only abort").exits(1).says("not freed")
+	})
+	t.Run("a server that hides its slots", func(t *testing.T) {
+		u := parallelUser(t)
+		u.stage(chat, (*play).answer)
+		u.sh("screen check --only abort").exits(0).says("abort skip")
 	})
 	t.Run("a leak", func(t *testing.T) {
 		u := parallelUser(t)

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -65,4 +66,15 @@ func TestOpenAIVariablesAreNotRead(t *testing.T) {
 	u.simulate(func(c *sim.Config) { c.APIKey = key })
 	u.set("OPENAI_API_KEY", key)
 	u.sh("screen"+small).refuses("401", "--api-key")
+}
+
+func TestKeyInGeneratedTextIsNotShown(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, func(p *play) {
+		for _, piece := range []string{"use hun", "ter", "22 to hunt"} {
+			p.event(fmt.Sprintf(p.text, piece))
+		}
+		p.end(3)
+	})
+	u.sh("screen --api-key hunter22 --show-output --repeat 1" + chat.bare(1, 1)).exits(0).says("use [redacted] to hunt").leaksNothing("hunter22")
 }

@@ -34,6 +34,9 @@ func TestWaysToDiff(t *testing.T) {
 	u.sh("true | screen diff A").refuses("stdin is empty")
 	u.sh("screen diff A").refuses("needs two runs")
 	u.sh("screen diff A A").exits(2)
+	u.sh("mkdir new; cp a.json new; screen diff new B").refuses("both a label and a path", "./new")
+	u.sh("screen diff ./new B").exits(compared...).says("A: A ·")
+	u.sh("echo text > B; screen diff A B").exits(compared...).says("B: B ·")
 	u.sh(sweep + "C --seed 2 | screen diff A - --allow-inconclusive").exits(2).says("seed")
 	u.sh("screen __complete diff ''").exits(0).says("A", "new")
 }
@@ -42,8 +45,10 @@ func TestCrashedRunHidesTheOlderOne(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
 	u.sh("screen --repeat 2 --label A" + small + "&& screen --repeat 2 --label B" + small).exits(0)
-	u.sh("screen --label B --base-url 127.0.0.1:1").exits(2)
-	u.sh("screen diff A B --allow-inconclusive").exits(2).says("cannot reach")
+	for flags, cause := range map[string]string{"--base-url 127.0.0.1:1": "cannot reach", "--no-such-flag 1": "unknown flag", "--extra-body x": "JSON"} {
+		u.sh("screen " + flags + " --label B").exits(2)
+		u.sh("screen diff A B --allow-inconclusive").exits(2).says(cause)
+	}
 }
 
 func TestSignalsKeepFinishedRounds(t *testing.T) {
@@ -89,10 +94,14 @@ func TestTwoRunsShareAStoreButNotAServer(t *testing.T) {
 	holder := u.start("exec screen --label first --repeat 100000" + small)
 	u.awaitRounds(1)
 	u.sh("screen --label clash --base-url "+strings.Replace(first.URL(), "127.0.0.1", "localhost", 1)).refuses("another measurement", `label "first"`)
+	u.sh("screen --label first").refuses("another measurement")
 	u.simulate(nil)
 	u.sh("screen --label second --repeat 3" + small).exits(0)
 	_ = holder.cmd.Process.Signal(os.Interrupt)
 	holder.wait().exits(130)
+	if status := u.saved("first").Status; status != result.Interrupted {
+		t.Errorf("the refused run hides the real one: %s", status)
+	}
 	u.sh("screen list").exits(0).says("first", "interrupted", "second", "complete")
 }
 
@@ -108,6 +117,7 @@ func TestPlacesThatCannotBeWritten(t *testing.T) {
 
 	// A limit on file size fails writes as a full disk does.
 	u.sh("trap '' XFSZ; ulimit -f 40; screen --label full --repeat 50 --format table"+small).exits(2).says("make room", "throughput")
+	u.sh("(trap '' XFSZ; ulimit -f 40; screen --repeat 50"+small+") | screen report -").says("make room", "rounds finished")
 	if run := u.saved("full"); run.Status != result.Unfinished || len(run.Rounds) == 0 {
 		t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
 	}
@@ -129,4 +139,11 @@ func TestStepSummary(t *testing.T) {
 	u.sh("screen --repeat 1 --label A" + small + "&& screen --repeat 1 --label B" + small).exits(0)
 	u.sh("screen diff A B --no-github-summary; test ! -e summary.md").exits(0)
 	u.sh("echo earlier > summary.md; screen diff A B > /dev/null; cat summary.md").says("earlier", "| throughput")
+}
+
+func TestDiffOfTwoLabelsWaitsForTheRunThatFeedsIt(t *testing.T) {
+	u := newUser(t)
+	u.simulate(func(c *sim.Config) { c.Step = 40 * time.Millisecond })
+	u.sh("screen --repeat 1 --label A" + small).exits(0)
+	u.sh("screen --repeat 1 --label B" + small + "2>/dev/null | (until grep -qs 'label.:.B' .screen/*; do :; done; screen diff A B)").omits("unfinished").says("throughput tok/s")
 }

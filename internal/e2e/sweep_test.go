@@ -154,6 +154,19 @@ func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
 	}
 }
 
+func TestFieldRefusedInsideTheStreamIsDropped(t *testing.T) {
+	u, sglang := parallelUser(t), dialects[3]
+	u.stage(sglang, func(p *play) {
+		if p.body.Get("sampling_params.min_new_tokens").Exists() {
+			p.event(p.failure)
+		}
+		p.answer()
+	})
+	if round := u.round(small + "--api sglang"); round.NErrors > 0 {
+		t.Error(round.Errors)
+	}
+}
+
 func TestCutPromptIsReported(t *testing.T) {
 	u := parallelUser(t)
 	u.stage(chat, func(p *play) { p.chunks(1, 0); p.event(fmt.Sprintf(p.finish, min(len(p.prompt())/3, 3000), 1)) })

@@ -72,6 +72,16 @@ func TestThresholds(t *testing.T) {
 	u.sh("screen --label x --repeat 3 --require 'ttft_ms_p95<10'" + steady).exits(1).says("fail")
 	u.sh("screen report x --require 'tpot_ms_p50>1' --require 'error_rate<=0%'").exits(0)
 	u.sh("screen report x --require 'spec_accept_rate>0'").exits(1).says("not measured")
+
+	u.stage(chat, func(p *play) {
+		if p.nth%2 == 0 {
+			p.answer()
+		}
+	})
+	u.sh("screen --label half --repeat 1 --require 'ttft_ms_p95<60000'" + chat.bare(1, 4)).exits(1).says("2 of 4 requests failed")
+	u.sh("screen report half --require 'error_rate<=50%'").exits(0)
+	u.simulate(nil)
+	u.sh("screen --repeat 1 --require 'error_rate<=0'" + small + "--input-tokens 64,1m").exits(1).says("the cell was skipped")
 }
 
 func TestConversationsReplayTurnByTurn(t *testing.T) {
