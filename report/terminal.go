@@ -107,17 +107,17 @@ func (t terminal) table(whole table) error {
 		return t.grid(whole, widths, 1)
 	}
 	// The columns that do not fit go below, beside the first one again.
-	cut := len(whole.Columns)
-	left := whole
-	for cut > 2 && excess(left, gutter) > 0 {
-		cut--
-		left = whole.only(func(i int) bool { return i < cut })
+	for from := 1; ; fmt.Fprintln(t) {
+		to, used := from+1, widths[0]+gutter+widths[from]
+		for ; to < len(widths) && used+gutter+widths[to] <= t.Width; to++ {
+			used += gutter + widths[to]
+		}
+		part := whole.only(func(i int) bool { return i == 0 || i >= from && i < to })
+		if err := t.grid(part, part.widths(), gutter); err != nil || to == len(widths) {
+			return err
+		}
+		from = to
 	}
-	if err := t.grid(left, left.widths(), gutter); err != nil {
-		return err
-	}
-	fmt.Fprintln(t)
-	return t.table(whole.only(func(i int) bool { return i == 0 || i >= cut }))
 }
 
 // shrinkProse takes up to excess from the widest prose columns, and reports whether there are any.

@@ -3,7 +3,6 @@ package result
 import (
 	"fmt"
 	"strconv"
-	"strings"
 )
 
 // A Cell is one point of a sweep. One of Concurrency, Rate and Batch gives its
@@ -33,26 +32,29 @@ func (c Cell) Load() string {
 	return "all"
 }
 
-func (c Cell) parts() [4]string {
-	return [4]string{c.Load(), c.Kind, lengths("in=", c.Input, c.InputMax), lengths("out=", c.Output, c.OutputMax)}
-}
-
 // String names the cell in full.
 func (c Cell) String() string { return c.Among([]Cell{{}}) }
 
 // Among names the cell by its load and by whatever else varies among cells.
 func (c Cell) Among(cells []Cell) string {
-	var name []string
-	for i, part := range c.parts() {
-		shown := i == 0
-		for _, other := range cells {
-			shown = shown || other.parts()[i] != part
-		}
-		if shown && part != "" {
-			name = append(name, part)
-		}
+	var kind, input, output bool
+	for i := range cells {
+		other := &cells[i]
+		kind = kind || other.Kind != c.Kind
+		input = input || other.Input != c.Input || other.InputMax != c.InputMax
+		output = output || other.Output != c.Output || other.OutputMax != c.OutputMax
 	}
-	return strings.Join(name, " ")
+	name := c.Load()
+	if kind && c.Kind != "" {
+		name += " " + c.Kind
+	}
+	if input {
+		name += lengths(" in=", c.Input, c.InputMax)
+	}
+	if output {
+		name += lengths(" out=", c.Output, c.OutputMax)
+	}
+	return name
 }
 
 func lengths(prefix string, low, high int) string {

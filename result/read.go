@@ -17,12 +17,14 @@ import (
 )
 
 // Detail says how much of a log to load.
-type Detail bool
+type Detail int
 
+// A list needs only the Outline, in which rounds have nothing but their cell.
 // Verdicts and tables need rounds only.
 const (
-	RoundsOnly   Detail = false
-	WithRequests Detail = true
+	Outline Detail = iota
+	RoundsOnly
+	WithRequests
 )
 
 // maxShards is far above any real job; it bounds the work that a damaged file can ask for.
@@ -71,7 +73,7 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 		return nil, fmt.Errorf("%s, line %d: %w", name, documents.line, err)
 	}
 	for _, run := range reader.runs {
-		if err := run.validate(); err != nil {
+		if err := run.validate(); err != nil && detail > Outline {
 			return nil, fmt.Errorf("%s is damaged: %w", name, err)
 		}
 		run.File = name
@@ -137,7 +139,7 @@ type runReader struct {
 var requestPrefix = []byte(`{"type":"request",`)
 
 func (r *runReader) add(document []byte) error {
-	if r.detail == RoundsOnly && r.open != nil && bytes.HasPrefix(document, requestPrefix) {
+	if r.detail < WithRequests && r.open != nil && bytes.HasPrefix(document, requestPrefix) {
 		return nil
 	}
 	lineType := gjson.GetBytes(document, "type").Str
@@ -167,8 +169,14 @@ func (r *runReader) addToLog(lineType string, line []byte) error {
 		return json.Unmarshal(line, &r.requests[len(r.requests)-1])
 	case roundLine:
 		r.open.Rounds = append(r.open.Rounds, Round{Requests: r.requests})
-		r.requests = nil
-		return json.Unmarshal(line, &r.open.Rounds[len(r.open.Rounds)-1])
+		round := &r.open.Rounds[len(r.open.Rounds)-1]
+		if r.requests = nil; r.detail == Outline {
+			if cell, _, found := bytes.Cut(line, []byte(`,"repeat":`)); found { // the cell's fields come first
+				line = append(cell[:len(cell):len(cell)], '}')
+			}
+			return json.Unmarshal(line, &round.Cell)
+		}
+		return json.Unmarshal(line, round)
 	case endLine:
 		run := r.open
 		r.open = nil

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"screen/report"
 	"screen/result"
 )
 
@@ -27,7 +28,7 @@ compared, and 3 inconclusive.`,
   $0 diff A B --format html > diff.html`,
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, operands []string) error {
-			f := &finder{app: a, detail: judge.detail()}
+			f := &finder{app: a, detail: detailFor(report.Format(judge.format), report.Options{})}
 			base, head, err := f.sides(cmd.Context(), operands)
 			if err != nil {
 				return err

@@ -36,10 +36,6 @@ func (j *judgeFlags) define(cmd *cobra.Command) {
 	})
 }
 
-func (j *judgeFlags) detail() result.Detail {
-	return result.Detail(report.Format(j.format).NeedsRequests(report.Options{}))
-}
-
 // chosenGates applies the flags to gates.
 func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
 	gates = slices.Clone(gates)

@@ -22,7 +22,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			var all []*result.Run
 			for _, entry := range entries {
-				runs, err := result.ReadFile(entry.Path, result.RoundsOnly)
+				runs, err := result.ReadFile(entry.Path, result.Outline)
 				if err != nil {
 					fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(err.Error())) // the others are still worth listing
 				}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"screen/report"
 	"screen/result"
 )
 
@@ -19,6 +20,13 @@ type finder struct {
 	*app
 	detail result.Detail
 	piped  []*result.Run
+}
+
+func detailFor(format report.Format, style report.Options) result.Detail {
+	if format.NeedsRequests(style) {
+		return result.WithRequests
+	}
+	return result.RoundsOnly
 }
 
 // hasPipedInput reports that stdin is neither a terminal nor the null device.
@@ -93,7 +101,7 @@ func (f *finder) awaitFeeder(ctx context.Context, operands []string) error {
 		return nil
 	}
 	for _, operand := range operands {
-		runs, _ := f.store.Find(operand, result.RoundsOnly) // an error is met again later
+		runs, _ := f.store.Find(operand, result.Outline) // an error is met again later
 		if len(runs) > 0 && runs[0].Status == result.Unfinished && time.Since(runs[0].Time) < recently {
 			err := f.readPipe(ctx)
 			if f.piped = nil; errors.Is(err, result.ErrNoRun) {

@@ -37,7 +37,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if len(operands) == 0 {
 				operands = []string{"-"}
 			}
-			f := &finder{app: a, detail: result.Detail(report.Format(format).NeedsRequests(style))}
+			f := &finder{app: a, detail: detailFor(report.Format(format), style)}
 			if slices.Contains(operands, "-") {
 				if err := f.readPipe(cmd.Context()); err != nil {
 					return err
