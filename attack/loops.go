@@ -1,15 +1,21 @@
 package attack
 
 import (
-	"context"
 	"sync"
+	"time"
 
 	"screen/attack/wire"
 )
 
 // closedLoop gives each slot its next request as soon as it has finished one.
-func (v *volley) closedLoop(first []*Shot) {
+func (v *volley) closedLoop(first []*Shot, alarm *wire.Alarm) {
+	// Go reads the network only when it has nothing else to run, so a large first
+	// wave goes out in groups, lest the earliest first chunks wait behind the rest.
+	const group, breath = 32, 20 * time.Microsecond
 	for i, s := range v.slots {
+		if i > 0 && i%group == 0 {
+			alarm.SleepUntil(wire.Now() + breath)
+		}
 		v.flying.Go(func() {
 			ready := v.start
 			for shot := first[i]; shot != nil; shot = <-v.shots {
@@ -26,14 +32,7 @@ func (v *volley) closedLoop(first []*Shot) {
 // openLoop sends on the pacer's schedule, and returns how many arrivals were
 // still queued when time ran out. The queue is only the distance between the
 // schedule and the clock, so it takes no memory.
-func (v *volley) openLoop(first []*Shot) (unsent int) {
-	alarm, err := wire.NewAlarm()
-	if err != nil {
-		v.stopSending(err)
-		return 0
-	}
-	defer alarm.Close()
-	defer context.AfterFunc(v.sending, alarm.Cancel)()
+func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (unsent int) {
 	defer func() { v.draining(wire.Now()) }()
 	pool := newSlotPool(v.slots, v.plan.Concurrency, v.addSlot)
 	for i := 0; v.plan.Count == 0 || i < v.plan.Count; i++ {

@@ -71,6 +71,12 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	if plan.Count > 0 {
 		firstWave = min(firstWave, plan.Count)
 	}
+	alarm, err := wire.NewAlarm()
+	if err != nil {
+		return result.Round{}, err
+	}
+	defer alarm.Close()
+	defer context.AfterFunc(v.sending, alarm.Cancel)()
 	first, err := v.prepare(firstWave)
 	if err != nil {
 		return result.Round{}, err
@@ -83,9 +89,9 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	}
 	unsent := 0
 	if plan.Pacer == nil {
-		v.closedLoop(first)
+		v.closedLoop(first, alarm)
 	} else {
-		unsent = v.openLoop(first)
+		unsent = v.openLoop(first, alarm)
 	}
 	v.flying.Wait()
 	if ctx.Err() != nil {
