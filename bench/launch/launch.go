@@ -47,7 +47,9 @@ func FreePort() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer listener.Close()
+	listener.Close()
+	// A child of ours that is between fork and exec keeps it open a moment longer.
+	eventually(time.Second, func() bool { return !Listening(listener.Addr().String()) })
 	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 

@@ -247,15 +247,18 @@ func (u *user) eventually(what string, condition func() bool) {
 // awaitRounds waits until the store holds so many finished rounds.
 func (u *user) awaitRounds(n int) {
 	u.Helper()
-	u.eventually("rounds", func() bool {
-		paths, _ := filepath.Glob(filepath.Join(u.dir, ".screen", "*.jsonl"))
-		rounds := 0
+	var logs string
+	for deadline := time.Now().Add(30 * time.Second); strings.Count(logs, `{"type":"round"`) < n; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			u.Fatalf("still waiting for %d rounds; the store holds\n%s", n, logs)
+		}
+		paths, _ := filepath.Glob(filepath.Join(u.dir, ".screen", "run-*"))
+		logs = ""
 		for _, path := range paths {
 			log, _ := os.ReadFile(path)
-			rounds += bytes.Count(log, []byte(`{"type":"round"`))
+			logs += string(log)
 		}
-		return rounds >= n
-	})
+	}
 }
 
 // small is a workload that takes a few milliseconds a round.
