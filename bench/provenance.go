@@ -138,7 +138,7 @@ func (a Attachment) read(since time.Time) (json.RawMessage, error) {
 	if err == nil {
 		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	}
-	if err == nil {
+	if content = result.WithoutNonFinite(content); err == nil {
 		err = json.Unmarshal(content, new(json.RawMessage))
 	}
 	if err != nil {

@@ -34,7 +34,7 @@ func appendImported(runs []*Run, document []byte) ([]*Run, error) {
 		if !gjson.GetBytes(document, importer.key).Exists() {
 			continue
 		}
-		run, err := importer.read(withoutNonFinite(document))
+		run, err := importer.read(WithoutNonFinite(document))
 		if err != nil {
 			return runs, inFileTerms(err)
 		}
@@ -69,8 +69,8 @@ func inFileTerms(err error) error {
 	return err
 }
 
-// withoutNonFinite turns Python's bare NaN and Infinity into null.
-func withoutNonFinite(document []byte) []byte {
+// WithoutNonFinite turns Python's bare NaN and Infinity into null.
+func WithoutNonFinite(document []byte) []byte {
 	if json.Valid(document) {
 		return document
 	}

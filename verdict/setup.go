@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -18,10 +19,9 @@ var setup = []struct {
 }{
 	{"server", func(r *result.Run) string { return r.Server.Kind }},
 	{"server version", func(r *result.Run) string { return r.Server.Version }},
-	{"served model", func(r *result.Run) string { return r.Server.Model }},
 	{"context", func(r *result.Run) string { return count(r.Server.Context) }},
 	{"slots", func(r *result.Run) string { return count(r.Server.Slots) }},
-	{"model", func(r *result.Run) string { return r.Config.Model }},
+	{"model", func(r *result.Run) string { return cmp.Or(r.Server.Model, r.Config.Model) }},
 	{"URL", func(r *result.Run) string { return r.Config.BaseURL }},
 	{"launch command", func(r *result.Run) string { return r.Config.Serve }},
 	{"extra body", extraBody},

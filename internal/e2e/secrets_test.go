@@ -43,7 +43,7 @@ func TestSecretsOfTheServerAreNotKept(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)
 			u.sh(`screen --repeat 1 --api-key hunter22 --extra-body '{"hf_token":"hunter33"}' --attach stats=$TMPDIR/stats.json`+small+
-				`--serve 'export HF_TOKEN=hunter44; echo $HF_TOKEN; echo "{\"api_key\":\"hunter$((50+5))\"}" | tee $TMPDIR/stats.json;
+				`--serve 'export HF_TOKEN=hunter44; echo $HF_TOKEN; echo "{\"api_key\":\"hunter$((50+5))\",\"mean\":NaN}" | tee $TMPDIR/stats.json;
 				screen sim --as `+kind+` --api-key hunter22 --port {port}'`).exits(0).leaksNothing("hunter22", "hunter33", "hunter44", "hunter55", "sim-planted-secret")
 		})
 	}
