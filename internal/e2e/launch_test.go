@@ -111,13 +111,15 @@ func TestABCallsADyingBARegression(t *testing.T) {
 	u := parallelUser(t)
 	a := u.stage(chat, (*play).answer)
 	var b *stage
-	b = u.stage(chat, func(p *play) {
+	b = newStage(chat, func(p *play) {
 		if p.nth == 9 {
 			b.Listener.Close()
 			panic(http.ErrAbortHandler)
 		}
 		p.answer()
 	})
+	b.Start()
+	defer b.Close()
 	u.sh("screen ab --a "+a.URL+" --b "+b.URL+chat.bare(1, 4)).exits(1).says("went away", "REGRESSION")
 	u.sh("screen diff A B").exits(1)
 }
