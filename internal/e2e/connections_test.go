@@ -159,6 +159,8 @@ func TestProxyVariables(t *testing.T) {
 			unauthorized.Add(1)
 		}
 		if r.Method != http.MethodConnect {
+			// Otherwise the reply's first byte closes the request's body under the relay, which then aborts.
+			_ = http.NewResponseController(w).EnableFullDuplex()
 			relay.ServeHTTP(w, r)
 			return
 		}
