@@ -53,11 +53,13 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	stopSampling := sample(ctx, watch)
 	round, err := s.client.Round(ctx, plan)
 	stopSampling()
-	if round.NErrors > 0 && err == nil {
-		err = s.target.Answers(ctx)
+	if err = s.explain(err); round.NErrors > 0 && err == nil {
+		if silence := s.target.Answers(ctx); silence != nil {
+			err = s.wentAway(silence)
+		}
 	}
 	if round.NRequests == 0 {
-		return round, cmp.Or(s.explain(err), fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load()))
+		return round, cmp.Or(err, fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load()))
 	}
 	round.Cell, round.Repeat, round.Launch = t.cell, t.repeat, len(s.run.Launches)
 	round.Tally.CostPerHour = s.plan.CostPerHour
@@ -72,7 +74,7 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	saveErr := s.run.AddRound(round)
 	s.Progress.Finished(&s.run.Run, round)
 	s.costs.learn(t.cell, seconds(round.Tally.WallS))
-	return round, cmp.Or(saveErr, s.explain(err))
+	return round, cmp.Or(saveErr, err)
 }
 
 func (s *side) attackPlan(ctx context.Context, sc *script) attack.Plan {

@@ -136,16 +136,20 @@ func (s *side) note(format string, args ...any) {
 	}
 }
 
-// explain replaces a lost connection by the launched server's own last words, if it has died.
+// explain says what became of a server that can no longer be reached.
 func (s *side) explain(err error) error {
-	if _, gone := errors.AsType[*attack.Unreachable](err); !gone {
-		return err
-	}
-	if s.server != nil {
-		return cmp.Or(s.server.Died(time.Second), err)
-	}
-	if s.target != nil {
-		return fmt.Errorf("the server went away: %w", err)
+	if _, gone := errors.AsType[*attack.Unreachable](err); gone {
+		return s.wentAway(err)
 	}
 	return err
+}
+
+// wentAway prefers a launched server's own last words, if it has died.
+func (s *side) wentAway(err error) error {
+	if s.server != nil {
+		if died := s.server.Died(time.Second); died != nil {
+			return died
+		}
+	}
+	return fmt.Errorf("the server went away: %w", err)
 }
