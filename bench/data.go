@@ -34,9 +34,3 @@ func digest(kind, text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("%s:%x", kind, sum[:8])
 }
-
-func (d data) close() {
-	if d.dataset != nil {
-		d.dataset.Close()
-	}
-}

@@ -46,7 +46,6 @@ func (l *Lab) conduct(ctx context.Context, plan *Plan, subjects []Subject, body 
 	}
 	began := err == nil
 	if began {
-		defer e.data.close()
 		err = body(e)
 	}
 	for _, s := range e.sides {

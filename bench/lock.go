@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"screen/attack/wire"
 	"screen/targets"
 )
 
@@ -22,7 +23,7 @@ func loading(address targets.Address) string {
 	if ip := net.ParseIP(host); ip.IsLoopback() || ip.IsUnspecified() {
 		host = "localhost"
 	}
-	return "loading " + net.JoinHostPort(host, address.Port())
+	return "loading " + net.JoinHostPort(host, wire.Port(address.URL))
 }
 
 // locks are those that one experiment holds, by activity. The system frees

@@ -22,6 +22,8 @@ const (
 // smallTalk is what to say where the workload's own prompts must stay unseen.
 var smallTalk = prompt.Literal("Describe how a harbour town changes between dawn and noon.")
 
+func warmOutput(cell result.Cell) int { return min(cheapOutput, cmp.Or(cell.Output, cheapOutput)) }
+
 func freshTag() string { return prompt.Tag(rand.Uint64()) }
 
 // ask sends one unmeasured request.
@@ -65,7 +67,7 @@ func (s *side) greet(ctx context.Context) error {
 	s.Progress.Doing("warming up")
 	maxTokens := 1
 	if s.plan.Warmup > 0 {
-		maxTokens = min(cheapOutput, cmp.Or(s.plan.Cells[0].Output, cheapOutput))
+		maxTokens = warmOutput(s.plan.Cells[0])
 	}
 	for range max(1, s.plan.Warmup) {
 		p, err := smallTalk(0, freshTag())

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"screen/attack"
-	"screen/prompt"
 	"screen/result"
 	"screen/targets"
 )
@@ -121,45 +120,6 @@ func sample(ctx context.Context, watch *targets.Watch) (stop func()) {
 		}
 	}()
 	return func() { cancel(); <-done }
-}
-
-// setCache flushes and primes the server's prefix cache as the plan asks.
-func (s *side) setCache(ctx context.Context, sc *script) error {
-	if s.plan.FlushCache {
-		if err := s.flush(ctx); err != nil {
-			return fmt.Errorf("cannot flush the cache: %w", err)
-		}
-	}
-	const primedPerSlot, fewestPrimed = 2, 32
-	slots := max(1, s.plan.share(max(sc.cell.Concurrency, sc.cell.Batch)))
-	count := max(slots, s.plan.PrefixGroups) // each of llama.cpp's slots has a cache of its own
-	switch {
-	case s.plan.CacheHitRate > 0:
-		count = cmp.Or(sc.cell.Batch, s.plan.share(s.plan.requests(sc.cell)), max(primedPerSlot*slots, fewestPrimed))
-		sc.primed = count
-	case s.plan.SharedPrefix == 0:
-		return nil
-	}
-	err := s.unmeasured(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
-		p, err := sc.prompt(i)
-		p.Messages = p.Primer
-		return targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: 1}, err
-	})
-	if err != nil {
-		return fmt.Errorf("cannot prime the cache: %w", err)
-	}
-	return nil
-}
-
-// flush tries again because a server may still be clearing up after the last round.
-func (s *side) flush(ctx context.Context) error {
-	for wait := 100 * time.Millisecond; ; wait *= 4 {
-		err := s.target.FlushCache(ctx)
-		if err == nil || wait > 2*time.Second || ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(wait)
-	}
 }
 
 // A requestAudit checks that a round did the work that was asked of it.

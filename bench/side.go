@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
 	"screen/attack"
+	"screen/attack/wire"
 	"screen/bench/launch"
 	"screen/prompt"
 	"screen/result"
@@ -68,8 +68,8 @@ func (s *side) open(ctx context.Context) (err error) {
 		s.Progress.Doing("starting the server of " + s.subject.Label)
 		s.since = time.Now()
 		s.server, err = launch.Start(ctx, launch.Spec{
-			Command:  strings.ReplaceAll(s.subject.Command, "{port}", s.address.Port()),
-			HostPort: net.JoinHostPort(s.address.URL.Hostname(), s.address.Port()),
+			Command:  strings.ReplaceAll(s.subject.Command, "{port}", wire.Port(s.address.URL)),
+			HostPort: wire.HostPort(s.address.URL),
 			LogPath:  s.Store.Path(&s.run.Header, fmt.Sprintf(".server%d.log", len(s.run.Launches)+1)),
 			Timeout:  s.subject.StartupTimeout, Secrets: *s.Secrets,
 			Ready: func(ctx context.Context) bool { return targets.Ready(ctx, s.address, s.client.Fetch) },

@@ -116,7 +116,7 @@ func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*
 
 // warmUp returns a cheap request of the cell's shape.
 func (sp *speaker) warmUp(index int) (targets.Ask, error) {
-	ask := targets.Ask{Batch: sp.cell.Batch > 0, MaxTokens: min(cheapOutput, cmp.Or(sp.cell.Output, cheapOutput))}
+	ask := targets.Ask{Batch: sp.cell.Batch > 0, MaxTokens: warmOutput(sp.cell)}
 	for i := range max(1, sp.cell.Batch) {
 		tag := freshTag()
 		p, err := sp.warmSource(index+i, tag)

@@ -134,9 +134,6 @@ func (d *Dataset) Source(seed uint64, turns int) Source {
 	}
 }
 
-// Close does nothing, since OpenDataset leaves no file open.
-func (d *Dataset) Close() error { return nil }
-
 // A digest hashes parsed content.
 type digest struct{ hash *xxhash.Digest }
 

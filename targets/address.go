@@ -49,14 +49,3 @@ func ParseAddress(raw string) (Address, error) {
 
 // String leaves out the user, the password and the query, which can hold keys.
 func (a Address) String() string { return a.URL.Scheme + "://" + a.URL.Host + a.URL.Path }
-
-// Port returns the port, also where the scheme implies it.
-func (a Address) Port() string {
-	switch {
-	case a.URL.Port() != "":
-		return a.URL.Port()
-	case a.URL.Scheme == "https":
-		return "443"
-	}
-	return "80"
-}

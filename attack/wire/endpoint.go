@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -154,15 +155,15 @@ func (e *Endpoint) dialTCP(ctx context.Context) (*net.TCPConn, error) {
 	var err error
 	switch {
 	case e.proxy == nil:
-		conn, err = direct.Dial("tcp", hostPort(e.root))
+		conn, err = direct.Dial("tcp", HostPort(e.root))
 	case e.proxy.Scheme == "http":
-		conn, err = direct.Dial("tcp", hostPort(e.proxy))
+		conn, err = direct.Dial("tcp", HostPort(e.proxy))
 	default:
 		var socks proxy.Dialer
 		if socks, err = proxy.FromURL(e.proxy, direct); err != nil {
 			return nil, fmt.Errorf("a proxy must be http:// or socks5://, not %s://", e.proxy.Scheme)
 		}
-		conn, err = socks.Dial("tcp", hostPort(e.root))
+		conn, err = socks.Dial("tcp", HostPort(e.root))
 	}
 	if err != nil {
 		return nil, err
@@ -176,13 +177,13 @@ func (d dialer) Dial(network, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(d.ctx, network, address)
 }
 
-func hostPort(u *url.URL) string {
-	port := u.Port()
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	}
-	return net.JoinHostPort(u.Hostname(), port)
+// Port returns a URL's port, also where its scheme implies it.
+func Port(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 }
+
+// HostPort returns the address to dial for a URL.
+func HostPort(u *url.URL) string { return net.JoinHostPort(u.Hostname(), Port(u)) }
 
 func (e *Endpoint) secure(c *Conn) error {
 	if e.tls == nil {
@@ -201,8 +202,8 @@ func (e *Endpoint) secure(c *Conn) error {
 func (e *Endpoint) tunnel(s *socket) error {
 	var request fasthttp.RequestHeader
 	request.SetMethod(http.MethodConnect)
-	request.SetRequestURI(hostPort(e.root))
-	request.SetHost(hostPort(e.root))
+	request.SetRequestURI(HostPort(e.root))
+	request.SetHost(HostPort(e.root))
 	request.SetNoDefaultContentType(true)
 	if e.proxy.User != nil {
 		request.Set("Proxy-Authorization", basicAuth(e.proxy.User))
