@@ -126,11 +126,6 @@ func (p *Plan) timeouts(inputTokens int) attack.Timeouts {
 
 func (p *Plan) batched() bool { return p.Cells[0].Batch > 0 }
 
-// wantsCache reports that the user asked for prefix-cache hits.
-func (p *Plan) wantsCache() bool {
-	return p.CacheHitRate > 0 || p.SharedPrefix > 0 || p.FlushCache || p.Trace != "" || p.Turns > 1 || p.NoTag
-}
-
 // share returns this shard's part of a count.
 func (p *Plan) share(total int) int {
 	if p.Shard == nil {

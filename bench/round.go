@@ -65,7 +65,7 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	if err == nil {
 		watch.Finish(ctx, &round)
 	}
-	if s.plan.wantsCache() && audit.silentOnCache > 0 {
+	if s.plan.UsesCache() && audit.silentOnCache > 0 {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
 	round.Compute()

@@ -63,8 +63,16 @@ func (s *side) locate(ctx context.Context) (err error) {
 }
 
 // open launches the server if that is asked for, and recognises it the first time.
-func (s *side) open(ctx context.Context) (err error) {
-	if s.subject.Command != "" {
+func (s *side) open(ctx context.Context) error {
+	if err := s.start(ctx); err != nil {
+		return err
+	}
+	return s.recognise(ctx)
+}
+
+// start launches the server, unless it has no command or is running.
+func (s *side) start(ctx context.Context) (err error) {
+	if s.subject.Command != "" && s.server == nil {
 		s.Progress.Doing("starting the server of " + s.subject.Label)
 		s.since = time.Now()
 		s.server, err = launch.Start(ctx, launch.Spec{
@@ -75,13 +83,17 @@ func (s *side) open(ctx context.Context) (err error) {
 			Ready: func(ctx context.Context) bool { return targets.Ready(ctx, s.address, s.client.Fetch) },
 		})
 	}
-	if err != nil || s.target != nil {
-		return err
+	return err
+}
+
+func (s *side) recognise(ctx context.Context) (err error) {
+	if s.target != nil {
+		return nil
 	}
 	api := cmp.Or(s.plan.API, s.address.API)
 	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, targets.Options{
 		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(api, "chat")),
-		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.wantsCache(),
+		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.UsesCache(),
 	})
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func (s sweep) studiesDepth() bool {
 func isTrace(c result.Cell) bool { return c.Concurrency == 0 && c.Rate == 0 && c.Batch == 0 }
 
 func (s sweep) usesCache() bool {
-	return s.Config.CacheHitRate > 0 || s.Config.SharedPrefix > 0 || s.Config.FlushCache || s.Config.Turns > 1 || slices.ContainsFunc(s.all, isTrace)
+	return s.Config.UsesCache()
 }
 
 func (s sweep) hasTraffic() bool {

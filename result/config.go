@@ -7,7 +7,9 @@ import "encoding/json"
 type Workload struct {
 	API string `json:"api,omitempty"`
 	// Data is the digest of a dataset, a trace or a literal prompt.
-	Data         string  `json:"data,omitempty"`
+	Data string `json:"data,omitempty"`
+	// Rounds is Walking if each round of a cell sends other rows or lengths than the one before.
+	Rounds       string  `json:"rounds,omitempty"`
 	Seed         uint64  `json:"seed"`
 	NumRequests  int     `json:"num_requests"`
 	DurationS    float64 `json:"duration,omitempty"`
@@ -21,6 +23,15 @@ type Workload struct {
 	PrefixGroups int     `json:"prefix_groups,omitempty"`
 	FlushCache   bool    `json:"flush_cache,omitempty"`
 	Image        string  `json:"image,omitempty"`
+}
+
+// Walking marks a workload whose rounds differ. Rounds with the same cell and Repeat still send the same.
+const Walking = "walking"
+
+// UsesCache reports that the workload is meant to hit the server's prefix cache.
+func (w Workload) UsesCache() bool {
+	replaysTrace := w.Speed > 0
+	return w.CacheHitRate > 0 || w.SharedPrefix > 0 || w.FlushCache || replaysTrace || w.Turns > 1 || w.NoTag
 }
 
 // Config is how a run was asked for. What is not Workload is set-up, which may

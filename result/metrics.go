@@ -83,7 +83,7 @@ var Metrics = []Metric{
 	{ErrorRate, "failed requests", "share", Lower, 0.01, 0, func(r *Round) float64 { return float64(r.NErrors) / float64(r.NRequests) }},
 	{RequestRate, "requests", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.perSecond(float64(r.NOK)) }},
 	{AchievedRate, "sent", "req/s", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Arrivals.Value() }},
-	{Goodput, "goodput", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() * r.Tally.SLO.Over / r.Tally.WallS }},
+	{Goodput, "goodput", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() * r.Tally.SLO.Over / r.span() }},
 	{Attainment, "SLO met", "share", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() }},
 
 	{BatchLatency, "batch latency", "s", Lower, 0, 0, func(r *Round) float64 { return r.Tally.BatchLatency.Value() }},
@@ -145,8 +145,12 @@ func (r *Round) perSecond(amount float64) float64 {
 	if r.NOK == 0 {
 		return math.NaN()
 	}
-	return amount / r.Tally.WallS
+	return amount / r.span()
 }
+
+// span is the time that rates are taken over. A schedule's last arrival is followed by
+// an interval like any other, without which one quick request would make a high rate.
+func (r *Round) span() float64 { return max(r.Tally.WallS, r.Tally.OfferedS) }
 
 func (r *Round) perMillion(tokensPerSecond float64) float64 {
 	return 1e6 * positive(r.Tally.CostPerHour) / (tokensPerSecond * time.Hour.Seconds())

@@ -7,6 +7,12 @@ type Tally struct {
 	WallS        float64 `json:"wall_s"`
 	OutputTokens int64   `json:"output_tokens"`
 	Chunks       int64   `json:"chunks"`
+	// OfferedS is the time over which a schedule offered its load. Rates are taken over at least as long.
+	OfferedS float64 `json:"offered_s,omitempty"`
+	// AskedTokens is the sum of the requests' output limits.
+	AskedTokens int64 `json:"asked_tokens,omitempty"`
+	// TextBytes is the size of the output that arrived, whatever the server counted.
+	TextBytes int64 `json:"text_bytes,omitempty"`
 	// Uncounted requests came with no token count, so their chunks were counted.
 	Uncounted int64 `json:"uncounted,omitempty"`
 	// Short requests delivered fewer tokens than asked.
@@ -24,6 +30,7 @@ type Tally struct {
 
 	Prompt        Ratio `json:"prompt,omitzero"`         // prompt tokens over requests
 	Cached        Ratio `json:"cached,omitzero"`         // cached over prompt tokens
+	Collapsed     Ratio `json:"collapsed,omitzero"`      // replies that end in a short loop, over those long enough to tell
 	Steady        Ratio `json:"steady,omitzero"`         // output tokens over seconds
 	Arrivals      Ratio `json:"arrivals,omitzero"`       // intervals between sends over seconds
 	SLO           Ratio `json:"slo,omitzero"`            // requests that met it over all due
@@ -73,7 +80,7 @@ func (h *Histograms) all() []*Histogram {
 
 func (t *Tally) ratios() []*Ratio {
 	return []*Ratio{
-		&t.Prompt, &t.Cached, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
+		&t.Prompt, &t.Cached, &t.Collapsed, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
 		&t.ServerDecode, &t.ClientCPU, &t.BatchLatency, &t.BatchPrefill, &t.BatchDecode,
 	}
 }
@@ -82,6 +89,9 @@ func (t *Tally) add(other Tally) {
 	t.WallS += other.WallS
 	t.OutputTokens += other.OutputTokens
 	t.Chunks += other.Chunks
+	t.OfferedS += other.OfferedS
+	t.AskedTokens += other.AskedTokens
+	t.TextBytes += other.TextBytes
 	t.Uncounted += other.Uncounted
 	t.Short += other.Short
 	t.TimedOut += other.TimedOut
