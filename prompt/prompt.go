@@ -23,6 +23,8 @@ type Prompt struct {
 	Messages []Message
 	// Tools is a dataset row's OpenAI "tools" array.
 	Tools json.RawMessage
+	// Options is a JSON object of a dataset row's own OpenAI-style request options, or nil.
+	Options json.RawMessage
 	// FollowUps are the user's later turns of a conversation.
 	FollowUps []Message
 	// InputTokens is the size aimed at, or 0 for text that is sent as it is.
