@@ -29,19 +29,31 @@ func (v *volley) closedLoop(first []*Shot, alarm *wire.Alarm) {
 	}
 }
 
-// openLoop sends on the pacer's schedule, and returns how many arrivals were
-// still queued when time ran out. The queue is only the distance between the
-// schedule and the clock, so it takes no memory.
-func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (unsent int) {
+// An offer is the load that a schedule offered.
+type offer struct {
+	// seconds includes the interval that follows the last arrival.
+	seconds float64
+	// unsent arrivals were still queued when time ran out.
+	unsent int
+}
+
+// openLoop sends on the pacer's schedule. The queue is only the distance between
+// the schedule and the clock, so it takes no memory.
+func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (offered offer) {
 	defer func() { v.draining(wire.Now()) }()
 	pool := newSlotPool(v.slots, v.plan.Concurrency, v.addSlot)
 	for i := 0; v.plan.Count == 0 || i < v.plan.Count; i++ {
 		offset, stop := v.plan.Pacer.Pace(0, uint64(i))
-		if stop || v.sending.Err() != nil || v.plan.Duration > 0 && offset >= v.plan.Duration {
+		if stop || v.sending.Err() != nil {
 			break
 		}
-		if unsent > 0 {
-			unsent++
+		if v.plan.Duration > 0 && offset >= v.plan.Duration {
+			offered.seconds = v.plan.Duration.Seconds()
+			break
+		}
+		offered.seconds = float64(i+1) / v.plan.Pacer.Rate(0)
+		if offered.unsent > 0 {
+			offered.unsent++
 			continue
 		}
 		var shot *Shot
@@ -54,12 +66,12 @@ func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (unsent int) {
 		alarm.SleepUntil(due)
 		s, freeSince := pool.take()
 		if v.sending.Err() != nil || freeSince > due && v.over() {
-			unsent++
+			offered.unsent++
 			continue
 		}
 		v.flying.Go(func() { pool.give(s, v.converse(s, shot, due, max(due, freeSince))) })
 	}
-	return unsent
+	return offered
 }
 
 // A slotPool lends a bounded number of slots, the most recently used first,

@@ -12,7 +12,7 @@ import (
 type Schedule struct {
 	// Due gives the time of an arrival. It is asked for them in order.
 	Due func(index int) time.Duration
-	// PerSecond is the mean rate.
+	// PerSecond is the mean rate, which is infinite if all arrive at once.
 	PerSecond float64
 }
 

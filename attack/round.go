@@ -87,17 +87,17 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	if late := v.round.Start.Sub(plan.StartAt); !plan.StartAt.IsZero() && late > result.OnTime {
 		v.round.LateS = late.Seconds()
 	}
-	unsent := 0
+	var offered offer
 	if plan.Pacer == nil {
 		v.closedLoop(first, alarm)
 	} else {
-		unsent = v.openLoop(first, alarm)
+		offered = v.openLoop(first, alarm)
 	}
 	v.flying.Wait()
 	if ctx.Err() != nil {
 		return result.Round{}, context.Cause(ctx)
 	}
-	round, err := v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, unsent), context.Cause(v.sending)
+	round, err := v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, offered), context.Cause(v.sending)
 	if errors.Is(err, errHopeless) {
 		round.Notes, err = []string{err.Error()}, nil
 	}

@@ -157,7 +157,12 @@ func (s *scorer) credit(record *result.Request, f flight, seq *targets.Sequence,
 	s.round.NOK++
 	tally.OutputTokens += int64(tokens)
 	tally.Chunks += int64(seq.Chunks)
+	tally.AskedTokens += int64(f.shot.request.MaxTokens)
+	tally.TextBytes += int64(seq.Bytes())
 	tally.Outputs += seq.Hash
+	if collapsed, known := seq.Collapsed(); known {
+		tally.Collapsed.Add(oneIf(collapsed), 1)
+	}
 	if seq.Usage.Output == 0 {
 		tally.Uncounted++
 	}
@@ -230,21 +235,21 @@ func (s *scorer) creditUsage(record *result.Request, usage targets.Usage) {
 }
 
 // finish completes the round's tally and marks. Its values are left to be computed.
-func (s *scorer) finish(cpu, elapsed time.Duration, unsent int) result.Round {
+func (s *scorer) finish(cpu, elapsed time.Duration, offer offer) result.Round {
 	round, tally := &s.round, &s.round.Tally
 	wall := max(s.end, s.start) - s.start
 	tally.WallS = wall.Seconds()
 	tally.ClientCPU.Add(cpu.Seconds(), elapsed.Seconds())
-	tally.Unsent = int64(unsent)
+	tally.Unsent, tally.OfferedS = int64(offer.unsent), offer.seconds
 	if s.plan.SLO != (result.SLO{}) {
-		tally.SLO.Add(0, float64(unsent))
+		tally.SLO.Add(0, float64(offer.unsent))
 	}
 	if window := s.steadyTo - s.steadyFrom; s.steadyFrom > 0 && window > wall/5 && round.NOK > 0 {
 		tally.Steady.Add(s.steadyTokens, window.Seconds())
 	}
 	if s.plan.Pacer != nil {
 		tally.Arrivals.Add(float64(max(0, s.sends-1)), (s.lastSend - s.firstSend).Seconds())
-		round.Overloaded = unsent > max(1, round.NRequests/20) || s.backlog.rising()
+		round.Overloaded = offer.unsent > max(1, round.NRequests/20) || s.backlog.rising()
 	}
 	round.Starved = s.harm.starved(round, s.plan.Pacer != nil)
 	round.Buffered = round.Starved == "" && s.harm.buffered(round)

@@ -91,7 +91,7 @@ func (s *side) attackPlan(ctx context.Context, sc *script) attack.Plan {
 	case trace != nil:
 		whole, deepest = min(cmp.Or(whole, trace.Len()), trace.Len()), trace.Longest()
 		schedule.Due = func(i int) time.Duration { return time.Duration(float64(trace.Offset(i)) / s.plan.Speed) }
-		schedule.PerSecond = float64(whole) / max(1, schedule.Due(whole-1).Seconds())
+		schedule.PerSecond = float64(max(1, whole-1)) / schedule.Due(whole-1).Seconds()
 	case cell.Rate > 0:
 		schedule = attack.Arrivals(cell.Rate, s.plan.ArrivalShape, s.plan.Seed, cmp.Or(whole, int(math.Round(cell.Rate*s.plan.DurationS))+1))
 	}

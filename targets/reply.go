@@ -56,6 +56,7 @@ type Sequence struct {
 	Text []byte
 	IDs  []int
 
+	tail    tail
 	history history
 }
 
@@ -193,6 +194,7 @@ func (r *Reply) endChunk(seq *Sequence) {
 	seq.Chunks++
 	r.chunkOf = seq.Index
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
+	seq.tail.add(r.output)
 	seq.Text = append(seq.Text, r.answer...)
 	r.OnChunk(seq, r.output)
 	r.output, r.answer = r.output[:0], r.answer[:0]

@@ -1,0 +1,51 @@
+package targets
+
+// A tail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
+type tail struct {
+	// ring holds byte i of the output at i modulo its size.
+	ring   [128]byte
+	length int
+}
+
+func (t *tail) add(output []byte) {
+	for len(output) > 0 {
+		n := copy(t.ring[t.length%len(t.ring):], output)
+		t.length, output = t.length+n, output[n:]
+	}
+}
+
+// fromEnd returns the byte that i others follow.
+func (t *tail) fromEnd(i int) byte { return t.ring[(t.length-1-i)%len(t.ring)] }
+
+// loopLength returns how many of the last bytes repeat with a period.
+func (t *tail) loopLength(period int) int {
+	n := period
+	for n < min(t.length, len(t.ring)) && t.fromEnd(n) == t.fromEnd(n-period) {
+		n++
+	}
+	return n
+}
+
+// Bytes is the size of all output: text, reasoning and tool arguments.
+func (s *Sequence) Bytes() int { return s.tail.length }
+
+// Collapsed reports whether the output ends in a short loop, as that of a broken
+// model does, and whether it is long enough to tell.
+func (s *Sequence) Collapsed() (collapsed, known bool) {
+	const (
+		shortestOutput = 8
+		fewestRepeats  = 4
+		// A loop must fill half of the output, within these bounds, so that indentation or an ellipsis is none.
+		shortestLoop, longLoop = 6, 48
+	)
+	if s.Bytes() < shortestOutput {
+		return false, false
+	}
+	enough := max(shortestLoop, min(s.Bytes()/2, longLoop))
+	for period := 1; period*fewestRepeats <= len(s.tail.ring); period++ {
+		if s.tail.loopLength(period) >= max(enough, period*fewestRepeats) {
+			return true, true
+		}
+	}
+	return false, true
+}

@@ -1,0 +1,41 @@
+package targets
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestCollapsedOutputHoweverItIsCut(t *testing.T) {
+	const prose = " the old cat saw one red fox run far off and did not ask why but sat out all day"
+	for text, want := range map[string]bool{
+		"!!!!!!!!":                           true,
+		"The!!!!!!!":                         true,
+		strings.Repeat(" the", 8):            true,
+		strings.Repeat(" a b", 4):            true,
+		strings.Repeat("\x00", 300):          true,
+		strings.Repeat("\ufffd", 8):          true,
+		strings.Repeat("I am a model. ", 20): true,
+		prose + strings.Repeat("!", 64):      true,
+		strings.Repeat(prose, 9):             false,
+		prose + "......":                     false,
+		"Well, well, well.":                  false,
+		"def f(rows):\n    for row in rows:\n        if row:\n            ": false,
+	} {
+		for _, size := range []int{1, 3, 127, 1000} {
+			var seq Sequence
+			for piece := range slices.Chunk([]byte(text), size) {
+				seq.tail.add(piece)
+			}
+			if got, known := seq.Collapsed(); got != want || !known || seq.Bytes() != len(text) {
+				t.Errorf("%.40q in pieces of %d: collapsed %t, known %t, %d bytes; want %t, true, %d",
+					text, size, got, known, seq.Bytes(), want, len(text))
+			}
+		}
+	}
+	var short Sequence
+	short.tail.add([]byte("!!!"))
+	if _, known := short.Collapsed(); known {
+		t.Error("three bytes were judged, want them too short to tell")
+	}
+}
