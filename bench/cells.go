@@ -45,7 +45,7 @@ func (s *side) prepare(ctx context.Context) error {
 }
 
 func (s *side) addCell(ctx context.Context, cell result.Cell) error {
-	if err := s.checkLoad(cell); err != nil {
+	if err := cmp.Or(s.checkLoad(cell), s.checkData(cell)); err != nil {
 		return err
 	}
 	sp := &speaker{side: s, cell: cell, warmSource: smallTalk}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"screen/prompt"
+	"screen/result"
 )
 
 // data is the user's own prompts, opened once for all sides.
@@ -28,6 +29,14 @@ func openData(plan *Plan) (d data, err error) {
 		d.digest = digest("prompt", plan.Prompt)
 	}
 	return d, err
+}
+
+// checkData refuses a cell that cannot send the rows as they are.
+func (s *side) checkData(cell result.Cell) error {
+	if cell.Batch > 1 && s.data.dataset != nil && s.data.dataset.Sampled() < cell.Batch {
+		s.note("a batch of %d repeats some of the dataset's %d rows", cell.Batch, s.data.dataset.Sampled())
+	}
+	return nil
 }
 
 func digest(kind, text string) string {

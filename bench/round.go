@@ -24,6 +24,8 @@ type turn struct {
 	startAt time.Time
 	// observe, if set, sees each request as it ends.
 	observe func(*result.Request)
+	// review, if set, may mark the round before it is saved.
+	review func(*result.Round)
 }
 
 func newTurn(cell result.Cell, repeat int) turn {
@@ -33,6 +35,7 @@ func newTurn(cell result.Cell, repeat int) turn {
 // measure runs one round and saves it.
 func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	sc := s.speakers[t.cell].script(t.tags)
+	sc.repeat = t.repeat
 	if err := s.setCache(ctx, sc); err != nil {
 		return result.Round{}, s.explain(err)
 	}
@@ -67,6 +70,9 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	}
 	if s.plan.UsesCache() && audit.silentOnCache > 0 {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
+	}
+	if t.review != nil {
+		t.review(&round)
 	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(sc, &round)...)

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 
 	"screen/attack"
@@ -29,6 +28,9 @@ type script struct {
 	*speaker
 	source prompt.Source
 	tags   uint64 // the serial of the first
+	repeat int
+	// outputs, if set, gives the lengths of a range.
+	outputs func(index int) int
 	// primed, if above 0, is how many prompts there are before they come round again.
 	primed int
 	// intended sums the sizes aimed at, over the prompts built.
@@ -37,6 +39,9 @@ type script struct {
 
 func (sp *speaker) script(tags uint64) *script {
 	sc := &script{speaker: sp, source: sp.source, tags: tags}
+	if sp.cell.OutputMax > 0 {
+		sc.outputs = prompt.Lengths(sp.cell.Output, sp.cell.OutputMax, sp.plan.Seed, 1)
+	}
 	if sp.replay != nil {
 		sc.source = sp.replay(prompt.Tag(tags))
 	}
@@ -60,7 +65,7 @@ func (sc *script) prompt(index int) (prompt.Prompt, error) {
 	if sc.primed > 0 {
 		index %= sc.primed
 	}
-	p, err := sc.source(sc.plan.wholeIndex(index), tag)
+	p, err := sc.source(sc.firstPrompt()+sc.plan.wholeIndex(index), tag)
 	return sc.withImage(p, unique), err
 }
 
@@ -79,8 +84,8 @@ func (sc *script) ask(index int) (targets.Ask, error) {
 		ask.Prompts = append(ask.Prompts, p)
 	}
 	ask.MaxTokens = cmp.Or(sc.cell.Output, ask.Prompts[0].OutputTokens, DefaultOutputTokens)
-	if spread := sc.cell.OutputMax - sc.cell.Output; spread > 0 {
-		ask.MaxTokens += rand.New(rand.NewPCG(sc.plan.Seed, uint64(sc.plan.wholeIndex(index)))).IntN(spread + 1)
+	if sc.outputs != nil {
+		ask.MaxTokens = sc.outputs(sc.start(prompt.RangeSteps, 1) + sc.plan.wholeIndex(index))
 	}
 	return ask, nil
 }

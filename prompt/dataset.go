@@ -121,7 +121,11 @@ func (d *Dataset) Digest() string { return d.digest.String() }
 // up to that many turns.
 func (d *Dataset) Source(seed uint64, turns int) Source {
 	sample := d.sample
-	order := newRandom(seed).Perm(len(sample))
+	steps := make([]step, len(sample))
+	for i, r := range sample {
+		steps[i] = step{i, r.bytes, r.bytes}
+	}
+	order := walk(steps, newRandom(seed))
 	return func(index int, tag string) (Prompt, error) {
 		r := sample[order[uint(index)%uint(len(order))]]
 		first, p := r.single, Prompt{Tools: r.tools}

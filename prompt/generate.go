@@ -170,8 +170,9 @@ func (g *generator) rangeSource(sc *scale) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	lengths := Lengths(g.Tokens, g.MaxTokens, g.Seed, 0)
 	return g.source(func(index int) (int, layout) {
-		tokens := g.Tokens + int(mix(g.Seed, uint64(index))%uint64(g.MaxTokens-g.Tokens+1))
+		tokens := lengths(index)
 		opening, body := g.split(tokens)
 		return tokens, layout{system, r.extent(opening), r.extent(body)}
 	}), nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -170,6 +171,10 @@ func (w *workloadFlags) build(progress bench.Progress) (*bench.Plan, error) {
 	p.DurationS = w.duration.Seconds()
 	var err error
 	p.Cells, err = w.grid()
+	hasRange := func(c result.Cell) bool { return c.InputMax > 0 || c.OutputMax > 0 }
+	if p.Dataset != "" || slices.ContainsFunc(p.Cells, hasRange) {
+		p.Rounds = result.Walking
+	}
 	return p, err
 }
 
