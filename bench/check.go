@@ -144,7 +144,7 @@ func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) e
 			if r.Error != "" {
 				found = failed("%s", r.Error)
 			} else if !c.Passes(r.Output) {
-				found = failed("expected %q, got %.120q", c.Expect, strings.TrimSpace(r.Output))
+				found = failed("expected %q, got %.120q", c.Expect, strings.TrimSpace(s.Secrets.Hide(r.Output)))
 			}
 		}
 		if round, err := s.measure(ctx, t); err == nil && round.Tally.TimedOut > 0 {

@@ -77,7 +77,7 @@ func (e *experiment) addSide(subject Subject) error {
 		ID: newID(), Label: subject.Label, Time: time.Now().Round(time.Microsecond),
 		Tool: "screen", Version: e.Version, Clock: wire.Clock, Command: e.CommandLine, Pins: e.Pins, Shard: plan.Shard,
 		Config: result.Config{
-			Workload: plan.Workload, Model: subject.Model, Serve: e.Secrets.Hide(subject.Command),
+			Workload: plan.Workload, Model: e.Secrets.Hide(subject.Model), Serve: e.Secrets.HideCommand(subject.Command),
 			Temperature: plan.Sampling.Temperature, TopP: plan.Sampling.TopP, ExtraBody: e.Secrets.HideJSON(subject.ExtraBody),
 			Warmup: plan.Warmup, Repeat: plan.Repeat, TimeoutS: plan.timeouts(0).Total.Seconds(), SLO: plan.SLO,
 		},

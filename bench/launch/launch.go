@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"time"
 
+	"screen/redact"
 	"screen/result"
 )
 
@@ -28,7 +29,7 @@ type Spec struct {
 	Timeout  time.Duration
 	// Ready reports whether the server can take requests.
 	Ready   func(context.Context) bool
-	Secrets result.Secrets
+	Secrets redact.Secrets
 }
 
 // A Server is a running command with all its children.
@@ -67,7 +68,7 @@ func Start(ctx context.Context, spec Spec) (*Server, error) {
 	if Listening(spec.HostPort) {
 		return nil, fmt.Errorf("%s is in use, so another server would be measured; stop that one, or use {port} with no URL", spec.HostPort)
 	}
-	log, output, err := newLog(spec.LogPath, spec.Secrets)
+	log, output, err := newLog(spec.LogPath, spec.Secrets.ForLogOf(spec.Command))
 	if err != nil {
 		return nil, err
 	}
@@ -167,9 +168,10 @@ func eventually(limit time.Duration, condition func() bool) bool {
 
 // Hook runs a command to its end, with its output going to show and none to
 // stdout. runFile, if any, is its $1 and $SCREEN_RUN_FILE.
-func Hook(ctx context.Context, command, runFile string, secrets result.Secrets, show func(line string)) error {
+func Hook(ctx context.Context, command, runFile string, secrets redact.Secrets, show func(line string)) error {
 	cmd := shell(command, runFile)
 	cmd.Env = append(os.Environ(), "SCREEN_RUN_FILE="+runFile)
+	secrets.AddCommand(command) // its files of keys may be new
 	lines, output, err := followLines(secrets, show)
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"screen/result"
+	"screen/redact"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 type follower struct{ done chan struct{} }
 
 // followLines returns the end of the pipe that the command writes to.
-func followLines(secrets result.Secrets, each func(line string)) (follower, *os.File, error) {
+func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.File, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return follower{}, nil, err
@@ -31,12 +31,19 @@ func followLines(secrets result.Secrets, each func(line string)) (follower, *os.
 	go func() {
 		defer close(f.done)
 		defer r.Close()
+		var held string // where a line is cut, the possible start of a secret
 		for lines := bufio.NewReaderSize(r, maxLine); ; {
-			line, _, err := lines.ReadLine()
+			piece, cut, err := lines.ReadLine()
 			if err != nil {
 				return
 			}
-			each(secrets.HideFound(string(line)))
+			line := held + string(piece)
+			end := len(line)
+			if cut {
+				end -= secrets.Undecided(line)
+			}
+			held = line[end:]
+			each(secrets.HideInLog(line[:end]))
 		}
 	}()
 	return f, w, nil
@@ -57,7 +64,7 @@ type log struct {
 	last []string
 }
 
-func newLog(path string, secrets result.Secrets) (*log, *os.File, error) {
+func newLog(path string, secrets redact.Secrets) (*log, *os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot keep the server's log: %w", err)

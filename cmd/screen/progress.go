@@ -10,6 +10,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"screen/redact"
 	"screen/report"
 	"screen/result"
 )
@@ -124,11 +125,11 @@ func (p *progress) stop() {
 // A narrator shows generated text as it comes, in place of the bar.
 type narrator struct {
 	progress *progress
-	secrets  *result.Secrets
+	secrets  *redact.Secrets
 	held     string // it may turn out to begin a secret
 }
 
-func (p *progress) narrate(secrets *result.Secrets) io.Writer {
+func (p *progress) narrate(secrets *redact.Secrets) io.Writer {
 	p.width = 0
 	return &narrator{progress: p, secrets: secrets}
 }

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
-	shellquote "github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
@@ -19,6 +17,7 @@ import (
 
 	"screen/attack/wire"
 	"screen/bench"
+	"screen/redact"
 	"screen/result"
 	"screen/targets"
 )
@@ -91,9 +90,12 @@ func (s *serverFlags) only(a *app) (bench.Subject, error) {
 
 // subject combines one server's own flags with the common ones.
 func (s *serverFlags) subject(a *app, own subjectFlags, urlFlag string) (subject bench.Subject, err error) {
-	for _, text := range []string{own.command, own.extraBody, s.extraBody, s.provenance.Before, s.provenance.After} {
-		a.secrets.AddFound(text)
+	a.secrets.AddEnvironment(os.Environ())
+	for _, command := range []string{own.command, s.provenance.Before, s.provenance.After} {
+		a.secrets.AddCommand(command)
 	}
+	a.secrets.AddJSON(s.extraBody)
+	a.secrets.AddJSON(own.extraBody)
 	subject = bench.Subject{
 		Label: own.label, Command: own.command, Model: cmp.Or(own.model, s.model),
 		StartupTimeout: s.startupTimeout, Wire: s.wire,
@@ -120,12 +122,12 @@ func (s *serverFlags) subject(a *app, own subjectFlags, urlFlag string) (subject
 	return subject, nil
 }
 
-func (s *serverFlags) header(secrets *result.Secrets) (http.Header, error) {
+func (s *serverFlags) header(secrets *redact.Secrets) (http.Header, error) {
 	header := http.Header{}
 	for _, line := range s.headers {
 		name, text, found := strings.Cut(line, ":")
 		name, text = strings.TrimSpace(name), strings.TrimSpace(text)
-		secrets.Add(text)
+		secrets.AddHeader(name, text)
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {
 			return nil, errors.New("a --header is not one line like 'Name: value'")
 		}
@@ -164,12 +166,8 @@ func mergeBodies(common, own string) (merged json.RawMessage, err error) {
 // lab must be made after the subjects, whose secrets it hides.
 func (a *app) lab(progress bench.Progress, provenance bench.Provenance) *bench.Lab {
 	a.begun = true
-	words := slices.Clone(a.args)
-	for i, word := range words {
-		words[i] = a.secrets.HideFound(word)
-	}
 	return &bench.Lab{
 		Store: a.store, Progress: progress, Secrets: &a.secrets, Ports: localPorts, Provenance: provenance,
-		Version: programVersion(), CommandLine: shellquote.Join(append([]string{a.name}, words...)...),
+		Version: programVersion(), CommandLine: a.commandLine(),
 	}
 }

@@ -1,0 +1,153 @@
+package redact
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func knowing(keys ...string) (s Secrets) {
+	for _, key := range keys {
+		s.Add(key)
+	}
+	return s
+}
+
+// each checks that hide turns each text into its value, or leaves it alone if that is empty.
+func each(t *testing.T, hide func(string) string, cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
+		if want == "" {
+			want = text
+		}
+		if got := hide(text); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func message(s Secrets) func(string) string {
+	return func(text string) string { return s.Message(errors.New(text)) }
+}
+
+func TestKeyIsHiddenInEverySpelling(t *testing.T) {
+	each(t, knowing(`s3/cr+et&"é`).Hide, map[string]string{
+		`(s3/cr+et&"é)`:                  "([redacted])",
+		`s3%2Fcr%2Bet%26%22%C3%A9`:       Mark,
+		`s3%2fcr%20et%26%22%c3%a9`:       Mark,
+		`s3%252Fcr et&"é`:                Mark,
+		`s3\/cr\u002Bet\u0026\\\"\u00e9`: Mark,
+		`s3/cr+et&amp;&#34;é`:            Mark,
+		`s3/cr-et&"é`:                    "",
+	})
+}
+
+func TestOverlappingKeysLeaveNoRest(t *testing.T) {
+	each(t, knowing("hunter22", "er22-extra", "redacted").Hide, map[string]string{"a hunter22-extra b": "a [redacted] b"})
+}
+
+func TestAddingToACopyLeavesTheOriginal(t *testing.T) {
+	original := slices.Grow(knowing("hunter22"), 10)
+	one, other := original, original
+	one.Add("a-much-longer-key-1")
+	other.Add("a-much-longer-key-2")
+	const text = "hunter22 a-much-longer-key-1 a-much-longer-key-2"
+	each(t, original.Hide, map[string]string{text: "[redacted] a-much-longer-key-1 a-much-longer-key-2"})
+	each(t, one.Hide, map[string]string{text: "[redacted] [redacted] a-much-longer-key-2"})
+}
+
+func TestOrdinaryKeyIsHiddenOnlyAsAWordOfAMessage(t *testing.T) {
+	s := knowing("llama", "1", "deepseek")
+	each(t, message(s), map[string]string{
+		"invalid key: llama.":                         "invalid key: [redacted].",
+		"Bearer%20llama, \x1b[1mllama":                "Bearer%20[redacted], \x1b[1m[redacted]",
+		"HTTP 401 from 127.0.0.1: bad key 1":          "HTTP 401 from 127.0.0.1: bad key [redacted]",
+		"llama-3-8b llama:8b /srv/llama/m llama.cpp":  "",
+		"ollama meta-llama deepseek-r1 http://llama/": "",
+	})
+	each(t, s.Hide, map[string]string{"1 llama, deepseek-r1": "", "use deepseek": "use [redacted]"})
+}
+
+func TestHeadersAreKeysByNameOrByValue(t *testing.T) {
+	var s Secrets
+	for _, line := range []string{
+		"X-Priority: 1", "Content-Type: application/json", "X-Team: core", "X-Colour: blue", "X-Route: llama-3-8b",
+		"X-Auth: abc", "X-Thing: my-own-phrase", "X-Other: a1b2c3d4", "Cookie: a=hunter22; b=hunter33",
+		"Authorization: Basic bWU6aHVudGVyNDQ=",
+	} {
+		name, value, _ := strings.Cut(line, ":")
+		s.AddHeader(name, value)
+	}
+	each(t, message(s), map[string]string{
+		"1 blue core sent application/json to llama-3-8b":       "",
+		"abc my-own-phrase a1b2c3d4 hunter22 hunter33 hunter44": strings.TrimSpace(strings.Repeat(Mark+" ", 6)),
+	})
+}
+
+func TestURLs(t *testing.T) {
+	each(t, URLs, map[string]string{
+		"see https://me:p@ss@host/v1?a=b&c#d.": "see https://[redacted]@host/v1?a=[redacted]&[redacted].",
+		"http://me:p/ss@host and s3://k@b":     "http://[redacted]@host and s3://[redacted]@b",
+		"http://host:80/@cf/model, why?":       "",
+		"http://[redacted]@h?a=[redacted]":     "",
+	})
+}
+
+func TestAddressesThatDifferByAnIDStayApart(t *testing.T) {
+	var s Secrets
+	a, b := "http://host/0123456789abcdef0/x", "http://host/0123456789abcdef1/x"
+	for _, address := range []string{a, b} {
+		u, _ := url.Parse(address)
+		s.AddURL(u)
+	}
+	if a, b = s.Hide(a), s.Hide(b); a == b || strings.Contains(a+b, "0123456789") {
+		t.Errorf("got %s and %s, want two addresses without their IDs", a, b)
+	}
+}
+
+func TestLogLines(t *testing.T) {
+	var s Secrets
+	s.AddEnvironment([]string{
+		"HF_TOKEN=hunter11", "API_KEY_PROD=hunter12", "PGPASSWORD=hunter13", "INDEX=https://hunter14@host",
+		"USE_AUTH=1", "MAX_TOKENS=4096", "PWD=/home/me", "SSH_AUTH_SOCK=/tmp/agent.1", "TOKENIZERS_PARALLELISM=false",
+	})
+	each(t, s.HideInLog, map[string]string{
+		"hunter11 hunter12 hunter13 hunter14":            "[redacted] [redacted] [redacted] [redacted]",
+		"1 4096 /home/me /tmp/agent.1 false":             "",
+		"Args(api_key='hunter22', ssl_password=None)":    "Args(api_key='[redacted]', ssl_password=None)",
+		"args: {'api_key': ['hunter22', 'hunter33']}":    "args: {'api_key': [[redacted]]}",
+		`{\"hf_token\": \"hunter22\"}`:                   `{\"hf_token\": \"[redacted]\"}`,
+		"+ serve --api-key hunter22,hunter33 --port 1":   "+ serve --api-key [redacted] --port 1",
+		"> Authorization: token hunter22":                "> Authorization: token [redacted]",
+		"GET /v1/models?key=hunter22&n=1":                "GET /v1/models?key=[redacted]&n=1",
+		"EOS token = 128009 '<|eot|>', eos_token='</s>'": "",
+		"first token: 12.5 ms; unknown key: rope":        "",
+		"--max-tokens 5 --api-key $KEY --no-auth --port": "",
+	})
+}
+
+func TestLongMessageKeepsItsRemedyAndNoPartOfASecret(t *testing.T) {
+	got := message(knowing("hunter22"))(strings.Repeat("hunter22\n", 500) + "do this")
+	if strings.ContainsAny(got, "\n2") || !strings.HasSuffix(got, "do this") || len(got) > 600 {
+		t.Errorf("got %q, want one short line with the remedy and no key", got)
+	}
+}
+
+func TestJSONLosesItsKeysAndNothingElse(t *testing.T) {
+	s := knowing("hunter22", "llama")
+	each(t, func(text string) string { return string(s.HideJSON([]byte(text))) }, map[string]string{
+		` {"a": [{"b": {"Authorization": "x y"}}], "token": "t"}`: `{"a": [{"b": {"Authorization": "[redacted]"}}], "token": "[redacted]"}`,
+		`{"credentials":{"u":["me"],"n":123456},"n":123456}`:      `{"credentials":{"u":["[redacted]"],"n":"[redacted]"},"n":123456}`,
+		`{"extra_headers":{"X-A":"b"},"apiKey":123456}`:           `{"extra_headers":{"X-A":"[redacted]"},"apiKey":"[redacted]"}`,
+		`[{"name":"HF_TOKEN","value":"t"},["--api-key","k"]]`:     `[{"name":"HF_TOKEN","value":"[redacted]"},["--api-key","[redacted]"]]`,
+		`{"hunter22":"a hunter22","u":"http://k@h/?q=k"}`:         `{"[redacted]":"a [redacted]","u":"http://[redacted]@h/?q=[redacted]"}`,
+		`"x --api-key k"`: `"x --api-key [redacted]"`,
+
+		`{"max_tokens":5,"stop_token_ids":[128009],"top_k":1,"chat_template_kwargs":{"bos_token":"<s>"}}`:    "",
+		`{"tokens":123456789,"token":50256,"ms_per_token":1.50,"token_usage":{"all":123456789},"pass":1319}`: "",
+		`{"sort_key":"latency","arch":"llama","commit":"0123456789abcdef0123","api_key":null,"auth":""}`:     "",
+		`{"schema":{"properties":{"password":{"type":"string"}}},"tags":[{"key":"a","value":"\u00e9"}]}`:     "",
+	})
+}

@@ -1,0 +1,97 @@
+package redact
+
+import (
+	"net/url"
+	"os"
+	"strings"
+)
+
+// HideInLog hides the secrets in a line that another program printed. That program
+// may have keys of its own, so a value that the line gives to a key's name goes too.
+func (s Secrets) HideInLog(line string) string { return s.hide(hideNamed(line), inMessages) }
+
+func hideNamed(text string) string { return URLs(replace(text, namedKeys(text))) }
+
+var (
+	// nameInText ends where the value starts: after "--name ", "name=", "name: " or a quoted name and its colon.
+	nameInText = lazyRegexp(`(?:^|[\s"'])--([\w-]+) +|([A-Za-z][\w-]*)\\?["']? ?[=:] *`)
+	// valueInText takes in a scheme such as Bearer, and a whole list.
+	valueInText = lazyRegexp(`^(?:(?i:bearer|basic|token) +)?` +
+		`(?:\[([^\]]*)\]|\\?"([^"]*?)\\?"|'([^']*)'|([^\s"'\\,;&|(){}\[\]]+(?:,[^\s"'\\,;&|(){}\[\]=:]+)*))`)
+)
+
+// namedKeys finds the values that free text gives to keys' names.
+func namedKeys(text string) (found []span) {
+	for _, at := range nameInText().FindAllStringSubmatchIndex(text, -1) {
+		start, end := firstGroup(at)
+		name, rest := text[start:end], at[1]
+		if role := roleOf(name); role != credential && role != nearKey {
+			continue
+		}
+		start, end = firstGroup(valueInText().FindStringSubmatchIndex(text[rest:]))
+		value := text[rest+start : rest+end]
+		// "unknown key: name" is a sentence, and "--auth --port" two flags.
+		sentence := isOrdinary(value) && strings.HasSuffix(text[:rest], ": ") && (name == "key" || name == "token")
+		noValue := strings.HasPrefix(value, "--") || strings.HasPrefix(value, "$")
+		hidden := strings.HasPrefix(text[rest:], Mark)
+		if namesKey(name, value) && !sentence && !noValue && !hidden {
+			found = append(found, span{rest + start, rest + end, Mark})
+		}
+	}
+	return found
+}
+
+// firstGroup returns the bounds of the first group that took part in a match, or else zeros.
+func firstGroup(match []int) (start, end int) {
+	for i := 2; i < len(match); i += 2 {
+		if match[i] >= 0 {
+			return match[i], match[i+1]
+		}
+	}
+	return 0, 0
+}
+
+// addFound adds the keys that free text names as such, or has in a URL.
+func (s *Secrets) addFound(text string) {
+	for _, at := range namedKeys(text) {
+		s.Add(text[at.start:at.end])
+	}
+	for _, address := range urlInText().FindAllString(text, -1) {
+		if u, err := url.Parse(address); err == nil {
+			s.AddURL(u)
+		}
+	}
+}
+
+// AddEnvironment adds the keys among the variables, which every command that is started inherits.
+func (s *Secrets) AddEnvironment(variables []string) {
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		switch role := roleOf(name); {
+		case role == keyFile, role == credential && filePath().MatchString(value):
+			s.addKeyFile(value)
+		case namesKey(name, value):
+			s.Add(value)
+		case strings.Contains(value, "://") && strings.ContainsAny(value, "@?"):
+			s.addFound(value)
+		}
+	}
+}
+
+func (s *Secrets) addKeyFile(path string) {
+	for line := range strings.Lines(smallFile(path)) {
+		if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "-----") {
+			s.Add(line)
+		}
+	}
+}
+
+// smallFile is empty unless path is a plain file of the size of a list of keys. Reading a pipe would empty it.
+func smallFile(path string) string {
+	const limit = 64 << 10
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return ""
+	}
+	content, _ := os.ReadFile(path) // what this program cannot read, its commands cannot either
+	return string(content)
+}
