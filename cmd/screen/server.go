@@ -168,6 +168,6 @@ func (a *app) lab(progress bench.Progress, provenance bench.Provenance) *bench.L
 	a.begun = true
 	return &bench.Lab{
 		Store: a.store, Progress: progress, Secrets: &a.secrets, Ports: localPorts, Provenance: provenance,
-		Version: programVersion(), CommandLine: a.commandLine(),
+		Version: programVersion(), CommandLine: a.recordedCommand(),
 	}
 }

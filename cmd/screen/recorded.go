@@ -10,8 +10,8 @@ import (
 	"screen/redact"
 )
 
-// commandLine is what the user typed, with each value as its flag's role allows it to be stored.
-func (a *app) commandLine() string {
+// recordedCommand is what the user typed, with each value as its flag's role allows it to be stored.
+func (a *app) recordedCommand() string {
 	cmd, args, _ := a.rootCommand().Find(a.args) // these arguments have been accepted already
 	words := strings.Fields(cmd.CommandPath())
 	_ = cmd.Flags().ParseAll(args, func(flag *pflag.Flag, value string) error {
