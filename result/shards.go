@@ -2,9 +2,12 @@ package result
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
 )
 
 // lateShare of a round's length is how far apart its shards may start.
@@ -15,7 +18,7 @@ const OnTime = 50 * time.Millisecond
 
 // MergeShards replaces each set of shards by the one run that they measured
 // together, and leaves other runs as they are. A set with a shard missing,
-// doubled, unfinished or late gives a Failed run that says so.
+// doubled, unfinished, late or set up otherwise gives a Failed run that says so.
 func MergeShards(runs []*Run) []*Run {
 	var sets [][]*Run
 	for _, run := range runs {
@@ -45,8 +48,16 @@ func mergeSet(set []*Run) *Run {
 	whole := *shards[0]
 	whole.Shard, whole.Shards, whole.Rounds, whole.Checks = nil, len(shards), nil, nil
 	whole.Notes = append(slices.Clone(whole.Notes), fmt.Sprintf("merged from %d shards", len(shards)))
+	var urls []string
 	for _, shard := range shards {
 		whole.Checks = append(whole.Checks, shard.Checks...)
+		if !slices.Contains(urls, shard.Config.BaseURL) {
+			urls = append(urls, shard.Config.BaseURL)
+		}
+	}
+	// One service may have an address for each machine, so these are listed rather than refused.
+	if whole.Config.BaseURL = strings.Join(urls, ", "); len(urls) > 1 {
+		whole.Notes = append(whole.Notes, "the shards loaded different URLs, whose figures are pooled: "+whole.Config.BaseURL)
 	}
 	for _, first := range shards[0].Rounds {
 		var parts []Round
@@ -78,7 +89,7 @@ func oneOfEach(set []*Run) (shards []*Run, problems []string) {
 	count := set[0].Shard.Count
 	for index := range count {
 		found := slices.DeleteFunc(slices.Clone(set), func(r *Run) bool { return r.Shard.Index != index })
-		problem := ""
+		var problem string
 		switch {
 		case len(found) == 0:
 			problem = "is missing"
@@ -88,6 +99,8 @@ func oneOfEach(set []*Run) (shards []*Run, problems []string) {
 			problem = "is " + string(found[0].Status)
 		case found[0].Fingerprint != set[0].Fingerprint:
 			problem = "ran another workload"
+		default:
+			problem = otherSetUp(&found[0].Config, &set[0].Config)
 		}
 		if problem != "" {
 			problems = append(problems, fmt.Sprintf("shard %d/%d %s", index, count, problem))
@@ -95,6 +108,31 @@ func oneOfEach(set []*Run) (shards []*Run, problems []string) {
 		shards = append(shards, found[:min(len(found), 1)]...)
 	}
 	return shards, problems
+}
+
+// otherSetUp says why a shard's figures cannot be added to the first's, if that is so.
+func otherSetUp(shard, first *Config) string {
+	var other string
+	switch {
+	case shard.Model != first.Model:
+		other = fmt.Sprintf("model (%q, not %q)", shard.Model, first.Model)
+	case !jsonpatch.Equal(orEmpty(shard.ExtraBody), orEmpty(first.ExtraBody)):
+		other = "extra body"
+	case shard.SLO != first.SLO:
+		other = "SLO"
+	case shard.Temperature != first.Temperature || !reflect.DeepEqual(shard.TopP, first.TopP):
+		other = "sampling"
+	default:
+		return ""
+	}
+	return "has another " + other + "; give all shards the same flags, or give unlike ones another --label"
+}
+
+func orEmpty(object []byte) []byte {
+	if len(object) == 0 {
+		return []byte("{}")
+	}
+	return object
 }
 
 // together makes one round of several that ran side by side.
@@ -115,7 +153,10 @@ func together(parts []Round) Round {
 			round.Requests = append(round.Requests, request)
 		}
 	}
-	round.Tally.WallS = end.Sub(round.Start).Seconds()
+	round.Tally.WallS, round.Tally.OfferedS = end.Sub(round.Start).Seconds(), 0
+	for _, part := range parts {
+		round.Tally.OfferedS = max(round.Tally.OfferedS, part.Tally.OfferedS)
+	}
 	// Rates measured side by side add up, where Pool averaged them.
 	round.Tally.Steady, round.Tally.Arrivals = Ratio{}, Ratio{}
 	for _, sum := range []struct {
