@@ -11,12 +11,13 @@ import (
 
 	"screen/attack"
 	"screen/attack/wire"
+	"screen/prompt"
 	"screen/result"
 	"screen/targets"
 )
 
 // DefaultOutputTokens applies where neither a flag nor the data gives a length.
-const DefaultOutputTokens = 256
+const DefaultOutputTokens = prompt.DefaultOutputTokens
 
 // A Plan is the work to give a server. Sweeps, comparisons and searches share it.
 type Plan struct {
@@ -25,7 +26,10 @@ type Plan struct {
 	Cells []result.Cell
 	// At most one of these replaces the generated prompts.
 	Dataset, Trace, Prompt string
-	ImageSize              image.Point
+	// IgnoreFields are left out of the rows of either file. TraceUnit is that of prompt.TraceOptions.
+	IgnoreFields []string
+	TraceUnit    string
+	ImageSize    image.Point
 	// ArrivalShape is that of attack.Arrivals.
 	ArrivalShape float64
 

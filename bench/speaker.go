@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"screen/attack"
 	"screen/prompt"
@@ -83,11 +82,21 @@ func (sc *script) ask(index int) (targets.Ask, error) {
 		}
 		ask.Prompts = append(ask.Prompts, p)
 	}
-	ask.MaxTokens = cmp.Or(sc.cell.Output, ask.Prompts[0].OutputTokens, DefaultOutputTokens)
-	if sc.outputs != nil {
-		ask.MaxTokens = sc.outputs(sc.start(prompt.RangeSteps, 1) + sc.plan.wholeIndex(index))
-	}
+	ask.MaxTokens = sc.outputTokens(ask.Prompts, sc.plan.wholeIndex(index))
 	return ask, nil
+}
+
+// outputTokens returns the length for the request at a place in the whole round.
+// A batch has one length, so it gets the mean of its rows'.
+func (sc *script) outputTokens(prompts []prompt.Prompt, wholeIndex int) int {
+	if sc.outputs != nil {
+		return sc.outputs(sc.start(prompt.RangeSteps, 1) + wholeIndex)
+	}
+	total := 0
+	for _, p := range prompts {
+		total += cmp.Or(sc.cell.Output, p.OutputTokens, DefaultOutputTokens)
+	}
+	return total / len(prompts)
 }
 
 // shot builds the index-th request, and arranges for the turns that follow it.
@@ -110,9 +119,8 @@ func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*
 	shot.Index, shot.Turn, shot.Show = index, turn, sc.plan.Show
 	if continues {
 		shot.Next = func(answer string) (*attack.Shot, error) {
-			p.Messages = append(slices.Clip(p.Messages), prompt.Message{Role: "assistant", Text: answer}, p.FollowUps[0])
-			p.FollowUps = p.FollowUps[1:]
-			ask.Prompts = []prompt.Prompt{p}
+			ask.Prompts = []prompt.Prompt{p.Continued(answer)}
+			ask.MaxTokens = sc.outputTokens(ask.Prompts, index)
 			return sc.turn(ctx, ask, index, turn+1)
 		}
 	}

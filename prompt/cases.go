@@ -99,5 +99,18 @@ func parseCase(r record) (Case, error) {
 	case flag != "" && flag != "false" && flag != "no" && flag != "0":
 		return c, errors.New(`the case has a text under both "expect" and "contains"; keep one`)
 	}
-	return c, r.unambiguous(question.key, expect.key, "contains")
+	if err := r.unambiguous(question.key, expect.key, "contains"); err != nil {
+		return c, err
+	}
+	parsed, err := parseRow(r.without(expect.key, "contains", "name").without(answerKeys...), nil)
+	if err != nil {
+		return c, err
+	}
+	asked := parsed.single
+	if len(asked.Messages) != 1 || asked.Messages[0].Raw != nil || asked.Options != nil || parsed.tools != nil {
+		return c, errors.New("a case is one text, without a system prompt, images, tools or request options; " +
+			"remove those, and give options with --extra-body")
+	}
+	c.Prompt = asked.Messages[0].Text
+	return c, nil
 }

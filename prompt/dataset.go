@@ -1,46 +1,36 @@
 package prompt
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 )
 
-const (
-	// maxSampleBytes bounds the rows that a Dataset holds.
-	maxSampleBytes = 32 << 20
-	// rowBytes and messageBytes are what rows and messages take besides their text.
-	rowBytes, messageBytes = 128, 64
-)
+// DefaultOutputTokens applies where neither a flag nor the data gives a length.
+const DefaultOutputTokens = 256
 
-// A Dataset is a user's file of prompts. Of a large file it holds an even
-// sample, which depends on the content alone.
+// A Dataset is a user's file of prompts, or a sample of a large one.
 type Dataset struct {
-	rows   int
-	digest digest
-
-	sample      []sampledRow
-	sampleBytes int
-	// The sample holds the rows with at least this rank; each step halves it.
-	minRank int
+	Needs
+	ignored ignoreList
+	digest  digest
+	sample  sample
+	// The other rows' stated length and options are compared with the first's.
+	firstTokens  int
+	firstOptions []byte
 }
 
-type sampledRow struct {
-	row
-	rank, bytes int
-}
-
-// OpenDataset reads and checks the whole file.
-func OpenDataset(path string) (*Dataset, error) {
-	d := &Dataset{digest: newDigest()}
+// OpenDataset reads and checks the whole file, but for the fields to ignore.
+func OpenDataset(path string, ignore ...string) (*Dataset, error) {
+	d := &Dataset{ignored: ignore, digest: newDigest()}
 	if err := readFile(path, promptKeys, d.add); err != nil {
-		return nil, err
+		return nil, offerToIgnore(err)
 	}
-	if d.rows == 0 {
+	if d.Rows() == 0 {
 		return nil, fmt.Errorf("%s holds no prompts; give it a row with a user's text", path)
 	}
 	return d, nil
@@ -48,91 +38,89 @@ func OpenDataset(path string) (*Dataset, error) {
 
 func (d *Dataset) add(r record) error {
 	if list := r.get("data", "prompts", "rows", "examples"); list.IsArray() && !r.has(promptKeys...) {
-		return d.addList(list)
+		return d.addList(list, d.ignored.open(r))
 	}
-	parsed, err := parseRow(r)
-	if err == nil && parsed.single.messages != nil {
+	parsed, err := parseRow(r, d.ignored)
+	if err == nil && parsed.single.Messages != nil {
 		d.addRow(parsed)
 	}
 	return err
 }
 
-// addList adds the rows that an object wraps.
-func (d *Dataset) addList(list field) error {
+// addList adds the rows that an object wraps. What it says of requests holds for rows that do not say otherwise.
+func (d *Dataset) addList(list field, wrapper record) error {
+	shared := slices.DeleteFunc(wrapper, func(f field) bool {
+		return !f.isSetting() && f.key != "tools" && !slices.Contains(slices.Concat(systemKeys, contextKeys), f.key)
+	})
 	for number, value := range list.ForEach {
-		if r := newRecord(value); !r.blank() {
-			if err := d.add(r); err != nil {
-				return fmt.Errorf("entry %d of %q: %w", number.Int()+1, list.name, err)
+		r := d.ignored.open(newRecord(value))
+		if r.blank() {
+			continue
+		}
+		for _, f := range shared {
+			if !r.has(f.key) && (!r.has(lengthKeys...) || !slices.Contains(lengthKeys, f.key)) {
+				r = append(r, f)
 			}
+		}
+		if err := d.add(r); err != nil {
+			return fmt.Errorf("entry %d of %q: %w", number.Int()+1, list.name, err)
 		}
 	}
 	return nil
 }
 
 func (d *Dataset) addRow(parsed row) {
-	d.digest.numbers(len(parsed.single.messages), len(parsed.followUps), parsed.single.outputTokens, parsed.opening.outputTokens)
+	if d.Rows() == 0 {
+		d.firstTokens, d.firstOptions = parsed.statedTokens, parsed.single.Options
+	}
+	d.UnlikeLengths = d.UnlikeLengths || parsed.statedTokens != d.firstTokens
+	d.UnlikeOptions = d.UnlikeOptions || !bytes.Equal(parsed.single.Options, d.firstOptions)
+	d.Chat = d.Chat || parsed.tools != nil
+	d.digest.numbers(len(parsed.conversation))
 	d.digest.text(string(parsed.tools))
-	size := rowBytes + len(parsed.tools)
-	lists := [][]Message{parsed.single.messages, parsed.followUps, parsed.opening.messages}
-	for _, messages := range lists[:2] { // The opening is part of the single request.
-		for _, m := range messages {
+	for _, turn := range parsed.allTurns() {
+		d.addOptions(turn.Options)
+		d.digest.numbers(len(turn.Messages), turn.OutputTokens)
+		d.digest.text(string(turn.Options))
+		for _, m := range turn.Messages {
+			d.Chat = d.Chat || m.beyondText()
 			d.digest.text(m.Role, m.Text, string(m.Raw))
 		}
 	}
-	rank := 64 // The first row always stays, so that the sample is never empty.
-	if d.rows > 0 {
-		rank = bits.LeadingZeros64(mix(uint64(d.rows)))
-	}
-	if d.rows++; rank < d.minRank {
-		return
-	}
-	for _, messages := range lists {
-		for i, m := range messages {
-			messages[i].Text = strings.Clone(m.Text) // Or it would keep the whole line in memory.
-			size += messageBytes + len(m.Text) + len(m.Raw)
-		}
-	}
-	d.sample, d.sampleBytes = append(d.sample, sampledRow{parsed, rank, size}), d.sampleBytes+size
-	for d.sampleBytes > maxSampleBytes && len(d.sample) > 1 {
-		d.halveSample()
-	}
-}
-
-func (d *Dataset) halveSample() {
-	d.minRank++
-	d.sample = slices.DeleteFunc(d.sample, func(r sampledRow) bool {
-		if r.rank < d.minRank {
-			d.sampleBytes -= r.bytes
-		}
-		return r.rank < d.minRank
-	})
+	d.sample.add(parsed)
 }
 
 // Rows returns the number of prompts in the file.
-func (d *Dataset) Rows() int { return d.rows }
+func (d *Dataset) Rows() int { return d.sample.seen }
 
 // Sampled returns the number of prompts that a Source gives before it repeats one.
-func (d *Dataset) Sampled() int { return len(d.sample) }
+func (d *Dataset) Sampled() int { return d.sample.len() }
 
 // Digest identifies the prompts, whatever their format and encoding.
 func (d *Dataset) Digest() string { return d.digest.String() }
 
-// Source returns the rows in an order that the seed picks, as conversations of
-// up to that many turns.
+// Source returns the rows as conversations of up to that many turns. Any run
+// of them is a fair sample of their lengths; the seed picks among such orders.
 func (d *Dataset) Source(seed uint64, turns int) Source {
-	sample := d.sample
-	steps := make([]step, len(sample))
-	for i, r := range sample {
-		steps[i] = step{i, r.bytes, r.bytes}
+	// A server prefills about this many tokens in the time that it decodes one.
+	const prefillPerStep = 50
+	rows := d.sample.rows()
+	steps := make([]step, len(rows))
+	for i, r := range rows {
+		length, output := len(r.tools), 0
+		for _, turn := range r.turns(turns) {
+			length, output = length+sizeOf(turn.Messages), output+cmp.Or(turn.OutputTokens, DefaultOutputTokens)
+		}
+		steps[i] = step{item: i, length: length, work: length + output*prefillPerStep*bytesPerToken}
 	}
 	order := walk(steps, newRandom(seed))
 	return func(index int, tag string) (Prompt, error) {
-		r := sample[order[uint(index)%uint(len(order))]]
-		first, p := r.single, Prompt{Tools: r.tools}
-		if turns > 1 && len(r.followUps) > 0 {
-			first, p.FollowUps = r.opening, slices.Clone(r.followUps[:min(turns-1, len(r.followUps))])
+		r := rows[order[index%len(order)]]
+		sent := r.turns(turns)
+		p := Prompt{
+			Messages: slices.Clone(sent[0].Messages), OutputTokens: sent[0].OutputTokens, Options: sent[0].Options,
+			Tools: r.tools, FollowUps: sent[1:],
 		}
-		p.Messages, p.OutputTokens = slices.Clone(first.messages), first.outputTokens
 		p.Messages[0] = p.Messages[0].tagged(tag)
 		return p, nil
 	}

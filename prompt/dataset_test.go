@@ -56,10 +56,10 @@ func describe(p Prompt) string {
 	for _, m := range p.Messages {
 		parts = append(parts, m.Role+":"+m.Text)
 	}
-	for _, m := range p.FollowUps {
-		parts = append(parts, "then:"+m.Text)
+	for _, turn := range p.FollowUps {
+		parts = append(parts, "then:"+Prompt{Messages: turn.Messages}.Text())
 	}
-	return fmt.Sprintf("%s ->%d", strings.Join(parts, "|"), p.OutputTokens)
+	return fmt.Sprintf("%s ->%d%s", strings.Join(parts, "|"), p.OutputTokens, p.Options)
 }
 
 // equalFiles all hold the same two prompts.
@@ -97,23 +97,23 @@ func TestFormatsAndEncodingsGiveOneDataset(t *testing.T) {
 
 func TestRows(t *testing.T) {
 	const (
-		shareGPT = `{"conversations":[{"from":"gpt","value":"Hi"},{"from":"human","value":"q1"},{"from":"gpt","value":"12345678"},{"from":"human","value":"q2"},{"from":"human","value":"q3"}]}`
-		chat     = `{"messages":[{"role":"system","content":"s"},{"role":"user","content":"q1"},{"role":"assistant","content":"a1"},{"role":"user","content":"q2"},{"role":"assistant","content":"123456789"}]}`
+		shareGPT = `{"conversations":[{"from":"gpt","value":"Hi"},{"from":"human","value":"q1"},{"from":"gpt","value":"Twenty bytes of text"},{"from":"human","value":"q2"},{"from":"human","value":"q3"}]}`
+		chat     = `{"messages":[{"role":"system","content":"s"},{"role":"user","content":"q1"},{"role":"assistant","content":"a1"},{"role":"user","content":"q2"},{"role":"assistant","content":"This one has 22 bytes."}]}`
 	)
 	for _, c := range []struct {
 		name, content string
 		turns         int
 		want          string
 	}{
-		{"x.json", shareGPT, 1, "user:T q1 ->2"},
-		{"x.json", shareGPT, 2, "user:T q1|then:q2 ->2"},
-		{"x.json", shareGPT, 9, "user:T q1|then:q2|then:q3 ->2"},
-		{"x.json", chat, 1, "system:T s|user:q1|assistant:a1|user:q2 ->3"},
-		{"x.json", chat, 2, "system:T s|user:q1|then:q2 ->1"},
+		{"x.json", shareGPT, 1, "user:T q1 ->5"},
+		{"x.json", shareGPT, 2, "user:T q1|then:q2 ->5"},
+		{"x.json", shareGPT, 9, "user:T q1|then:q2|then:q3 ->5"},
+		{"x.json", chat, 1, "system:T s|user:q1|assistant:a1|user:q2 ->6"},
+		{"x.json", chat, 2, "system:T s|user:q1|then:q2 ->0"},
 		{"x.json", `{"session_id":"s","turns":[{"text":"q1","output_length":7},{"text":"q2","delay":5}]}`, 3, "user:T q1|then:q2 ->7"},
 		{"x.json", `{"prompt":["q1","q2"]}`, 1, "user:T q1 ->0"},
-		{"x.json", `{"instruction":"Add","input":"1 2","output":"three","system":"s"}`, 1, "system:T s|user:Add\n\n1 2 ->2"},
-		{"x.json", `{"text":"other","prompt":"  kept  "}`, 1, "user:T   kept   ->0"},
+		{"x.json", `{"instruction":"Add","input":"1 2","output":"three","system":"s"}`, 1, "system:T s|user:Add\n\n1 2 ->0"},
+		{"x.json", `{"text":"kept","prompt":"  kept  "}`, 1, "user:T   kept   ->0"},
 		{"x.csv", "messages\n" + `"[{""role"":""user"",""content"":""q""}]"`, 1, "user:T q ->0"},
 		{"x.csv", "prompt\nOne, two; three\n", 1, "user:T One, two; three ->0"},
 		{"export", "id;prompt\n1;q\n", 1, "user:T q ->0"},

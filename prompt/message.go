@@ -21,6 +21,7 @@ type wireMessage struct {
 	ToolCallID   string          `json:"tool_call_id,omitempty"`
 	ToolCalls    json.RawMessage `json:"tool_calls,omitempty"`
 	FunctionCall json.RawMessage `json:"function_call,omitempty"`
+	Reasoning    string          `json:"reasoning_content,omitempty"`
 }
 
 // quote returns text as a JSON string.
@@ -40,6 +41,15 @@ func (m Message) wire() (w wireMessage, parts []json.RawMessage) {
 	}
 	_ = json.Unmarshal(w.Content, &parts) // Plain text has no parts.
 	return w, parts
+}
+
+// beyondText reports a message that holds images or tool calls.
+func (m Message) beyondText() bool {
+	if m.Raw == nil {
+		return false
+	}
+	w, parts := m.wire()
+	return len(parts) > 0 || w.ToolCalls != nil || w.FunctionCall != nil
 }
 
 // encode returns the message with its content set to parts, or without any to text.

@@ -5,6 +5,7 @@ package prompt
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,14 @@ type Message struct {
 	Raw json.RawMessage
 }
 
+// A Turn is what a user adds to a conversation, and how it is to be answered.
+type Turn struct {
+	Messages []Message
+	// OutputTokens and Options are as in a Prompt.
+	OutputTokens int
+	Options      json.RawMessage
+}
+
 // A Prompt is what one request says.
 type Prompt struct {
 	Messages []Message
@@ -26,13 +35,21 @@ type Prompt struct {
 	// Options is a JSON object of a dataset row's own OpenAI-style request options, or nil.
 	Options json.RawMessage
 	// FollowUps are the user's later turns of a conversation.
-	FollowUps []Message
+	FollowUps []Turn
 	// InputTokens is the size aimed at, or 0 for text that is sent as it is.
 	InputTokens int
 	// OutputTokens is the length that the data asks for, or 0.
 	OutputTokens int
 	// Primer is the opening that should be cached before the prompt is sent.
 	Primer []Message
+}
+
+// Continued returns the prompt of the next turn, given the server's answer to this one.
+func (p Prompt) Continued(answer string) Prompt {
+	next := p.FollowUps[0]
+	p.Messages = slices.Concat(p.Messages, []Message{{Role: roleAssistant, Text: answer}}, next.Messages)
+	p.FollowUps, p.OutputTokens, p.Options = p.FollowUps[1:], next.OutputTokens, next.Options
+	return p
 }
 
 // Text returns the prompt for an API that takes no messages.

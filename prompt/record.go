@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,8 @@ type field struct {
 	// name is as the file spells it; key is its plainKey.
 	name, key string
 	gjson.Result
+	// inBody says that the field was in a request's body, so that it is an option whatever its name.
+	inBody bool
 }
 
 // plainKey makes "Output Tokens", "outputTokens" and "output_tokens" one key.
@@ -29,7 +32,9 @@ func plainKey(key string) string {
 	}, strings.ToLower(strings.TrimSpace(key)))
 }
 
-func newField(name string, value gjson.Result) field { return field{name, plainKey(name), value} }
+func newField(name string, value gjson.Result) field {
+	return field{name: name, key: plainKey(name), Result: value}
+}
 
 // textField returns a cell or a line, where white space around the text is only layout.
 func textField(name, text string) field {
@@ -60,6 +65,13 @@ func (r record) has(keys ...string) bool {
 	return slices.ContainsFunc(r, func(f field) bool { return slices.Contains(keys, f.key) })
 }
 
+func (r record) without(keys ...string) record {
+	if !r.has(keys...) {
+		return r
+	}
+	return slices.DeleteFunc(slices.Clone(r), func(f field) bool { return slices.Contains(keys, f.key) })
+}
+
 // get returns the field of the first of keys that has a value, or a blank one.
 func (r record) get(keys ...string) field {
 	for _, key := range keys {
@@ -78,16 +90,35 @@ func (r record) unambiguous(keys ...string) error {
 		first := r.get(key)
 		for _, f := range r {
 			if f.key == key && !f.blank() && f.String() != first.String() {
-				return fmt.Errorf("the row has two different values for %q; rename or remove one", f.name)
+				return twoValues(f)
 			}
 		}
 	}
 	return nil
 }
 
+func twoValues(f field) error {
+	return fmt.Errorf("the row has two different values for %q; rename or remove one", f.name)
+}
+
+// An unsendable is a field that cannot be sent as it is.
+type unsendable struct{ name, problem string }
+
+func (u unsendable) Error() string { return fmt.Sprintf("%q %s", u.name, u.problem) }
+
+func (f field) unsendable(problem string) error { return unsendable{f.name, problem} }
+
+// offerToIgnore adds the other remedy for an unsendable field.
+func offerToIgnore(err error) error {
+	if u, ok := errors.AsType[unsendable](err); ok {
+		return fmt.Errorf("%w, or leave it out with --ignore-fields %q", err, u.name)
+	}
+	return err
+}
+
 // structured returns the list or object that a cell of a table spells out, or else f.
 func (f field) structured() field {
-	if f.Type == gjson.String && strings.HasPrefix(f.Str, "[") {
+	if f.Type == gjson.String && (strings.HasPrefix(f.Str, "[") || strings.HasPrefix(f.Str, "{")) {
 		if value, _ := leadingValue([]byte(f.Str)); len(value) == len(f.Str) && gjson.Valid(f.Str) {
 			f.Result = gjson.Parse(f.Str)
 		}

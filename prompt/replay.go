@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 )
 
@@ -54,6 +55,9 @@ func (s *Sizer) Replay(t *Trace, seed uint64) (func(roundTag string) Source, err
 			}
 			p := userPrompt(text.String())
 			p.InputTokens, p.OutputTokens = row.input, row.output
+			if options := row.options.Value(); options != "" {
+				p.Options = json.RawMessage(options)
+			}
 			return p, nil
 		}
 	}, nil

@@ -15,7 +15,7 @@ const sampleTrace = `{"timestamp":1500.5,"input_length":1200,"output_length":20,
 
 func mustOpenTrace(t *testing.T, name, content string) *Trace {
 	t.Helper()
-	trace, err := OpenTrace(writeFile(t, name, content))
+	trace, err := OpenTrace(writeFile(t, name, content), TraceOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,9 +73,9 @@ func TestBrokenTraces(t *testing.T) {
 		"list of ids":   `{"timestamp":0,"input_length":1,"output_length":1,"hash_ids":[null]}`,
 		"block of 512 ": `{"timestamp":0,"input_length":64,"output_length":1,"hash_ids":[1,2,3,4]}`,
 	} {
-		_, err := OpenTrace(writeFile(t, "x.jsonl", sampleTrace+row))
+		_, err := OpenTrace(writeFile(t, "x.jsonl", sampleTrace+row), TraceOptions{})
 		checkError(t, err, "x.jsonl, line 6", cause)
 	}
-	_, err := OpenTrace(writeFile(t, "x.jsonl", ""))
+	_, err := OpenTrace(writeFile(t, "x.jsonl", ""), TraceOptions{})
 	checkError(t, err, "no requests")
 }

@@ -54,6 +54,8 @@ func (w *workloadFlags) define(cmd *cobra.Command, repeat, repeatUsage string) {
 		f.StringVar(&p.Dataset, "dataset", "", "take prompts from a `file`: ShareGPT, JSONL, CSV or text")
 		f.Var(parsed(&p.Turns, "", integer(1, 10_000)), "turns", "replay this `number` of turns of each conversation")
 		f.StringVar(&p.Trace, "trace", "", "replay a Mooncake trace from a `file`")
+		f.Var(choose(&p.TraceUnit, "", prompt.TimeUnits), "trace-unit", "the `unit` of its timestamps: s, ms, us or ns (default ms)")
+		f.StringSliceVar(&p.IgnoreFields, "ignore-fields", nil, "a `list` of fields to leave out of the file's rows")
 		f.Var(parsed(&p.Speed, "", number(1e-3, 1e6)), "speed", "replay the trace faster by this `factor`")
 		f.Var(parsed(&p.ImageSize, "", parseImage), "image", "attach a unique image of size `WxH`")
 		f.StringVar(&w.tokenizer, "tokenizer", "", "any `name`; the server's own tokenizer is used")
@@ -109,6 +111,7 @@ var exclusive = [][]string{
 // Each of these flags means nothing without one of the others.
 var dependent = [][]string{
 	{"turns", "dataset"}, {"speed", "trace"}, {"prefix-groups", "shared-prefix"},
+	{"trace-unit", "trace"}, {"ignore-fields", "dataset", "trace"},
 	{"arrival", "rate", "by"}, {"max-inflight", "rate", "trace", "by"},
 	{"start-at", "duration"}, {"together", "a-cmd"}, {"together", "b-cmd"},
 	{"profile-steps", "profile"}, {"profile-by-stage", "profile"}, {"profile-dir", "profile"}, {"profile-prefix", "profile"},

@@ -1,0 +1,124 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestShortAnswersAreNoLength(t *testing.T) {
+	for fields, want := range map[string]int{
+		`"answer":"B"`: 0, `"answer":3`: 0, `"answer":"1,234.5"`: 0, `"answer":"1, 2, 3, 4"`: 0,
+		`"output":"Not enough information"`: 0, `"answer":"B","max_tokens":1`: 1,
+		`"answer":"It was the keeper who wrote it."`: 8, `"answer":"` + strings.Repeat("灯台", 20) + `"`: 30,
+	} {
+		d := mustOpenDataset(t, "x.jsonl", `{"question":"q",`+fields+`}`)
+		checkNear(t, fields, mustPrompt(t, d.Source(0, 1), 0, "").OutputTokens, want, 0)
+	}
+}
+
+var longText = strings.Repeat("Fog and ships. ", 20)
+
+func TestAllOfARowIsSent(t *testing.T) {
+	const user = `"messages":[{"role":"user","content":"q"}]`
+	for content, want := range map[string]string{
+		`{"input":"q","context":"c","answer":"B"}`:                                          "user:c\n\nq ->0",
+		`{"input":"","context":"c"}`:                                                        "user:c ->0",
+		`{"question":"q","passage":"p","choices":["x","y"],"id":7}`:                         "user:p\n\nq\n\nx\ny ->0",
+		`{"question":"q","documents":[{"title":"t","text":"d"}]}`:                           "user:title: t\ntext: d\n\nq ->0",
+		`{"question":"q","options":{"A":"x","B":"y"}}`:                                      "user:q\n\nA: x\nB: y ->0",
+		`{"prompt":"Translate","text":"Hello"}`:                                             "user:Translate\n\nHello ->0",
+		`{"instruction":"Sort","input":"[2, 1]","context":"c"}`:                             "user:Sort\n\n[2, 1]\n\nc ->0",
+		`{"instruction":"Add","input":"1 2","text":"### Add\n1 2"}`:                         "user:Add\n\n1 2 ->0",
+		`{"prompt":"c then q","question":"q","context":"c"}`:                                "user:c then q ->0",
+		`{"prompt":"q",` + user + `}`:                                                       "user:q ->0",
+		`{"context":"c",` + user + `}`:                                                      "user:c\n\nq ->0",
+		`{"turns":[{"text":"q","context":"c"}]}`:                                            "user:c\n\nq ->0",
+		`{"system":[{"type":"text","text":"s"}],` + user + `}`:                              "system:s|user:q ->0",
+		`{"system":"a","messages":[{"role":"system","content":"b"},"q"]}`:                   "system:a\n\nb|user:q ->0",
+		`{"prompt":"q","source":"web","solution":"` + longText + `"}`:                       "user:q ->0",
+		`{"prompt":"q","Top P":"0.5","stop":"\n","seed":9007199254740993}`:                  `user:q ->0{"seed":9007199254740993,"stop":"\n","top_p":0.5}`,
+		`{"prompt":"q","options":{"temperature":1,"num_predict":9}}`:                        `user:q ->9{"temperature":1}`,
+		`{"prompt":"q","sampling_params":{"max_new_tokens":9,"odd":[1]}}`:                   `user:q ->9{"odd":[1]}`,
+		`{"url":"/v1","body":{"model":"m","stream":false,"odd":1,` + user + `}}`:            `user:q ->0{"model":"m","odd":1}`,
+		`{"model":"vicuna","conversation":["q"]}`:                                           "user:q ->0",
+		`{"system":"s","max_tokens":3,"top_k":5,"data":[{"prompt":"q","output_tokens":2}]}`: `system:s|user:q ->2{"top_k":5}`,
+		"question,A,B,Context\nq,x,y,c\n":                                                   "user:c\n\nq\n\nA: x\n\nB: y ->0",
+		"prompt;temperature;ignore_eos;stop;top_p\nq;.5;TRUE;\"[\"\"x\"\"]\";\n":            `user:q ->0{"ignore_eos":true,"stop":["x"],"temperature":0.5}`,
+	} {
+		if got := describe(mustPrompt(t, mustOpenDataset(t, "x", content).Source(0, 1), 0, "")); got != want {
+			t.Errorf("%s: got %q, want %q", content, got, want)
+		}
+	}
+}
+
+func TestImagesAndToolsBesideAQuestionAreSent(t *testing.T) {
+	d := mustOpenDataset(t, "x.jsonl", `{"conversations":["q"],"images":["data:x"],"tools":"[{\"name\":\"f\"}]"}`)
+	p := mustPrompt(t, d.Source(0, 1), 0, "")
+	got := string(p.Messages[0].Raw) + string(p.Tools)
+	want := `{"role":"user","content":[{"type":"text","text":"q"},{"type":"image_url","image_url":{"url":"data:x"}}]}` +
+		`[{"type":"function","function":{"name":"f"}}]`
+	if got != want || !d.Chat {
+		t.Errorf("got %s (needs chat: %t), want %s", got, d.Chat, want)
+	}
+}
+
+func TestEachTurnHasItsOwnLengthAndOptions(t *testing.T) {
+	d := mustOpenDataset(t, "x.jsonl", `{"top_p":0.5,"turns":[
+		{"text":"q1","output_length":7}, {"role":"system","text":"s"}, {"text":"q2","max_tokens":9,"top_p":1},
+		{"text":"q3"}, {"role":"assistant","text":"Twenty bytes of text"}, {"text":"q4"}]}`)
+	var got []string
+	for p := mustPrompt(t, d.Source(0, 4), 0, ""); ; p = p.Continued("a") {
+		if got = append(got, fmt.Sprintf("%d %d %s", len(p.Messages), p.OutputTokens, p.Options)); len(p.FollowUps) == 0 {
+			break
+		}
+	}
+	want := []string{`1 7 {"top_p":0.5}`, `4 9 {"top_p":1}`, `6 5 {"top_p":0.5}`, `8 0 {"top_p":0.5}`}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhatCannotBeSentIsRefusedUnlessIgnored(t *testing.T) {
+	for _, c := range []struct{ content, field, cause string }{
+		{`{"question":"q","logbook":"` + longText + `"}`, "logbook", `call it "context"`},
+		{`{"question":"q","notes":[` + strings.Repeat(`"a few words",`, 30) + `""]}`, "notes", "long text"},
+		{`{"turns":[{"text":"q","file":"` + longText + `"}]}`, "file", "long text"},
+		{"question,Log Book\nq," + longText, "Log Book", "long text"},
+		{`{"question":"q","image":"cat.png"}`, "image", "data URL"},
+		{`{"question":"q","audio":"a.wav"}`, "audio", "content part"},
+		{`{"body":{"prompt":"q","n":4}}`, "n", "several replies"},
+		{`{"prompt":"q","tools":"search"}`, "tools", "not a list"},
+		{"prompt;temperature\nq;0,7\n", "temperature", "plain number"},
+		{"prompt;stop\nq;['x']\n", "stop", "as JSON"},
+	} {
+		path := writeFile(t, "x", c.content)
+		_, err := OpenDataset(path)
+		checkError(t, err, "line", c.cause, fmt.Sprintf("--ignore-fields %q", c.field))
+		d, err := OpenDataset(path, c.field)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := describe(mustPrompt(t, d.Source(0, 1), 0, "")); got != "user:q ->0" {
+			t.Errorf("without %s: got %q, want the question alone", c.field, got)
+		}
+	}
+}
+
+func TestDigestCoversOptionsAndLaterLengths(t *testing.T) {
+	digests := map[string]bool{}
+	for _, second := range []string{``, `,"max_tokens":2`, `,"top_k":2`, `,"top_k":3`} {
+		digests[mustOpenDataset(t, "x.jsonl", `{"turns":["q1",{"text":"q2"`+second+`}]}`).Digest()] = true
+	}
+	checkNear(t, "digests", len(digests), 4, 0)
+}
+
+func TestCasesKeepTheirContext(t *testing.T) {
+	cases, err := ReadCases(writeFile(t, "x.jsonl", `{"question":"q","context":"c","choices":["x"],"answer":"x"}`))
+	if want := "c\n\nq\n\nx"; err != nil || cases[0].Prompt != want {
+		t.Errorf("got %+v, %v; want the prompt %q", cases, err, want)
+	}
+	_, err = ReadCases(writeFile(t, "x.jsonl", `{"prompt":"q","system":"s","expect":"x"}`))
+	checkError(t, err, "line 1", "system prompt")
+}
