@@ -30,12 +30,16 @@ func (l *Lab) Search(ctx context.Context, plan *Plan, subject Subject, options S
 		}
 		first := plan.Cells[0]
 		e := edge{whole: first.Rate == 0, start: first.Rate + float64(first.Concurrency), max: options.Max, repeats: plan.Repeat, levels: map[float64]level{}}
-		for load, more := e.next(); more; load, more = e.next() {
-			tried, err := s.tryLoad(ctx, e.cell(first, load), options.Attainment)
+		for next, more := e.next(); more; next, more = e.next() {
+			cell, requests := e.cell(first, next.load), 0
+			if next.long {
+				requests = plan.confirmingRequests(cell, options.Attainment, e.requestSeconds())
+			}
+			tried, err := s.tryLoad(ctx, cell, options.Attainment, requests)
 			if err != nil {
 				return err
 			}
-			e.levels[load] = tried
+			e.levels[next.load] = tried
 		}
 		s.run.Search = &result.Search{Attainment: options.Attainment}
 		highest, missed := e.bracket()
@@ -49,8 +53,32 @@ func (l *Lab) Search(ctx context.Context, plan *Plan, subject Subject, options S
 	})
 }
 
-// tryLoad measures one more round of a cell, and judges all its rounds.
-func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64) (level, error) {
+// confirmingRequests returns the size of a round that can confirm a load, whose requests take so long.
+func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds float64) int {
+	const (
+		timesUsual = 3
+		// An attainment shows only in a round that has room for this many misses. One of 100% has none.
+		misses, forNoMiss = 2, 1000
+		// A backlog shows only among many arrivals, and long after the first requests have ended.
+		arrivals, arrivalSeconds, lifetimes = 600, 30, 10
+	)
+	usual := float64(p.requests(cell))
+	if usual == 0 && cell.Rate > 0 {
+		usual = cell.Rate * p.DurationS
+	} else if usual == 0 && requestSeconds > 0 {
+		usual = float64(cell.Concurrency) * max(1, p.DurationS/requestSeconds)
+	}
+	forAttainment := float64(forNoMiss)
+	if attainment < 1 {
+		forAttainment = misses / (1 - attainment)
+	}
+	forBacklog := max(min(arrivals, cell.Rate*arrivalSeconds), cell.Rate*requestSeconds*lifetimes)
+	return int(math.Round(max(timesUsual*usual, forAttainment, forBacklog)))
+}
+
+// tryLoad measures one more round of a cell. A usual one is judged with the cell's
+// other rounds; a long one, of so many requests, is judged alone.
+func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64, requests int) (level, error) {
 	if !slices.Contains(s.run.Cells, cell) {
 		s.run.Cells = append(s.run.Cells, cell)
 		if err := s.addCell(ctx, cell); err != nil {
@@ -62,8 +90,7 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 	}
 	const triesWhenStarved = 3
 	for try := 1; ; try++ {
-		s.Progress.Doing("trying " + cell.Load())
-		round, err := s.measure(ctx, newTurn(cell, len(s.run.RoundsOf(cell))))
+		round, err := s.searchRound(ctx, cell, requests)
 		switch {
 		case err != nil:
 			return level{}, err
@@ -73,71 +100,34 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 			return level{}, errors.New("the stream is buffered, so its times are not the server's; turn buffering off in the proxy")
 		case round.Starved == "":
 			rounds := s.run.RoundsOf(cell)
-			pooled := result.Summarise(rounds)
-			return level{len(result.Sound(rounds)), pooled.Values[result.Attainment] >= attainment && !pooled.Overloaded}, nil
+			if requests == 0 {
+				round = result.Summarise(rounds)
+			}
+			return level{
+				rounds: len(result.Sound(rounds)), long: requests > 0, requestSeconds: round.Values[result.E2EP50] / 1000,
+				meets: round.Values[result.Attainment] >= attainment && !round.Overloaded,
+			}, nil
 		case try == triesWhenStarved:
 			return level{}, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower --max", cell.Load(), round.Starved)
 		}
 	}
 }
 
-// A level is what is known of one load.
-type level struct {
-	rounds int
-	meets  bool
-}
-
-// An edge is a search's state: it doubles, bisects, then repeats both sides of the edge.
-type edge struct {
-	whole      bool // loads are concurrencies
-	start, max float64
-	repeats    int
-	levels     map[float64]level
-}
-
-func (e edge) cell(like result.Cell, load float64) result.Cell {
-	if e.whole {
-		like.Concurrency = int(load)
-	} else {
-		like.Rate = load
+func (s *side) searchRound(ctx context.Context, cell result.Cell, requests int) (result.Round, error) {
+	t := newTurn(cell, len(s.run.RoundsOf(cell)))
+	if requests == 0 {
+		s.Progress.Doing("trying " + cell.Load())
+		return s.measure(ctx, t)
 	}
-	return like
-}
-
-// bracket returns the lowest load that missed and the highest below it that did not; 0 is none.
-func (e edge) bracket() (highest, missed float64) {
-	for load, l := range e.levels {
-		if !l.meets && (missed == 0 || load < missed) {
-			missed = load
-		}
+	usual, long := s.plan, *s.plan
+	long.NumRequests, long.DurationS = requests, 0
+	s.plan = &long
+	defer func() { s.plan = usual }()
+	if cell.Rate > 0 {
+		var b backlog
+		t.observe = b.add
+		t.review = func(round *result.Round) { round.Overloaded = round.Overloaded || b.grew() }
 	}
-	for load := range e.levels {
-		if missed == 0 || load < missed {
-			highest = max(highest, load)
-		}
-	}
-	return highest, missed
-}
-
-func (e edge) next() (load float64, more bool) {
-	const resolution, lowestShareOfStart = 0.05, 1.0 / 8
-	highest, missed := e.bracket()
-	middle := (highest + missed) / 2
-	if e.whole {
-		middle = math.Floor(middle)
-	}
-	switch {
-	case len(e.levels) == 0:
-		return e.start, true
-	case missed == 0 && highest < e.max:
-		return min(2*highest, e.max), true
-	case middle > highest && missed-highest > resolution*highest && (e.whole || middle >= e.start*lowestShareOfStart):
-		return middle, true
-	}
-	for _, load := range []float64{highest, missed} {
-		if load > 0 && e.levels[load].rounds < e.repeats {
-			return load, true
-		}
-	}
-	return 0, false
+	s.Progress.Doing(fmt.Sprintf("confirming %s with %d requests", cell.Load(), requests))
+	return s.measure(ctx, t)
 }

@@ -129,7 +129,7 @@ func TestSearchFindsTheSlots(t *testing.T) {
 	u := newUser(t)
 	// A request that has to queue waits at least 400 ms.
 	u.simulate(func(c *sim.Config) { c.Slots, c.Step = 3, 100*time.Millisecond })
-	const flags = "screen search --label x --repeat 1 --warmup 0 --input-tokens 64 --output-tokens 5 "
+	const flags = "screen search --label x --repeat 1 --attainment 90% --warmup 0 --input-tokens 64 --output-tokens 5 "
 	u.sh(flags + "--slo ttft:300ms").exits(0)
 	if run := u.saved("x"); run.Search.Highest.Concurrency != 3 || run.Search.Missed.Concurrency != 4 {
 		t.Errorf("%+v to %+v", run.Search.Highest, run.Search.Missed)

@@ -1,0 +1,53 @@
+package bench
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"screen/result"
+)
+
+// A backlog tells from a long round whether the server served less than it was sent.
+// If so, each request takes longer than those before it, by the share that went unserved.
+type backlog struct{ waits, times []timed }
+
+// timed is how long something took for the request that was due at start.
+type timed struct{ start, took float64 }
+
+func (b *backlog) add(r *result.Request) {
+	if r.Turn == 0 && r.TTFT != nil {
+		b.waits = append(b.waits, timed{r.Start, *r.TTFT})
+		b.times = append(b.times, timed{r.Start, r.Elapsed})
+	}
+}
+
+// grew looks at whole requests too, since a server without a queue slows them all instead.
+// Those swing more, and are quick at first, while the server fills.
+func (b *backlog) grew() bool {
+	const waitsTolerance, timesTolerance, filling = 0.01, 0.03, 0.1
+	return rose(b.waits, 0, waitsTolerance) || rose(b.times, filling, timesTolerance)
+}
+
+// rose reports that the last tenth of a round clearly took longer than the tenth
+// that begins at the share from, by more than tolerance of the time between them.
+func rose(series []timed, from, tolerance float64) bool {
+	const window, standardErrors = 0.1, 2
+	end := 0.0
+	for _, t := range series {
+		end = max(end, t.start)
+	}
+	between := func(low, high float64) (mean, variance float64) {
+		var took []float64
+		for _, t := range series {
+			if t.start >= low*end && t.start <= high*end {
+				took = append(took, t.took)
+			}
+		}
+		mean, variance = stat.MeanVariance(took, nil)
+		return mean, variance / float64(len(took))
+	}
+	early, earlyVariance := between(from, from+window)
+	late, lateVariance := between(1-window, 1)
+	return late-early > tolerance*(1-window-from)*end+standardErrors*math.Sqrt(earlyVariance+lateVariance)
+}
