@@ -45,7 +45,8 @@ func (s *side) checkData(cell result.Cell) error {
 		return fmt.Errorf("a row asks for the model %.80q and the flags for %q; "+
 			"leave the flag out, or add --ignore-fields model", needs.Models[other], model)
 	case needs.Chat && !s.target.Dialect.Chat:
-		return fmt.Errorf("a row holds tools or images, which the %s API does not take; use --api chat", s.target.Dialect.Name)
+		return fmt.Errorf("a row holds tools or images, which the %s API does not take; use --api chat",
+			s.target.Dialect.Name)
 	case cell.Batch > 1 && needs.UnlikeOptions:
 		return fmt.Errorf("the rows differ in their options, and a batch has one set; "+
 			"use --concurrency, or add --ignore-fields %s", strings.Join(needs.Options, ","))

@@ -56,7 +56,7 @@ func (e edge) bracket() (highest, missed float64) {
 	return highest, missed
 }
 
-// requestSeconds returns how long a request takes at the highest load that meets the SLO, or else at the lowest.
+// requestSeconds returns how long a request takes at the highest load that meets the SLO, or else at the lowest tried.
 func (e edge) requestSeconds() float64 {
 	highest, missed := e.bracket()
 	return cmp.Or(e.levels[highest].requestSeconds, e.levels[missed].requestSeconds)

@@ -22,33 +22,42 @@ var longText = strings.Repeat("Fog and ships. ", 20)
 
 func TestAllOfARowIsSent(t *testing.T) {
 	const user = `"messages":[{"role":"user","content":"q"}]`
-	for content, want := range map[string]string{
-		`{"input":"q","context":"c","answer":"B"}`:                                          "user:c\n\nq ->0",
-		`{"input":"","context":"c"}`:                                                        "user:c ->0",
-		`{"question":"q","passage":"p","choices":["x","y"],"id":7}`:                         "user:p\n\nq\n\nx\ny ->0",
-		`{"question":"q","documents":[{"title":"t","text":"d"}]}`:                           "user:title: t\ntext: d\n\nq ->0",
-		`{"question":"q","options":{"A":"x","B":"y"}}`:                                      "user:q\n\nA: x\nB: y ->0",
-		`{"prompt":"Translate","text":"Hello"}`:                                             "user:Translate\n\nHello ->0",
-		`{"instruction":"Sort","input":"[2, 1]","context":"c"}`:                             "user:Sort\n\n[2, 1]\n\nc ->0",
-		`{"instruction":"Add","input":"1 2","text":"### Add\n1 2"}`:                         "user:Add\n\n1 2 ->0",
-		`{"prompt":"c then q","question":"q","context":"c"}`:                                "user:c then q ->0",
-		`{"prompt":"q",` + user + `}`:                                                       "user:q ->0",
-		`{"context":"c",` + user + `}`:                                                      "user:c\n\nq ->0",
-		`{"turns":[{"text":"q","context":"c"}]}`:                                            "user:c\n\nq ->0",
-		`{"system":[{"type":"text","text":"s"}],` + user + `}`:                              "system:s|user:q ->0",
-		`{"system":"a","messages":[{"role":"system","content":"b"},"q"]}`:                   "system:a\n\nb|user:q ->0",
-		`{"prompt":"q","source":"web","solution":"` + longText + `"}`:                       "user:q ->0",
-		`{"prompt":"q","Top P":"0.5","stop":"\n","seed":9007199254740993}`:                  `user:q ->0{"seed":9007199254740993,"stop":"\n","top_p":0.5}`,
-		`{"prompt":"q","options":{"temperature":1,"num_predict":9}}`:                        `user:q ->9{"temperature":1}`,
-		`{"prompt":"q","sampling_params":{"max_new_tokens":9,"odd":[1]}}`:                   `user:q ->9{"odd":[1]}`,
-		`{"url":"/v1","body":{"model":"m","stream":false,"odd":1,` + user + `}}`:            `user:q ->0{"model":"m","odd":1}`,
-		`{"model":"vicuna","conversation":["q"]}`:                                           "user:q ->0",
-		`{"system":"s","max_tokens":3,"top_k":5,"data":[{"prompt":"q","output_tokens":2}]}`: `system:s|user:q ->2{"top_k":5}`,
-		"question,A,B,Context\nq,x,y,c\n":                                                   "user:c\n\nq\n\nA: x\n\nB: y ->0",
-		"prompt;temperature;ignore_eos;stop;top_p\nq;.5;TRUE;\"[\"\"x\"\"]\";\n":            `user:q ->0{"ignore_eos":true,"stop":["x"],"temperature":0.5}`,
+	for _, c := range []struct{ content, want string }{
+		{`{"input":"q","context":"c","answer":"B"}`, "user:c\n\nq ->0"},
+		{`{"input":"","context":"c"}`, "user:c ->0"},
+		{`{"question":"q","passage":"p","choices":["x","y"],"id":7}`, "user:p\n\nq\n\nx\ny ->0"},
+		{`{"question":"q","documents":[{"title":"t","text":"d"}]}`, "user:title: t\ntext: d\n\nq ->0"},
+		{`{"question":"q","options":{"A":"x","B":"y"}}`, "user:q\n\nA: x\nB: y ->0"},
+		{`{"prompt":"Translate","text":"Hello"}`, "user:Translate\n\nHello ->0"},
+		{`{"instruction":"Sort","input":"[2, 1]","context":"c"}`, "user:Sort\n\n[2, 1]\n\nc ->0"},
+		{`{"instruction":"Add","input":"1 2","text":"### Add\n1 2"}`, "user:Add\n\n1 2 ->0"},
+		{`{"prompt":"c then q","question":"q","context":"c"}`, "user:c then q ->0"},
+		{`{"prompt":"q",` + user + `}`, "user:q ->0"},
+		{`{"context":"c",` + user + `}`, "user:c\n\nq ->0"},
+		{`{"turns":[{"text":"q","context":"c"}]}`, "user:c\n\nq ->0"},
+		{`{"system":[{"type":"text","text":"s"}],` + user + `}`, "system:s|user:q ->0"},
+		{`{"system":"a","messages":[{"role":"system","content":"b"},"q"]}`, "system:a\n\nb|user:q ->0"},
+		{`{"prompt":"q","source":"web","solution":"` + longText + `"}`, "user:q ->0"},
+		{
+			`{"prompt":"q","Top P":"0.5","stop":"\n","seed":9007199254740993}`,
+			`user:q ->0{"seed":9007199254740993,"stop":"\n","top_p":0.5}`,
+		},
+		{`{"prompt":"q","options":{"temperature":1,"num_predict":9}}`, `user:q ->9{"temperature":1}`},
+		{`{"prompt":"q","sampling_params":{"max_new_tokens":9,"odd":[1]}}`, `user:q ->9{"odd":[1]}`},
+		{`{"url":"/v1","body":{"model":"m","stream":false,"odd":1,` + user + `}}`, `user:q ->0{"model":"m","odd":1}`},
+		{`{"model":"vicuna","conversation":["q"]}`, "user:q ->0"},
+		{
+			`{"system":"s","max_tokens":3,"top_k":5,"data":[{"prompt":"q","output_tokens":2}]}`,
+			`system:s|user:q ->2{"top_k":5}`,
+		},
+		{"question,A,B,Context\nq,x,y,c\n", "user:c\n\nq\n\nA: x\n\nB: y ->0"},
+		{
+			"prompt;temperature;ignore_eos;stop;top_p\nq;.5;TRUE;\"[\"\"x\"\"]\";\n",
+			`user:q ->0{"ignore_eos":true,"stop":["x"],"temperature":0.5}`,
+		},
 	} {
-		if got := describe(mustPrompt(t, mustOpenDataset(t, "x", content).Source(0, 1), 0, "")); got != want {
-			t.Errorf("%s: got %q, want %q", content, got, want)
+		if got := describe(mustPrompt(t, mustOpenDataset(t, "x", c.content).Source(0, 1), 0, "")); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.content, got, c.want)
 		}
 	}
 }

@@ -92,5 +92,6 @@ func checkMilliseconds(rows []traceRow, speed float64) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("the unit of the timestamps is in doubt: %s; give --trace-unit %s", cause, strings.Join(TimeUnits, "|"))
+	return fmt.Errorf("the unit of the timestamps is in doubt: %s; give --trace-unit %s",
+		cause, strings.Join(TimeUnits, "|"))
 }

@@ -78,7 +78,8 @@ func OpenTrace(path string, options TraceOptions) (*Trace, error) {
 func (t *Trace) settleUnit(options TraceOptions) error {
 	given := parseUnit(options.Unit)
 	if given != 0 && t.unit != 0 && given != t.unit {
-		return fmt.Errorf("the file gives its timestamps in %s, not %s; leave --trace-unit out", unitNames[t.unit][0], options.Unit)
+		return fmt.Errorf("the file gives its timestamps in %s, not %s; leave --trace-unit out",
+			unitNames[t.unit][0], options.Unit)
 	}
 	t.UnitAssumed = given == 0 && t.unit == 0
 	t.unit = cmp.Or(given, t.unit, time.Millisecond)
@@ -101,7 +102,8 @@ func (t *Trace) add(r record) error {
 	case err != nil:
 		return err
 	case at.blank() || input.blank() || output.blank():
-		return errors.New(`a row of a trace needs "timestamp", "input_length" and "output_length"; add what is missing, or send prompts with --dataset`)
+		return errors.New(`a row of a trace needs "timestamp", "input_length" and "output_length"; ` +
+			`add what is missing, or send prompts with --dataset`)
 	case !text.empty():
 		return text.unsendable("would not be sent, since a trace's prompts are generated; send the file with --dataset")
 	case len(t.rows) > 0 && unit != t.unit:

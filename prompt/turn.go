@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func parseMessage(r record) (Message, error) {
 	if call := r.get("functioncall"); call.IsObject() {
 		w.FunctionCall = compact(call.Raw)
 	}
-	if parts != nil || w.Name != "" || w.ToolCallID != "" || w.Reasoning != "" || w.ToolCalls != nil || w.FunctionCall != nil {
+	if parts != nil || cmp.Or(w.Name, w.ToolCallID, w.Reasoning) != "" || w.ToolCalls != nil || w.FunctionCall != nil {
 		m = w.encode(m.Text, parts)
 	}
 	return m, err

@@ -52,7 +52,8 @@ func TestEveryRoundSpansShortToLong(t *testing.T) {
 		for size, share := range map[int]int{4: 300, 16: 100} {
 			for round := range slices.Chunk(lengths[:960], size) {
 				if slices.Min(round) > sorted[share] || slices.Max(round) < sorted[999-share] {
-					t.Fatalf("seed %d: got a round of %v, want one up to %d and one from %d", seed, round, sorted[share], sorted[999-share])
+					t.Fatalf("seed %d: got a round of %v, want one up to %d and one from %d",
+						seed, round, sorted[share], sorted[999-share])
 				}
 			}
 		}

@@ -26,7 +26,8 @@ func TestShardsOfUnlikeSetUpsFail(t *testing.T) {
 		"SLO":        func(r *Run) { r.Config.SLO.TTFT = 1 },
 		"sampling":   func(r *Run) { r.Config.TopP = new(0.5) },
 	} {
-		if run, want := mergedWith(change), "shard 1/2 has another "+what; run.Status != Failed || !strings.Contains(run.Error, want) {
+		run, want := mergedWith(change), "shard 1/2 has another "+what
+		if run.Status != Failed || !strings.Contains(run.Error, want) {
 			t.Errorf("got a %s run (%s), want %q", run.Status, run.Error, want)
 		}
 	}

@@ -54,7 +54,7 @@ func (w *workloadFlags) define(cmd *cobra.Command, repeat, repeatUsage string) {
 		f.StringVar(&p.Dataset, "dataset", "", "take prompts from a `file`: ShareGPT, JSONL, CSV or text")
 		f.Var(parsed(&p.Turns, "", integer(1, 10_000)), "turns", "replay this `number` of turns of each conversation")
 		f.StringVar(&p.Trace, "trace", "", "replay a Mooncake trace from a `file`")
-		f.Var(choose(&p.TraceUnit, "", prompt.TimeUnits), "trace-unit", "the `unit` of its timestamps: s, ms, us or ns (default ms)")
+		f.Var(choose(&p.TraceUnit, "", prompt.TimeUnits), "trace-unit", "its timestamps' `unit`: s, ms (default), us or ns")
 		f.StringSliceVar(&p.IgnoreFields, "ignore-fields", nil, "a `list` of fields to leave out of the file's rows")
 		f.Var(parsed(&p.Speed, "", number(1e-3, 1e6)), "speed", "replay the trace faster by this `factor`")
 		f.Var(parsed(&p.ImageSize, "", parseImage), "image", "attach a unique image of size `WxH`")

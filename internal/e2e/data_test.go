@@ -76,7 +76,8 @@ func TestLikeRoundsSendTheSameRows(t *testing.T) {
 	u.sh("screen --label whole -n 6" + flags).exits(0)
 	u.sh("screen --label s0 --shard 0/2 -n 6" + flags).exits(0)
 	u.sh("screen --label s1 --shard 1/2 -n 6" + flags).exits(0)
-	if got, want := sentBy(u.saved("s0"), u.saved("s1")), sentBy(u.saved("whole")); !slices.EqualFunc(got, want, slices.Equal) {
+	got, want := sentBy(u.saved("s0"), u.saved("s1")), sentBy(u.saved("whole"))
+	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("two shards sent %v, want %v", got, want)
 	}
 
@@ -104,7 +105,8 @@ func TestRangesGiveEachRoundOtherLengths(t *testing.T) {
 	}
 	inputs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sentBy(run)...))))
 	if len(inputs) <= 8 || len(outputs) <= 4 || run.Config.Rounds != result.Walking {
-		t.Errorf("got inputs %v and outputs %v in rounds marked %q, want more than one round's", inputs, outputs, run.Config.Rounds)
+		t.Errorf("got inputs %v and outputs %v in rounds marked %q, want more than one round's",
+			inputs, outputs, run.Config.Rounds)
 	}
 	if u.round(small); u.saved("one").Config.Rounds != "" {
 		t.Error("rounds of one length are marked as walking")
