@@ -2,23 +2,41 @@ package bench
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
 	"screen/result"
 )
 
+// arrivalsForBacklog is how many it takes to tell a slowly growing queue from the luck of the schedule.
+const arrivalsForBacklog = 600
+
 // A backlog tells from a long round whether the server served less than it was sent.
 // If so, each request takes longer than those before it, by the share that went unserved.
-type backlog struct{ waits, times []timed }
+type backlog struct {
+	waits, times []timed
+	// thinned is how often the requests that are kept were halved, which bounds the memory.
+	thinned int
+}
 
 // timed is how long something took for the request that was due at start.
-type timed struct{ start, took float64 }
+type timed struct {
+	index       int
+	start, took float64
+}
 
 func (b *backlog) add(r *result.Request) {
-	if r.Turn == 0 && r.TTFT != nil {
-		b.waits = append(b.waits, timed{r.Start, *r.TTFT})
-		b.times = append(b.times, timed{r.Start, r.Elapsed})
+	const mostKept = 1 << 13
+	dropped := func(t timed) bool { return t.index%(1<<b.thinned) != 0 }
+	if r.Turn > 0 || r.TTFT == nil || dropped(timed{index: r.Index}) {
+		return
+	}
+	b.waits = append(b.waits, timed{r.Index, r.Start, *r.TTFT})
+	b.times = append(b.times, timed{r.Index, r.Start, r.Elapsed})
+	if len(b.waits) > mostKept {
+		b.thinned++
+		b.waits, b.times = slices.DeleteFunc(b.waits, dropped), slices.DeleteFunc(b.times, dropped)
 	}
 }
 

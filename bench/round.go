@@ -24,8 +24,8 @@ type turn struct {
 	startAt time.Time
 	// observe, if set, sees each request as it ends.
 	observe func(*result.Request)
-	// review, if set, may mark the round before it is saved.
-	review func(*result.Round)
+	// confirming says that the round must show that the server keeps up, however few its requests.
+	confirming bool
 }
 
 func newTurn(cell result.Cell, repeat int) turn {
@@ -40,6 +40,7 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 		return result.Round{}, s.explain(err)
 	}
 	var audit requestAudit
+	var queue backlog
 	plan := s.attackPlan(ctx, sc)
 	plan.StartAt = t.startAt
 	plan.OnRequest = func(r *result.Request) {
@@ -47,6 +48,7 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 			t.observe(r)
 		}
 		audit.add(r)
+		queue.add(r)
 		r.Output = s.Secrets.Hide(r.Output)
 		s.run.AddRequest(r)
 	}
@@ -71,8 +73,8 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	if s.plan.UsesCache() && audit.silentOnCache > 0 {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
-	if t.review != nil {
-		t.review(&round)
+	if t.cell.Rate > 0 && (t.confirming || round.NRequests >= arrivalsForBacklog) {
+		round.Overloaded = round.Overloaded || queue.grew()
 	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(sc, &round)...)

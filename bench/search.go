@@ -60,7 +60,7 @@ func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds f
 		// An attainment shows only in a round that has room for this many misses. One of 100% has none.
 		misses, forNoMiss = 2, 1000
 		// A backlog shows only among many arrivals, and long after the first requests have ended.
-		arrivals, arrivalSeconds, lifetimes = 600, 30, 10
+		arrivalSeconds, lifetimes = 30, 10
 	)
 	usual := float64(p.requests(cell))
 	if usual == 0 && cell.Rate > 0 {
@@ -72,7 +72,7 @@ func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds f
 	if attainment < 1 {
 		forAttainment = misses / (1 - attainment)
 	}
-	forBacklog := max(min(arrivals, cell.Rate*arrivalSeconds), cell.Rate*requestSeconds*lifetimes)
+	forBacklog := max(min(arrivalsForBacklog, cell.Rate*arrivalSeconds), cell.Rate*requestSeconds*lifetimes)
 	return int(math.Round(max(timesUsual*usual, forAttainment, forBacklog)))
 }
 
@@ -123,11 +123,7 @@ func (s *side) searchRound(ctx context.Context, cell result.Cell, requests int) 
 	long.NumRequests, long.DurationS = requests, 0
 	s.plan = &long
 	defer func() { s.plan = usual }()
-	if cell.Rate > 0 {
-		var b backlog
-		t.observe = b.add
-		t.review = func(round *result.Round) { round.Overloaded = round.Overloaded || b.grew() }
-	}
+	t.confirming = true
 	s.Progress.Doing(fmt.Sprintf("confirming %s with %d requests", cell.Load(), requests))
 	return s.measure(ctx, t)
 }

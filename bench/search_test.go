@@ -160,7 +160,8 @@ func TestBacklogTellsServedFromSent(t *testing.T) {
 			var b backlog
 			firsts, ends := c.server(arrivals, rand.New(rand.NewPCG(seed, 0)))
 			for i, at := range arrivals {
-				b.add(&result.Request{Start: 1000 * at, TTFT: new(1000 * (firsts[i] - at)), Elapsed: 1000 * (ends[i] - at)})
+				wait, elapsed := 1000*(firsts[i]-at), 1000*(ends[i]-at)
+				b.add(&result.Request{Index: i, Start: 1000 * at, TTFT: &wait, Elapsed: elapsed})
 			}
 			if b.grew() {
 				grew++
@@ -169,5 +170,15 @@ func TestBacklogTellsServedFromSent(t *testing.T) {
 		if grew < c.fewest || grew > c.most {
 			t.Errorf("%s at %v/s: a backlog in %d of %d rounds, want %d to %d", c.name, c.rate, grew, seeds, c.fewest, c.most)
 		}
+	}
+}
+
+func TestBacklogOfAHugeRoundTakesLittleMemory(t *testing.T) {
+	var b backlog
+	for i := range 200_000 {
+		b.add(&result.Request{Index: i, Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
+	}
+	if len(b.waits) > 10_000 || !b.grew() {
+		t.Errorf("got %d requests kept and growth %t, want at most 10,000 and true", len(b.waits), b.grew())
 	}
 }
