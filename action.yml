@@ -12,7 +12,7 @@ inputs:
     description: More flags of `screen ab`. Quotes group words; nothing is expanded
     default: ""
   strict:
-    description: Fail on an inconclusive verdict, rather than warn
+    description: Fail, rather than warn, when only noise hides the verdict
     default: "false"
   working-directory:
     description: Folder in which both commands run
@@ -92,6 +92,12 @@ runs:
         "$screen" diff "$results/runs.jsonl" --format html --no-github-summary \
           </dev/null >"$results/report.html" 2>/dev/null || true
         if [[ ! -s $results/report.html ]]; then rm "$results/report.html"; fi
+
+        # The saved runs tell whether noise is all that stands in the way of a pass.
+        if [[ $code == 3 ]] && ! "$screen" diff "$results/runs.jsonl" --allow-inconclusive --no-github-summary \
+          </dev/null >/dev/null 2>&1; then
+          finish inconclusive 3 error "There is too little evidence, or a sign of a loss; see the job summary."
+        fi
 
         unsure="Noise hides the answer. Raise --budget or --margin, or use a quieter runner."
         case $code,$SCREEN_ACTION_STRICT in

@@ -1,29 +1,32 @@
 package bench
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"screen/result"
 )
 
-// DefaultBudget is the measuring time of a comparison, unless a verdict needs more.
-const DefaultBudget = 10 * time.Minute
-
 // ABOptions are what a comparison has beyond its plan.
 type ABOptions struct {
+	// Gates and Force are recorded, so that a later diff judges alike.
 	Gates []result.Gate
+	Force bool
+	// Thresholds are limits on B.
+	Thresholds []result.Threshold
 	// Together keeps launched servers up side by side.
 	Together bool
 	// Budget limits the measuring time; 0 is the default.
 	Budget time.Duration
-	// Open is the stop rule: it returns the cells still in doubt.
-	Open func(a, b *result.Run) []result.Cell
+	// Open is the stop rule: it returns the cells still in doubt, and whether B looks much worse so far.
+	Open func(a, b *result.Run) (cells []result.Cell, worrying bool)
 	// Fewest returns the samples per cell without which there can be no verdict.
 	Fewest func(relaunched bool, cells int) int
 }
@@ -32,14 +35,14 @@ type ABOptions struct {
 type duel struct {
 	*experiment
 	ABOptions
-	pair    result.Pair
-	fewest  int
-	spent   time.Duration
+	pair     result.Pair
+	fewest   int
+	worrying bool
+	spent    time.Duration
+	// warming is the longest that a side has taken to get ready.
+	warming time.Duration
 	repeats map[result.Cell]int
 }
-
-// errSpent ends a comparison whose budget is, or would be, used up. It is no failure.
-var errSpent = errors.New("the budget is spent")
 
 // AB measures two servers in pairs of rounds until the stop rule or the budget
 // ends it. It returns the runs, if there are any, also with an error.
@@ -48,7 +51,8 @@ func (l *Lab) AB(ctx context.Context, plan *Plan, a, b Subject, options ABOption
 	return l.conduct(ctx, plan, []Subject{a, b}, func(e *experiment) error {
 		d := &duel{experiment: e, ABOptions: options, repeats: map[result.Cell]int{}}
 		// Two URLs may be one server, whose cache would give the second side a hit.
-		d.pair = result.Pair{ID: newID(), Relaunched: launched && !options.Together, SameTags: launched, Gates: options.Gates}
+		d.pair = result.Pair{ID: newID(), Relaunched: launched && !options.Together, SameTags: launched}
+		d.pair.Gates, d.pair.Force, d.pair.Shared = options.Gates, options.Force, shared(e.sides[0], e.sides[1])
 		for i, s := range e.sides {
 			s.run.Pair = new(d.pair)
 			s.run.Pair.Side = string(rune('A' + i))
@@ -57,31 +61,53 @@ func (l *Lab) AB(ctx context.Context, plan *Plan, a, b Subject, options ABOption
 		if d.pair.Relaunched {
 			alternate = d.alternateLaunches
 		}
-		if err := alternate(ctx); !errors.Is(err, errSpent) {
+		if err := alternate(ctx); err != nil && !errors.Is(err, errSpent) {
 			return err
 		}
+		b := e.sides[1].run
+		b.Checks = result.Require(&b.Run, options.Thresholds)
 		return nil
 	})
 }
 
+// shared says what the two sides have in common if nothing tells them apart.
+func shared(a, b *side) string {
+	switch x, y := a.subject, b.subject; {
+	case x.Model != y.Model || !bytes.Equal(x.ExtraBody, y.ExtraBody):
+	case x.Command != "" && slices.Equal(strings.Fields(x.Command), strings.Fields(y.Command)):
+		return "command"
+	case x.Command+y.Command == "" && loading(a.address) == loading(b.address) &&
+		a.address.URL.RequestURI() == b.address.URL.RequestURI():
+		return "server"
+	}
+	return ""
+}
+
 // ready brings a side's server up and warms it.
 func (d *duel) ready(ctx context.Context, s *side, cells []result.Cell) error {
-	var err error
-	if s.target == nil {
-		if err = s.prepare(ctx); err == nil {
-			cells, err = s.run.Cells, s.begin()
-		}
-		d.fewest = d.Fewest(d.pair.Relaunched, len(cells))
-	} else if err = s.open(ctx); err == nil {
-		err = s.explain(s.greet(ctx))
-	}
+	err := s.start(ctx)
 	if err == nil {
-		err = s.explain(s.warm(ctx, cells))
+		err = d.warmInTime(ctx, func(ctx context.Context) error { return d.warm(ctx, s, cells) })
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.subject.Label, err)
 	}
 	return d.sameCells()
+}
+
+func (d *duel) warm(ctx context.Context, s *side, cells []result.Cell) (err error) {
+	if s.target == nil {
+		if err = s.prepare(ctx); err == nil {
+			cells, err = s.run.Cells, s.begin()
+		}
+		d.fewest = d.Fewest(d.pair.Relaunched, len(cells))
+	} else {
+		err = s.explain(s.greet(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	return s.explain(s.warm(ctx, cells))
 }
 
 func (d *duel) sameCells() error {
@@ -99,7 +125,10 @@ func (d *duel) sameCells() error {
 	return nil
 }
 
-func (d *duel) open() []result.Cell { return d.Open(&d.sides[0].run.Run, &d.sides[1].run.Run) }
+func (d *duel) open() (cells []result.Cell) {
+	cells, d.worrying = d.Open(&d.sides[0].run.Run, &d.sides[1].run.Run)
+	return cells
+}
 
 func (d *duel) shuffled() []*side {
 	first := rand.N(2)
@@ -173,50 +202,26 @@ func (d *duel) play(ctx context.Context, s *side, t turn) error {
 		t = newTurn(t.cell, t.repeat)
 	}
 	d.Progress.Doing(fmt.Sprintf("pair %d of %s", t.repeat+1, t.cell.Among(s.run.Cells)))
-	began := time.Now()
-	_, err := s.measure(ctx, t)
-	d.spent += time.Since(began)
+	err := d.measureWithin(ctx, d.timeFor(t.cell), s, t)
+	if errors.Is(err, errSpent) && s == d.sides[1] && len(d.sides[0].run.RoundsOf(t.cell)) == 0 {
+		return cmp.Or(d.timeBaseline(ctx, t), err)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.subject.Label, err)
 	}
 	return nil
 }
 
-// afford returns errSpent if there is no time for one more sample of next, of
-// which there are have. A sample takes rounds rounds of each cell.
-func (d *duel) afford(open []result.Cell, have, rounds int, next ...result.Cell) error {
-	if d.spent == 0 {
-		return nil
-	}
-	needed := d.costs.of(open...) * time.Duration(rounds*d.fewest)
-	budget := cmp.Or(d.Budget, max(DefaultBudget, needed))
-	if measured := len(d.sides[0].run.Rounds); measured == rounds/2*len(next) {
-		d.Progress.Note(fmt.Sprintf("a verdict takes about %v of measuring at the least; the budget is %v", roughly(needed), roughly(budget)))
-	}
-	if have < d.fewest && d.Budget > 0 && d.surelyNeeded(open, rounds) > budget {
-		d.Progress.Note(fmt.Sprintf("--budget %v cannot yield a verdict; give at least %v, or a smaller workload", d.Budget, roughly(needed)))
-		return errSpent
-	}
-	if d.spent+d.costs.of(next...)*time.Duration(rounds) > budget && (d.Budget > 0 || have >= d.fewest) {
-		return errSpent
-	}
-	if have < d.fewest {
-		budget = min(budget, needed) // on a quiet machine, that is all it takes
-	}
-	d.Progress.Expect(budget - d.spent)
-	return nil
-}
-
-// surelyNeeded halves the guess for a cell that has not run, so as not to give up on a guess.
-func (d *duel) surelyNeeded(open []result.Cell, rounds int) (needed time.Duration) {
-	for _, cell := range open {
-		cost := d.costs.of(cell)
-		if d.repeats[cell] == 0 {
-			cost /= 2
+// timeBaseline gives A the round that B has overrun. Only that tells a hung B from a budget that is too small.
+func (d *duel) timeBaseline(ctx context.Context, t turn) error {
+	a, b := d.sides[0], d.sides[1]
+	if d.pair.Relaunched {
+		if err := b.stop(); err != nil {
+			return err
 		}
-		needed += cost * time.Duration(rounds*d.fewest)
+		if err := d.ready(ctx, a, []result.Cell{t.cell}); err != nil {
+			return err
+		}
 	}
-	return needed
+	return d.measureWithin(ctx, seconds(b.run.Overrun.Seconds)/2, a, t)
 }
-
-func roughly(d time.Duration) time.Duration { return max(time.Second, d.Round(time.Second)) }

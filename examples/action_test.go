@@ -20,8 +20,9 @@ func TestActionOutcomes(t *testing.T) {
 	}{
 		{"unchanged", fastServer, quick, "true", 0, "pass", "", "PASS"},
 		{"slower", slowServer, quick, "", 1, "regression", "error", "REGRESSION"},
-		{"unsure", fastServer, tooShort, "", 0, "inconclusive", "warning", "INCONCLUSIVE"},
-		{"unsure and strict", fastServer, tooShort + " --allow-inconclusive", "true", 3, "inconclusive", "error", "INCONCLUSIVE"},
+		{"noise", fastServer, tooFine, "", 0, "inconclusive", "warning", "INCONCLUSIVE"},
+		{"noise and strict", fastServer, tooFine + " --allow-inconclusive", "true", 3, "inconclusive", "error", "INCONCLUSIVE"},
+		{"too little evidence", fastServer, tooShort + " --allow-inconclusive", "", 3, "inconclusive", "error", "INCONCLUSIVE"},
 		{"head does not start", brokenServer, quick, "", 2, "error", "error", "the server ended"},
 		{"no head", "", quick, "", 2, "error", "error", "Set both base and head"},
 		{"unknown flag", fastServer, "--nonsense", "", 2, "error", "error", "--nonsense"},

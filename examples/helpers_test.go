@@ -46,6 +46,9 @@ const quick = "--concurrency 1 --num-requests 2 --input-tokens 64 --output-token
 // tooShort ends a comparison after one launch a side, which never gives a verdict.
 const tooShort = quick + " --budget 1ms"
 
+// tooFine asks for a margin that no number of launches can show, so that only noise is left.
+const tooFine = quick + " --budget 6s --gate itl_ms_p50=off --gate error_rate=off --gate decode_tok_s_per_req_p50=0.001%"
+
 const (
 	fastServer   = "llm-screen sim --port {port} --step 5ms"
 	slowServer   = "llm-screen sim --port {port} --step 40ms"

@@ -74,6 +74,7 @@ func rowFields(d diff, row verdict.Row) []field {
 		optionalField("a", row.A), optionalField("b", row.B),
 		optionalField("change", row.Change), optionalField("low", row.Low), optionalField("high", row.High),
 		numberField("limit", row.Limit), boolField("gated", row.Gated), textField("finding", string(row.Finding)),
+		boolField("guarded", row.Guarded),
 		numberField("n_a", row.SamplesA), numberField("n_b", row.SamplesB), textField("verdict", string(d.Verdict)))
 }
 

@@ -14,7 +14,8 @@ import (
 
 // usefulUngated are the metrics that a diff shows unasked, where they were measured.
 var usefulUngated = []result.MetricName{
-	result.GapP95, result.GapP99, result.AcceptLength, result.Goodput, result.BatchLatency, result.BatchInput, result.BatchOutput,
+	result.GapP95, result.GapP99, result.AcceptLength, result.Goodput, result.Attainment,
+	result.BatchLatency, result.BatchInput, result.BatchOutput,
 }
 
 var letters = [...]string{"A", "B"}
@@ -50,13 +51,14 @@ func (d diff) notes() section {
 	return section{Lines: each(d.Notes, note)}
 }
 
-// shown leaves out, unless asked for detail, what is neither gated nor useful, and failures where there are none.
+// shown leaves out, unless asked for detail, what is neither gated nor useful nor worse,
+// and failures where there are none.
 func (d diff) shown(o Options) []verdict.Row {
 	return slices.DeleteFunc(slices.Clone(d.Rows), func(row verdict.Row) bool {
 		switch {
 		case row.A == nil && row.B == nil:
 			return true
-		case o.Detail:
+		case o.Detail, row.Finding == verdict.Worse, row.Finding == verdict.Suspect:
 			return false
 		case row.Metric == result.ErrorRate && row.Finding == verdict.Same && orZero(row.A)+orZero(row.B) == 0:
 			return true
@@ -84,38 +86,43 @@ func (d diff) changes(o Options) section {
 			return figure(m, *v)
 		}
 		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
-			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")), "", when(row.Gated, gate(row)), finding(row))
+			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")), "", when(counts(row), gate(row)), finding(row))
 		for j := range fields {
-			fields[j].Tone = tone(when(!row.Gated, string(faint)))
+			fields[j].Tone = tone(when(!counts(row), string(faint)))
 		}
 		fields[0].Tone, fields[6].Bar = strong, newBar(row)
-		if row.Gated {
+		if counts(row) {
 			fields[6].Tone, fields[8].Tone = findingTone(row.Finding), findingTone(row.Finding)
 		}
 		t.add(fields...)
 	}
-	legend := fmt.Sprintf("Samples: %s, %s. Only rows with a gate decide the verdict.", d.Method, samples(rows))
+	legend := fmt.Sprintf("Samples: %s, %s. Findings in brackets do not decide the verdict.", d.Method, samples(rows))
 	return section{Table: t, Lines: []line{{Text: legend, Tone: faint}}}
+}
+
+// counts reports that a row's finding bears on the verdict. A guard's does only if it is against B.
+func counts(row verdict.Row) bool {
+	return row.Gated || row.Guarded && (row.Finding == verdict.Worse || row.Finding == verdict.Suspect)
 }
 
 // finding is in brackets where it does not count.
 func finding(row verdict.Row) string {
-	if row.Gated || row.Finding == "" {
+	if counts(row) || row.Finding == "" {
 		return string(row.Finding)
 	}
 	return "(" + string(row.Finding) + ")"
 }
 
 func findingTone(f verdict.Finding) tone {
-	return map[verdict.Finding]tone{verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn}[f]
+	return map[verdict.Finding]tone{verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn, verdict.Suspect: warn}[f]
 }
 
-// change is in percent, or in percentage points for the share of failed requests.
+// change is in percent, or in percentage points for a share of bad outcomes.
 func change(row verdict.Row) string {
 	switch {
 	case row.Change == nil:
 		return ""
-	case row.Metric == result.ErrorRate:
+	case metric(row.Metric).InPoints():
 		return signed(*row.Change) + "pt"
 	}
 	return signed(*row.Change) + "%"
@@ -151,7 +158,7 @@ func span(counts []int) string {
 func reachOf(rows []verdict.Row) float64 {
 	var widest float64
 	for _, row := range rows {
-		if b := newBar(row); b != nil && row.Gated {
+		if b := newBar(row); b != nil && counts(row) {
 			widest = max(widest, 1.2*math.Abs(b.change), 1.8*b.margin)
 		}
 	}

@@ -49,6 +49,16 @@ func newSide(letter string, runs []*result.Run) side {
 	}
 }
 
+// pooledAs makes the charts draw the very rounds that a comparison's table rests on.
+func (s side) pooledAs(compared []result.Round) side {
+	for _, round := range compared {
+		if i := slices.IndexFunc(s.pooled, func(r result.Round) bool { return r.Cell == round.Cell }); i >= 0 && round.NOK > 0 {
+			s.pooled[i] = round
+		}
+	}
+	return s
+}
+
 func writeRunsPage(w io.Writer, runs []*result.Run, o Options) error {
 	p := page{Title: join(", ", each(runs, func(run *result.Run) string { return run.Label })...)}
 	for _, run := range runs {
@@ -75,7 +85,7 @@ func writeDiffPage(w io.Writer, d diff, o Options) error {
 	for i, runs := range [][]*result.Run{d.a, d.b} {
 		letter := letters[i]
 		if len(runs) > 0 {
-			p.Sides = append(p.Sides, newSide(letter, runs))
+			p.Sides = append(p.Sides, newSide(letter, runs).pooledAs(d.Pooled[i]))
 		}
 		for _, run := range runs {
 			p.Folded = append(p.Folded, details(letter, run, o))

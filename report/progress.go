@@ -25,16 +25,23 @@ func RoundLine(r result.Round, cells []result.Cell) string {
 	return Plain(fmt.Sprintf("%s round %d: %s", r.Among(cells), r.Repeat+1, join(", ", parts...)))
 }
 
-// Closing says in one line how many gated rows are settled, and gives the
+// Closing says in one line how many of the rows that count are settled, and gives the
 // widest intervals among the others.
 func Closing(rows []verdict.Row) string {
 	const named = 2
-	gated := slices.DeleteFunc(slices.Clone(rows), func(row verdict.Row) bool { return !row.Gated })
+	gated := slices.DeleteFunc(slices.Clone(rows), func(row verdict.Row) bool { return !counts(row) })
 	unsure := slices.DeleteFunc(slices.Clone(gated), func(row verdict.Row) bool { return row.Finding != verdict.Unsure })
 	if len(gated) == 0 {
 		return ""
 	}
-	parts := []string{fmt.Sprintf("%d/%d settled", len(gated)-len(unsure), len(gated))}
+	open := slices.DeleteFunc(slices.Clone(gated), func(row verdict.Row) bool {
+		return row.Finding != verdict.Unsure && row.Finding != verdict.Suspect
+	})
+	parts := []string{fmt.Sprintf("%d/%d settled", len(gated)-len(open), len(gated))}
+	if i := slices.IndexFunc(gated, func(row verdict.Row) bool { return row.Finding == verdict.Suspect }); i >= 0 {
+		suspect := gated[i]
+		parts = append(parts, join(" ", "suspect:", suspect.Cell.Among(cellsOf(rows)), title(metric(suspect.Metric)), change(suspect)))
+	}
 	bounded := slices.DeleteFunc(slices.Clone(unsure), func(row verdict.Row) bool { return interval(row) == "" })
 	if len(bounded) == 0 && len(unsure) > 0 && unsure[0].Change != nil {
 		parts = append(parts, fmt.Sprintf("%s %s %+.1f%%, no interval yet", unsure[0].Cell.Among(cellsOf(rows)), title(metric(unsure[0].Metric)), 100**unsure[0].Change))

@@ -1,6 +1,10 @@
 package result
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
 
 // Workload is what, beside their cells, two runs must share to be comparable.
 // Its JSON names are those of the flags.
@@ -55,6 +59,17 @@ type SLO struct {
 	TTFT float64 `json:"ttft_ms,omitempty"`
 	ITL  float64 `json:"itl_ms,omitempty"`
 	E2E  float64 `json:"e2e_ms,omitempty"`
+}
+
+// String writes the limits as --slo takes them.
+func (s SLO) String() string {
+	var limits []string
+	for i, ms := range []float64{s.TTFT, s.ITL, s.E2E} {
+		if ms > 0 {
+			limits = append(limits, fmt.Sprintf("%s:%gms", []string{"ttft", "itl", "e2e"}[i], ms))
+		}
+	}
+	return strings.Join(limits, ",")
 }
 
 // MetBy reports whether a request succeeded within every limit.

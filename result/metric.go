@@ -36,6 +36,9 @@ type Metric struct {
 	compute func(*Round) float64
 }
 
+// InPoints reports a share of bad outcomes. It is mostly zero, so its changes are differences rather than ratios.
+func (m Metric) InPoints() bool { return m.Unit == "share" && m.Better == Lower }
+
 // Lookup finds a metric by name. TPOT is another name for ITL.
 func Lookup(name string) (Metric, bool) {
 	name = strings.Replace(name, "tpot", "itl", 1)
@@ -52,7 +55,7 @@ func DefaultGates() []Gate {
 	var gates []Gate
 	for _, m := range Metrics {
 		if m.Margin > 0 {
-			gates = append(gates, Gate{m.Name, m.Margin})
+			gates = append(gates, Gate{Metric: m.Name, Margin: m.Margin})
 		}
 	}
 	return gates

@@ -17,16 +17,20 @@ const (
 	TTFTP50          MetricName = "ttft_ms_p50"
 	TTFTP95          MetricName = "ttft_ms_p95"
 	TTFTP99          MetricName = "ttft_ms_p99"
+	TTFTMax          MetricName = "ttft_ms_max"
 	ITLP50           MetricName = "itl_ms_p50"
 	ITLP95           MetricName = "itl_ms_p95"
 	ITLP99           MetricName = "itl_ms_p99"
 	GapP50           MetricName = "chunk_gap_ms_p50"
 	GapP95           MetricName = "chunk_gap_ms_p95"
 	GapP99           MetricName = "chunk_gap_ms_p99"
+	GapMax           MetricName = "chunk_gap_ms_max"
 	E2EP50           MetricName = "e2e_ms_p50"
 	E2EP95           MetricName = "e2e_ms_p95"
 	E2EP99           MetricName = "e2e_ms_p99"
+	E2EMax           MetricName = "e2e_ms_max"
 	ErrorRate        MetricName = "error_rate"
+	Collapsed        MetricName = "collapsed_share"
 	Goodput          MetricName = "goodput_req_s"
 	Attainment       MetricName = "slo_attainment"
 	OutputTokens     MetricName = "out_tokens_mean"
@@ -68,19 +72,23 @@ var Metrics = []Metric{
 	{SteadyThroughput, "steady throughput", "tok/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.Steady.Value() }},
 	{Decode, "decode per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.ITL, 1) }},
 	{Prefill, "prefill per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.Prefill, 1000) }},
-	{TTFTP50, "TTFT p50", "ms", Lower, 0.10, 1, func(r *Round) float64 { return percentile(r.Histograms.TTFT, 50) }},
-	{TTFTP95, "TTFT p95", "ms", Lower, 0, 1, func(r *Round) float64 { return percentile(r.Histograms.TTFT, 95) }},
-	{TTFTP99, "TTFT p99", "ms", Lower, 0, 1, func(r *Round) float64 { return percentile(r.Histograms.TTFT, 99) }},
-	{ITLP50, "ITL p50", "ms", Lower, 0.05, 0, func(r *Round) float64 { return percentile(r.Histograms.ITL, 50) }},
-	{ITLP95, "ITL p95", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ITL, 95) }},
-	{ITLP99, "ITL p99", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ITL, 99) }},
-	{GapP50, "gap p50", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ChunkGap, 50) }},
-	{GapP95, "gap p95", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ChunkGap, 95) }},
-	{GapP99, "gap p99", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ChunkGap, 99) }},
-	{E2EP50, "end-to-end p50", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.E2E, 50) }},
-	{E2EP95, "end-to-end p95", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.E2E, 95) }},
-	{E2EP99, "end-to-end p99", "ms", Lower, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.E2E, 99) }},
+	{TTFTP50, "TTFT p50", "ms", Lower, 0.10, 1, Percentiles[TTFTP50].compute},
+	{TTFTP95, "TTFT p95", "ms", Lower, 0, 1, Percentiles[TTFTP95].compute},
+	{TTFTP99, "TTFT p99", "ms", Lower, 0, 1, Percentiles[TTFTP99].compute},
+	{TTFTMax, "TTFT max", "ms", Lower, 0, 0, Percentiles[TTFTMax].compute},
+	{ITLP50, "ITL p50", "ms", Lower, 0.05, 0, Percentiles[ITLP50].compute},
+	{ITLP95, "ITL p95", "ms", Lower, 0, 0, Percentiles[ITLP95].compute},
+	{ITLP99, "ITL p99", "ms", Lower, 0, 0, Percentiles[ITLP99].compute},
+	{GapP50, "gap p50", "ms", Lower, 0, 0, Percentiles[GapP50].compute},
+	{GapP95, "gap p95", "ms", Lower, 0, 0, Percentiles[GapP95].compute},
+	{GapP99, "gap p99", "ms", Lower, 0, 0, Percentiles[GapP99].compute},
+	{GapMax, "gap max", "ms", Lower, 0, 0, Percentiles[GapMax].compute},
+	{E2EP50, "end-to-end p50", "ms", Lower, 0, 0, Percentiles[E2EP50].compute},
+	{E2EP95, "end-to-end p95", "ms", Lower, 0, 0, Percentiles[E2EP95].compute},
+	{E2EP99, "end-to-end p99", "ms", Lower, 0, 0, Percentiles[E2EP99].compute},
+	{E2EMax, "end-to-end max", "ms", Lower, 0, 0, Percentiles[E2EMax].compute},
 	{ErrorRate, "failed requests", "share", Lower, 0.01, 0, func(r *Round) float64 { return float64(r.NErrors) / float64(r.NRequests) }},
+	{Collapsed, "collapsed replies", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Collapsed.Value() }},
 	{RequestRate, "requests", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.perSecond(float64(r.NOK)) }},
 	{AchievedRate, "sent", "req/s", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Arrivals.Value() }},
 	{Goodput, "goodput", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() * r.Tally.SLO.Over / r.span() }},

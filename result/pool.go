@@ -33,49 +33,78 @@ func Summarise(rounds []Round) Round {
 	return pooled
 }
 
-// Pool makes one round of several that ran one after another. Histograms and
-// sums are added. Values with no sums behind them, which are the server's own
-// and those of imported rounds, are averaged; of maxima, the highest is kept.
+// Pool makes one round of several that ran one after another.
 func Pool(rounds []Round) Round {
-	pooled := Round{Cell: rounds[0].Cell, Repeat: rounds[0].Repeat, Start: rounds[0].Start, Values: Values{}}
-	means := map[MetricName]Ratio{}
-	tallied := true
-	for _, r := range rounds {
-		pooled.NRequests += r.NRequests
-		pooled.NOK += r.NOK
-		pooled.NErrors += r.NErrors
-		pooled.Errors = append(pooled.Errors, r.Errors...)
-		pooled.Starved = cmp.Or(pooled.Starved, r.Starved)
-		pooled.Buffered = pooled.Buffered || r.Buffered
-		pooled.Overloaded = pooled.Overloaded || r.Overloaded
-		pooled.LateS = max(pooled.LateS, r.LateS)
-		for _, note := range r.Notes {
-			if !slices.Contains(pooled.Notes, note) {
-				pooled.Notes = append(pooled.Notes, note)
-			}
-		}
-		pooled.Tally.add(r.Tally)
-		theirs := r.Histograms.all()
-		for i, h := range pooled.Histograms.all() {
-			h.Add(*theirs[i])
-		}
-		for name, value := range r.Values {
-			mean := means[name]
-			if strings.HasSuffix(string(name), "_max") {
-				mean = Ratio{max(mean.Sum, value), 1}
-			} else {
-				mean.Add(value, 1)
-			}
-			means[name] = mean
-		}
-		tallied = tallied && r.Tally != Tally{}
+	var p Pooler
+	for i := range rounds {
+		p.Add(&rounds[i])
 	}
-	pooled.Errors = pooled.Errors[:min(len(pooled.Errors), KeptErrors)]
-	for name, mean := range means {
+	return p.Round()
+}
+
+// A Pooler pools rounds as they come. Histograms and sums are added. Values with
+// no sums behind them, which are the server's own and those of imported rounds,
+// are averaged; of maxima, the highest is kept.
+type Pooler struct {
+	pooled    Round
+	means     map[MetricName]Ratio
+	rounds    int
+	untallied bool
+}
+
+// Len returns how many rounds have been added.
+func (p *Pooler) Len() int { return p.rounds }
+
+// Add adds the next round.
+func (p *Pooler) Add(r *Round) {
+	pooled := &p.pooled
+	if p.rounds == 0 {
+		pooled.Cell, pooled.Repeat, pooled.Start, p.means = r.Cell, r.Repeat, r.Start, map[MetricName]Ratio{}
+	}
+	p.rounds++
+	pooled.Values = nil
+	pooled.NRequests += r.NRequests
+	pooled.NOK += r.NOK
+	pooled.NErrors += r.NErrors
+	pooled.Errors = append(pooled.Errors, r.Errors[:min(len(r.Errors), KeptErrors-len(pooled.Errors))]...)
+	pooled.Starved = cmp.Or(pooled.Starved, r.Starved)
+	pooled.Buffered = pooled.Buffered || r.Buffered
+	pooled.Overloaded = pooled.Overloaded || r.Overloaded
+	pooled.LateS = max(pooled.LateS, r.LateS)
+	for _, note := range r.Notes {
+		if !slices.Contains(pooled.Notes, note) {
+			pooled.Notes = append(pooled.Notes, note)
+		}
+	}
+	pooled.Tally.add(r.Tally)
+	theirs := r.Histograms.all()
+	for i, h := range pooled.Histograms.all() {
+		h.Add(*theirs[i])
+	}
+	for name, value := range r.Values {
+		mean := p.means[name]
+		if strings.HasSuffix(string(name), "_max") {
+			mean = Ratio{max(mean.Sum, value), 1}
+		} else {
+			mean.Add(value, 1)
+		}
+		p.means[name] = mean
+	}
+	p.untallied = p.untallied || !r.Tallied()
+}
+
+// Round returns the rounds so far as one. Its histograms grow with the next Add.
+func (p *Pooler) Round() Round {
+	pooled := &p.pooled
+	if pooled.Values != nil {
+		return *pooled
+	}
+	pooled.Values = make(Values, len(p.means))
+	for name, mean := range p.means {
 		pooled.Values.Set(name, mean.Value())
 	}
-	if tallied {
+	if !p.untallied && p.rounds > 0 {
 		pooled.Compute()
 	}
-	return pooled
+	return *pooled
 }

@@ -42,6 +42,9 @@ type Round struct {
 	Requests []Request `json:"-"`
 }
 
+// Tallied reports that the round has sums and histograms, as one imported from another tool does not.
+func (r *Round) Tallied() bool { return r.Tally.WallS > 0 }
+
 // Values holds the metrics that were measured; one that is absent was not.
 type Values map[MetricName]float64
 
@@ -113,6 +116,12 @@ func (r *Round) UnmarshalJSON(data []byte) error {
 			r.Values.Set(m.Name, value.Num)
 		default:
 			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
+		}
+	}
+	// A run saved before a percentile was declared has the histogram for it.
+	for name, p := range Percentiles {
+		if _, stated := r.Values[name]; !stated {
+			r.Values.Set(name, p.compute(r))
 		}
 	}
 	return nil

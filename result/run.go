@@ -100,8 +100,11 @@ type Pair struct {
 	Relaunched bool `json:"relaunched,omitempty"`
 	// SameTags says that both sides got the very same prompts, so outputs compare.
 	SameTags bool `json:"same_tags,omitempty"`
-	// Gates are those by which the comparison decided to stop.
+	// Shared is "server" or "command" if the user gave both sides the very same one.
+	Shared string `json:"shared,omitempty"`
+	// Gates and Force are what the comparison decided to stop by.
 	Gates []Gate `json:"gates"`
+	Force bool   `json:"force,omitempty"`
 }
 
 // A Gate makes a metric count towards the verdict.
@@ -109,6 +112,8 @@ type Gate struct {
 	Metric MetricName `json:"metric"`
 	// Margin is the tolerated change as a fraction; for ErrorRate, a difference of shares.
 	Margin float64 `json:"margin"`
+	// Off says that the metric does not count at all, not even when it is shown to be worse.
+	Off bool `json:"off,omitempty"`
 }
 
 // Shard marks a run that carried one share of the load.
@@ -137,7 +142,14 @@ type End struct {
 	Launches    []Launch                   `json:"launches,omitempty"`
 	Checks      []Check                    `json:"checks,omitempty"`
 	Search      *Search                    `json:"search,omitempty"`
+	Overrun     *Overrun                   `json:"overrun,omitempty"`
 	Attachments map[string]json.RawMessage `json:"attachments,omitempty"`
+}
+
+// An Overrun is a round that was abandoned, so many seconds in, because the budget had run out.
+type Overrun struct {
+	Cell    Cell    `json:"cell"`
+	Seconds float64 `json:"seconds"`
 }
 
 // A Launch is one start of a server.

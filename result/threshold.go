@@ -65,7 +65,23 @@ func Require(run *Run, thresholds []Threshold) (checks []Check) {
 	return checks
 }
 
-// check fails a figure that is missing, or is not the server's own.
+// IsRequirement reports that a check is one of those that Require makes.
+func (c Check) IsRequirement() bool {
+	threshold, _, found := strings.Cut(c.Name, " at ")
+	_, err := ParseThreshold(threshold)
+	return found && err == nil
+}
+
+// Shortfall says which samples a cell's pooled rounds lack to show a percentile, if they lack any.
+func (t Threshold) Shortfall(cell *Round) string {
+	_, measured := cell.Values[t.metric.Name]
+	if p := Percentiles[t.metric.Name]; measured && p.IsTail() && p.Samples(cell) < p.Fewest() {
+		return p.Shortfall(p.Samples(cell), p.Fewest())
+	}
+	return ""
+}
+
+// check fails a figure that is missing, is not the server's own, or rests on too few samples.
 func (t Threshold) check(cell Round, toleratedFailures float64) Check {
 	check := Check{Outcome: CheckFailed}
 	switch value, measured := cell.Values[t.metric.Name]; {
@@ -77,6 +93,9 @@ func (t Threshold) check(cell Round, toleratedFailures float64) Check {
 		check.Detail = "the client was the limit"
 	case cell.Buffered && t.metric.Name != ErrorRate:
 		check.Detail = "the stream was buffered"
+	case t.Shortfall(&cell) != "":
+		check.Detail = fmt.Sprintf("too few samples: %s (the longest took %.6g); raise --num-requests or --repeat",
+			t.Shortfall(&cell), value)
 	default:
 		check.Detail = fmt.Sprintf("measured %.6g", value)
 		if t.holds(value) {

@@ -13,8 +13,11 @@ type side []*result.Run
 // A cell is one point of the sweep on both sides. It goes by A's name.
 type cell struct {
 	result.Cell
-	a, b  series
-	gated []Row
+	a, b series
+	// decisive are the gated and the guarded rows.
+	decisive []Row
+	// counted holds the findings that rest on a count of samples rather than on an interval.
+	counted map[result.MetricName]Finding
 	// unequal says how the delivered work differs, and plainlyUnequal that noise cannot explain it.
 	unequal        string
 	plainlyUnequal bool
@@ -22,8 +25,7 @@ type cell struct {
 
 // settled reports whether the cell rules out a regression.
 func (c *cell) settled() bool {
-	return len(c.a.sound) > 0 && len(c.b.sound) > 0 && c.unequal == "" &&
-		!slices.ContainsFunc(c.gated, func(r Row) bool { return r.Finding != Same && r.Finding != Better })
+	return len(c.a.sound) > 0 && len(c.b.sound) > 0 && c.unequal == "" && !slices.ContainsFunc(c.decisive, Row.blocks)
 }
 
 // byCell returns the cells planned or measured, and for each its rounds run by run.
@@ -69,12 +71,14 @@ func (s *study) matchCells() {
 		if roundsB[inB] == nil {
 			continue
 		}
-		c := &cell{Cell: inA, a: newSeries(inA, roundsA[inA], s.method), b: newSeries(inB, roundsB[inB], s.method)}
-		if s.method == PairedRounds {
-			pairUp(&c.a, &c.b)
+		c := &cell{Cell: inA, counted: map[result.MetricName]Finding{}}
+		c.a, c.b = newSeries(inA, roundsA[inA], s.method), newSeries(inB, roundsB[inB], s.method)
+		if s.method == PairedRounds || s.walking {
+			c.a.keepMatching(&c.b)
+			c.b.keepMatching(&c.a)
 		} else {
-			c.a.dropStarved()
-			c.b.dropStarved()
+			c.a.keepUnstarved()
+			c.b.keepUnstarved()
 		}
 		s.cells = append(s.cells, c)
 		s.compareRoundSizes(c)

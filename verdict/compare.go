@@ -14,94 +14,112 @@ func Compare(a, b []*result.Run, opts Options) Comparison {
 		c.Verdict, c.Reason = Unusable, "a comparison needs a run on each side"
 		return c
 	}
-	s := newStudy(a, b, opts)
+	s := newStudy(a, b, opts, nil)
 	c.Method = s.method
 	c.Verdict, c.Reason = s.decide()
+	c.OnlyNoise = c.Verdict == Inconclusive && s.beyondNoise() == ""
+	if s.interleaved() && a[0].Pair.Shared != "" {
+		c.Reason += "; A and B are the same " + a[0].Pair.Shared
+	}
 	c.Setup = append(c.Setup, setupDifferences(a, b)...)
 	if s.incomparable() == "" {
 		for _, cell := range s.cells {
 			c.Rows = append(c.Rows, s.rows(cell, result.Metrics)...)
+			c.Pooled[0], c.Pooled[1] = append(c.Pooled[0], cell.a.pooled), append(c.Pooled[1], cell.b.pooled)
 		}
 		c.Notes = append(c.Notes, s.notes()...)
 	}
 	return c
 }
 
-// Open is the stop rule of an interleaved comparison. It returns the cells that
-// need another pair of rounds, or of launches, and none once the verdict stands.
-// A cell's rows rest on its own rounds alone, so a settled cell stays settled.
-func Open(a, b *result.Run, opts Options) []result.Cell {
-	s := newStudy(side{a}, side{b}, opts)
-	s.live = true
-	if verdict, _ := s.final(); verdict != "" {
-		return nil
-	}
-	var open []result.Cell
-	for _, c := range s.cells {
-		if !c.settled() {
-			open = append(open, c.Cell)
-		}
-	}
-	return open
-}
-
-// Interim returns the gated rows of two runs that are still being measured.
-func Interim(a, b *result.Run, opts Options) []Row {
-	return newStudy(side{a}, side{b}, opts).gatedRows()
-}
-
-// FewestSamples returns the pairs per cell, or the launches a side, with which a
-// quiet machine can reach either verdict. Nil gates are the default ones.
-func FewestSamples(relaunched bool, cells int, gates []result.Gate) int {
-	if gates == nil {
-		gates = result.DefaultGates()
-	}
-	r := newRule(PairedRounds, cells, gates)
-	if relaunched {
-		r.method = Launches
-	}
-	return r.fewestWhenQuiet()
-}
-
 // A study is two sides laid out cell by cell.
 type study struct {
 	rule
-	a, b  side
-	opts  Options
-	gates []result.Gate
-	// gated are the metrics of the gates, in the order of their declaration.
-	gated []result.Metric
-	cells []*cell
+	a, b side
+	opts Options
+	// gates are those in force, and off the metrics that the user has taken out of the verdict.
+	gates     []result.Gate
+	off       []result.MetricName
+	standards map[result.MetricName]standard
+	// decisive are the gated and the guarded metrics, in the order of their declaration.
+	decisive []result.Metric
+	cells    []*cell
 	// onlyA and onlyB are the cells without a counterpart.
 	onlyA, onlyB []result.Cell
 	// unlike is how the workloads differ.
 	unlike []Difference
 	// live says that the runs are not meant to be finished yet.
 	live bool
+
+	// polls are those of the shares, and stalls what was counted against B.
+	polls  map[result.MetricName]poll
+	stalls []stall
+	// unseenStalls bounds how many more stalls B is to be expected to have than A.
+	unseenStalls float64
+	// needsRequests says that something rare is in doubt, which requests in any cell help to settle.
+	needsRequests bool
 }
 
-func newStudy(a, b side, opts Options) *study {
+// newStudy is of runs that are still being measured if it is given the pools of earlier looks.
+func newStudy(a, b side, opts Options, earlier pools) *study {
 	opts.Program = cmp.Or(opts.Program, "screen")
-	s := &study{a: a, b: b, opts: opts, gates: opts.Gates, unlike: workloadDifferences(a, b)}
+	s := &study{a: a, b: b, opts: opts, unlike: workloadDifferences(a, b), live: earlier != nil}
 	s.method = methodOf(a, b)
-	if s.gates == nil && s.interleaved() {
-		s.gates = a[0].Pair.Gates
-	}
-	if s.gates == nil {
-		s.gates = result.DefaultGates()
-	}
-	for _, m := range result.Metrics {
-		if _, gated := s.margin(m); gated {
-			s.gated = append(s.gated, m)
-		}
-	}
+	s.walking = a[0].Config.Rounds == result.Walking && b[0].Config.Rounds == result.Walking
+	s.setStandards()
 	s.matchCells()
-	s.rule = newRule(s.method, len(s.cells), s.gates)
 	for _, c := range s.cells {
+		earlier.fill(&c.a, false)
+		earlier.fill(&c.b, true)
 		c.unequal, c.plainlyUnequal = s.unequalWork(c)
-		c.gated = s.rows(c, s.gated)
+	}
+	s.findCutReplies()
+	s.findPlainLosses()
+	s.countStalls()
+	s.polls = map[result.MetricName]poll{}
+	for name, counted := range shares {
+		s.polls[name] = s.pollShare(counted)
+	}
+	for _, c := range s.cells {
+		c.decisive = s.rows(c, s.decisive)
 	}
 	return s
+}
+
+func (s *study) setStandards() {
+	gates := s.opts.Gates
+	if s.interleaved() {
+		recorded := s.a[0].Pair
+		s.opts.Force = s.opts.Force || recorded.Force
+		if gates == nil {
+			gates = recorded.Gates
+		}
+	}
+	if gates == nil {
+		gates = result.DefaultGates()
+	}
+	for _, gate := range gates {
+		if gate.Off {
+			s.off = append(s.off, gate.Metric)
+		} else {
+			s.gates = append(s.gates, gate)
+		}
+	}
+	s.standards = make(map[result.MetricName]standard, len(result.Metrics))
+	for _, m := range result.Metrics {
+		s.standards[m.Name] = s.standardOf(m)
+		if s.standards[m.Name].role != shown {
+			s.decisive = append(s.decisive, m)
+		}
+	}
+}
+
+// ruleFor gives the gates a chance of a false alarm of their own, so that the many other rows do not slow them down.
+func (s *study) ruleFor(r role) rule {
+	if r == gated {
+		return s.sharing(s.gateAlarms(), len(s.cells)*len(s.gates))
+	}
+	return s.sharing(guardAlarms, len(s.cells)*len(guards))
 }
 
 func methodOf(a, b side) Method {
@@ -117,10 +135,10 @@ func methodOf(a, b side) Method {
 	return PairedRounds
 }
 
-func (s *study) gatedRows() []Row {
+func (s *study) decisiveRows() []Row {
 	var rows []Row
 	for _, c := range s.cells {
-		rows = append(rows, c.gated...)
+		rows = append(rows, c.decisive...)
 	}
 	return rows
 }
@@ -133,7 +151,7 @@ func (s *study) decide() (Verdict, string) {
 	if reason := s.inAnyCell(s.unfit); reason != "" {
 		return Unusable, reason
 	}
-	if slices.ContainsFunc(s.cells, func(c *cell) bool { return !c.settled() }) {
+	if s.overrun() != "" || slices.ContainsFunc(s.cells, func(c *cell) bool { return !c.settled() }) {
 		return Inconclusive, s.doubt()
 	}
 	return Pass, s.assurance()
@@ -148,15 +166,18 @@ func (s *study) final() (Verdict, string) {
 	}{
 		{Unusable, s.incomparable},
 		{Regression, func() string { return s.inAnyCell(s.brokenInB) }},
+		{Regression, func() string { return s.inAnyCell(s.hungInB) }},
 		{Unusable, s.unfinished},
 		{Regression, s.failedCheck},
 		{Unusable, s.missingCell},
 		{Unusable, func() string { return s.inAnyCell(s.brokenInA) }},
-		{Regression, s.moreFailures},
+		{Regression, func() string { return s.inAnyCell(s.moreBadReplies) }},
 		{Unusable, func() string { return s.inAnyCell(s.distorted) }},
 		{Unusable, s.idleGate},
 		{Regression, s.regression},
 		{Unusable, func() string { return s.inAnyCell(s.hopeless) }},
+		{Unusable, func() string { return s.inAnyCell(s.unmeasuredGate) }},
+		{Unusable, func() string { return s.inAnyCell(s.unvouchedGain) }},
 	} {
 		if reason := step.reason(); reason != "" {
 			return step.verdict, reason

@@ -38,8 +38,8 @@ func TestSpeed(t *testing.T) {
 		}, Inconclusive, "higher --repeat"},
 		{"one stall", func(_, b *result.Run, _ *Options) { edit(b, slow(2), 3) }, Inconclusive, "the smallest loss that these runs could have shown"},
 		{"an ungated loss", func(a, b *result.Run, _ *Options) {
-			edit(a, set(result.GapP99, 10))
-			edit(b, set(result.GapP99, 20))
+			edit(a, set(result.GapP50, 10))
+			edit(b, set(result.GapP50, 20))
 		}, Pass, ""},
 		{"a gate added", func(a, b *result.Run, o *Options) {
 			edit(a, set(result.GapP99, 10))
@@ -156,7 +156,7 @@ func TestRows(t *testing.T) {
 		"aggregate_output_tok_s 300 240 -0.20 -0.05 true worse 5",
 		"ttft_ms_p50 60 75 0.25 0.10 true worse 5",
 		"itl_ms_p50 10 12.5 0.25 0.05 true worse 5",
-		"chunk_gap_ms_p99 10 5 -0.50 0.05 false better 5",
+		"chunk_gap_ms_p99 10 5 -0.50 0.50 false better 5",
 		"error_rate 0 0 0.00 0.01 true same 5",
 		"prompt_tokens_mean 256 256 0.00 0.00 false  5",
 		"out_tokens_mean 32 32 0.00 0.00 false  5",

@@ -17,12 +17,14 @@ const (
 // A Finding is what one row shows.
 type Finding string
 
-// Same means that a regression beyond the margin is ruled out.
+// Same means that a regression beyond the margin is ruled out. Suspect is a guarded
+// row that looks worse, and blocks a pass until more samples settle it.
 const (
-	Worse  Finding = "worse"
-	Better Finding = "better"
-	Same   Finding = "same"
-	Unsure Finding = "unsure"
+	Worse   Finding = "worse"
+	Better  Finding = "better"
+	Same    Finding = "same"
+	Unsure  Finding = "unsure"
+	Suspect Finding = "suspect"
 )
 
 // A Method is how the samples were taken, which decides the statistics.
@@ -40,7 +42,7 @@ const (
 type Options struct {
 	// Gates, if nil, are those that a paired run recorded, or else the default ones.
 	Gates []result.Gate
-	// Force compares different workloads.
+	// Force compares different workloads. It also applies if a paired run recorded it.
 	Force bool
 	// Program is the name by which hints call this program.
 	Program string
@@ -50,21 +52,25 @@ type Options struct {
 type Row struct {
 	Cell   result.Cell       `json:"cell"`
 	Metric result.MetricName `json:"metric"`
-	// A and B are in the metric's unit; nil was not measured.
+	// A and B are those of the pooled rounds, in the metric's unit; nil was not measured.
 	A *float64 `json:"a"`
 	B *float64 `json:"b"`
-	// Change is B/A - 1, or B - A for the share of failed requests. Low and
+	// Change is B/A - 1, or B - A for a metric that is InPoints. Low and
 	// High bound it; they are nil when samples are too few or times are spoiled,
-	// and when failures are judged by their counts alone.
+	// and when a row is judged by counts alone.
 	Change *float64 `json:"change"`
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`
 	// Limit is the Change at which the row turns bad, so negative where higher is better.
-	Limit    float64 `json:"limit"`
+	Limit float64 `json:"limit"`
+	// A Gated row must be shown to be within its limit. A Guarded one blocks a pass only if it is worse or suspect.
 	Gated    bool    `json:"gated"`
+	Guarded  bool    `json:"guarded"`
 	Finding  Finding `json:"finding,omitempty"` // empty for a metric that is neither good nor bad
 	SamplesA int     `json:"n_a"`
 	SamplesB int     `json:"n_b"`
+	// Shortfall says that a percentile lacks the samples to be cleared.
+	Shortfall string `json:"shortfall,omitempty"`
 }
 
 // A Difference is one respect in which the two set-ups differ.
@@ -78,9 +84,13 @@ type Difference struct {
 type Comparison struct {
 	Verdict Verdict `json:"verdict"`
 	// Reason is the rest of the closing line: why, and what to run next.
-	Reason string       `json:"reason"`
-	Method Method       `json:"method"`
-	Rows   []Row        `json:"rows"`
-	Setup  []Difference `json:"setup"`
-	Notes  []string     `json:"notes"`
+	Reason string `json:"reason"`
+	// OnlyNoise says that an inconclusive verdict has enough samples, and no sign of a loss.
+	OnlyNoise bool         `json:"only_noise"`
+	Method    Method       `json:"method"`
+	Rows      []Row        `json:"rows"`
+	Setup     []Difference `json:"setup"`
+	Notes     []string     `json:"notes"`
+	// Pooled holds, for A and for B, the rounds behind the rows, as one for each cell.
+	Pooled [2][]result.Round `json:"-"`
 }

@@ -42,10 +42,16 @@ func (s *study) cellNotes(c *cell) []string {
 	if c.a.starved+c.b.starved > 0 {
 		notes = append(notes, fmt.Sprintf("the client was starved; rounds left out: %d of A, %d of B", c.a.starved, c.b.starved))
 	}
+	if c.a.unmatched+c.b.unmatched > 0 && !s.interleaved() {
+		notes = append(notes, fmt.Sprintf("rounds left out, since the other side never sent their prompts: %d of A, %d of B", c.a.unmatched, c.b.unmatched))
+	}
+	if c.a.buffered && c.b.buffered && s.opts.Force {
+		notes = append(notes, "compared by force: both streams were buffered, so chunks did not arrive as they were made")
+	}
 	if c.a.failed+c.b.failed > 0 && c.a.works() && c.b.works() {
 		notes = append(notes, c.failureCounts()+"; times are those of the successes, which flatters the side with more failures")
 	}
-	if how, _ := s.unequalCaching(c, s.gapIn(c, result.PromptTokens).larger()); how != "" && c.unequal == "" {
+	if how, _, _ := s.unequalCaching(c); how != "" && c.unequal == "" {
 		notes = append(notes, how)
 	}
 	if c.a.overloaded || c.b.overloaded {

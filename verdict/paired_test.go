@@ -44,8 +44,8 @@ func TestOpen(t *testing.T) {
 			edit(b, slow(3), 2)
 		}, nil, Pass},
 		{"always starved", starvedLimit, func(_, b *result.Run) { edit(b, starve) }, nil, Unusable},
-		{"broken in B", 1, func(_, b *result.Run) { edit(b, fail(8)) }, nil, Regression},
-		{"broken in A", 1, func(a, _ *result.Run) { edit(a, fail(8)) }, nil, Unusable},
+		{"broken in B", 1, func(_, b *result.Run) { edit(b, fail(16)) }, nil, Regression},
+		{"broken in A", 1, func(a, _ *result.Run) { edit(a, fail(16)) }, nil, Unusable},
 		{"buffered", 1, func(_, b *result.Run) { edit(b, func(r *result.Round) { r.Buffered = true }) }, nil, Unusable},
 		{"short replies once", fewestPairs, func(_, b *result.Run) { edit(b, set(result.OutputTokens, 16), 0) }, both[1:], Unusable},
 		{"short replies always", 3, func(_, b *result.Run) { edit(b, set(result.OutputTokens, 16)) }, nil, Unusable},
@@ -56,10 +56,13 @@ func TestOpen(t *testing.T) {
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			a, b := pairedRuns(e.pairs)
+			for _, run := range []*result.Run{a, b} {
+				edit(run, func(r *result.Round) { r.NRequests, r.NOK = 16, 16 }) // enough to have looked for stalls
+			}
 			e.arrange(a, b)
 			expect(t, compare(a, b, Options{}), e.verdict)
 			a.Status, b.Status = result.Unfinished, result.Unfinished
-			if got := Open(a, b, Options{}); !slices.Equal(got, e.open) {
+			if got := new(Monitor).Look(a, b).Open; !slices.Equal(got, e.open) {
 				t.Errorf("open: %v, want %v", got, e.open)
 			}
 		})
@@ -110,10 +113,10 @@ func TestFewestSamplesReachEitherVerdict(t *testing.T) {
 	}
 }
 
-func TestInterimHasEveryGatedRowFromTheStart(t *testing.T) {
+func TestALookHasEveryGatedRowFromTheStart(t *testing.T) {
 	for _, pairs := range []int{0, 1, 8} {
 		a, b := pairedRuns(pairs)
-		rows := Interim(a, b, Options{})
+		rows := new(Monitor).Look(a, b).Rows
 		if len(rows) != 2*len(result.DefaultGates()) || (itlRow(t, rows).Finding == Same) != (pairs == 8) {
 			t.Errorf("after %d pairs: %+v", pairs, rows)
 		}

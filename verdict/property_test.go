@@ -119,8 +119,11 @@ func TestFindingsAndVerdictFollowFromWhatIsShown(t *testing.T) {
 		if len(b) > 1 || a[0].Pair == nil {
 			return
 		}
-		open := Open(a[0], b[0], Options{})
-		if stopped := len(open) == 0; stopped && c.Verdict == Inconclusive || !stopped && slices.Contains([]Verdict{Pass, Regression}, c.Verdict) {
+		open := new(Monitor).Look(a[0], b[0]).Open
+		// A comparison may go on looking for stalls though it could pass, or end by a plain loss that it would not have stopped for.
+		plain := slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Finding == Worse && r.Low == nil })
+		overdue := c.Verdict == Regression && !plain || c.Verdict == Pass && len(open) > 1
+		if stopped := len(open) == 0; stopped && c.Verdict == Inconclusive || !stopped && overdue {
 			t.Fatalf("%v are open, but: %s", open, shown)
 		}
 	})

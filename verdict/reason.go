@@ -13,49 +13,131 @@ import (
 // listed is how many items a message names before it counts the rest.
 const listed = 6
 
-// regression describes the worst of the rows that are worse.
+func (s *study) rowsWhere(wanted func(Row) bool) []Row {
+	return slices.DeleteFunc(s.decisiveRows(), func(r Row) bool { return !wanted(r) })
+}
+
+// mostTelling picks the row to name. A gate says more than the tails that move with it, and a count of stalls more than a percentile.
+func (s *study) mostTelling(rows []Row) Row {
+	for _, telling := range []func(Row) bool{func(r Row) bool { return r.Gated }, func(r Row) bool { return s.stallCounts(r) != "" }} {
+		if some := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !telling(r) }); len(some) > 0 {
+			return worst(some)
+		}
+	}
+	return worst(rows)
+}
+
+// regression describes the rows that are worse.
 func (s *study) regression() string {
-	worse := slices.DeleteFunc(s.gatedRows(), func(r Row) bool { return r.Finding != Worse })
+	worse := s.rowsWhere(func(r Row) bool { return r.Finding == Worse })
 	if len(worse) == 0 {
 		return ""
 	}
-	reason := s.describe(worst(worse))
+	reason := s.describe(s.mostTelling(worse))
 	if len(worse) > 1 {
-		reason += fmt.Sprintf("; %d gated rows are worse", len(worse))
+		reason += fmt.Sprintf("; %d rows are worse", len(worse))
 	}
 	return reason
 }
 
-// assurance describes a pass by the row that came closest to its limit.
+// assurance describes a pass by the row that came closest to its limit, and by what it does not cover.
 func (s *study) assurance() string {
-	reason := "no gated metric is worse by more than its margin"
-	if rows := slices.DeleteFunc(s.gatedRows(), func(r Row) bool { return r.Low == nil }); len(rows) > 0 {
-		reason += "; closest is " + s.describe(worst(rows))
+	parts := []string{"no gated metric is worse by more than its margin"}
+	if rows := s.rowsWhere(func(r Row) bool { return r.Gated && r.Low != nil }); len(rows) > 0 {
+		parts = append(parts, "closest is "+s.describe(worst(rows)))
 	}
-	return reason
+	parts = append(parts, s.unseenStall())
+	for _, c := range s.cells {
+		gaps := []string{c.uncounted()}
+		for _, name := range s.unmeasured(c) {
+			gaps = append(gaps, "the files hold no "+title(name))
+		}
+		for _, gap := range gaps {
+			if gap != "" && !slices.Contains(parts, gap) {
+				parts = append(parts, gap)
+			}
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 // doubt describes what keeps the runs from a verdict, and what to run next.
 func (s *study) doubt() string {
-	if reason := s.inAnyCell(s.tooFew); reason != "" {
+	if reason := s.beyondNoise(); reason != "" {
 		return reason
 	}
-	unsure := slices.DeleteFunc(s.gatedRows(), func(r Row) bool { return r.Finding != Unsure })
-	// New failures matter more than any noise.
-	for _, c := range s.cells {
-		if c.failsMoreInB() && slices.ContainsFunc(unsure, func(r Row) bool { return r.Cell == c.Cell && r.Metric == result.ErrorRate }) {
-			return fmt.Sprintf("%s: %s%s, too few to tell from chance; %s", s.name(c.Cell), c.failureCounts(), because(c.b.lastError()), s.moreSamples())
-		}
+	row := s.mostTelling(s.rowsWhere(Row.blocks))
+	if row.Gated {
+		return s.noiseIn(row)
 	}
-	row := worst(unsure)
-	if row.Low == nil {
-		return s.describe(row) + " has too few samples; " + s.moreSamples()
+	return s.suspicion(row)
+}
+
+// beyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
+func (s *study) beyondNoise() string {
+	if reason := cmp.Or(s.overrun(), s.inAnyCell(s.tooFew), s.inAnyCell(s.newFailures)); reason != "" {
+		return reason
 	}
+	if lacking := s.rowsWhere(func(r Row) bool { return r.Gated && r.blocks() && r.Low == nil }); len(lacking) > 0 {
+		return s.describe(lacking[0]) + " has too few samples" + because(lacking[0].Shortfall) + "; " + s.moreSamples()
+	}
+	losing := s.rowsWhere(func(r Row) bool { return r.blocks() && s.looksLost(r) })
+	if len(losing) == 0 {
+		return ""
+	}
+	row := s.mostTelling(losing)
+	if row.Gated {
+		return "B looks worse: " + s.noiseIn(row)
+	}
+	return s.suspicion(row)
+}
+
+// looksLost reports a change beyond the limit that is large or surely a loss, or a stall that only B has shown.
+func (s *study) looksLost(r Row) bool {
+	if s.stallCounts(r) != "" {
+		return slices.ContainsFunc(s.stalls, func(found stall) bool { return found.metric == r.Metric && found.a == 0 })
+	}
+	if r.Low == nil || r.lostByFar() {
+		return r.lostByFar()
+	}
+	good, _ := r.ends()
+	return r.loss() > max(math.Abs(r.Limit), quietDrift) && good/r.Limit > 0
+}
+
+func (s *study) newFailures(c *cell) string {
+	unsure := slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.ErrorRate && r.blocks() })
+	if !unsure || !c.failsMoreInB() {
+		return ""
+	}
+	return fmt.Sprintf("%s%s, too few to tell from chance; %s", c.failureCounts(), because(c.b.lastError()), s.moreSamples())
+}
+
+func (s *study) suspicion(r Row) string {
+	return s.describe(r) + "; that may be chance, but it blocks a pass until it is settled; " + s.moreSamples()
+}
+
+func (s *study) noiseIn(r Row) string {
 	advice := s.moreSamples()
-	if !s.interleaved() && s.driftLimits(row) {
+	if !s.interleaved() && s.driftLimits(r) {
 		advice = fmt.Sprintf("drift between separate runs is the limit, so run `%s ab`", s.opts.Program)
 	}
-	return fmt.Sprintf("%s; the smallest loss that these runs could have shown there is %.1f%%; %s", s.describe(row), 100*row.smallestShown(), advice)
+	return fmt.Sprintf("%s; the smallest loss that these runs could have shown there is %.1f%%; %s",
+		s.describe(r), 100*r.smallestShown(), advice)
+}
+
+// samples words a count of them.
+func (s *study) samples(n int) string {
+	one, many := "round", "rounds"
+	switch s.method {
+	case Launches:
+		one, many = "launch", "launches"
+	case SeparateRuns:
+		one, many = "run", "runs"
+	}
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }
 
 func (s *study) tooFew(c *cell) string {
@@ -63,11 +145,7 @@ func (s *study) tooFew(c *cell) string {
 	if n >= s.fewest() {
 		return ""
 	}
-	unit := "rounds a side"
-	if s.method == Launches {
-		unit = "launches a side"
-	}
-	return fmt.Sprintf("no change of any size can be shown with fewer than %d %s (here %d); %s", s.fewest(), unit, n, s.moreSamples())
+	return fmt.Sprintf("no change of any size can be shown with fewer than %s a side (here %d); %s", s.samples(s.fewest()), n, s.moreSamples())
 }
 
 func (s *study) moreSamples() string {
@@ -101,17 +179,20 @@ func (r Row) ends() (good, bad float64) {
 
 // excess is how far past the limit the loss may be. It ranks rows.
 func (r Row) excess() float64 {
-	if r.Low == nil {
+	if r.Change == nil {
 		return math.Inf(1)
 	}
-	_, bad := r.ends()
+	bad := *r.Change
+	if r.Low != nil {
+		_, bad = r.ends()
+	}
 	return math.Copysign(1, r.Limit) * (math.Log1p(bad) - math.Log1p(r.Limit))
 }
 
 // smallestShown is the size of the change at which this interval would just clear the limit.
 func (r Row) smallestShown() float64 {
 	good, _ := r.ends()
-	if r.Metric == result.ErrorRate || good == -1 {
+	if metricNamed(r.Metric).InPoints() || good == -1 {
 		return math.Abs(r.Limit + *r.Change - good)
 	}
 	return math.Abs((1+r.Limit)*(1+*r.Change)/(1+good) - 1)
@@ -119,19 +200,19 @@ func (r Row) smallestShown() float64 {
 
 func (s *study) describe(r Row) string {
 	text := s.name(r.Cell) + " " + title(r.Metric)
-	switch {
+	switch m := metricNamed(r.Metric); {
+	case r.A == nil || r.B == nil:
+	case m.Unit == "share":
+		text += fmt.Sprintf(" from %.3g%% to %.3g%%", 100**r.A, 100**r.B)
 	case r.Low != nil:
-		return text + fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.3g%%)", 100**r.Change, 100**r.Low, 100**r.High, 100*r.Limit)
-	case r.A != nil && r.B != nil:
-		return text + fmt.Sprintf(" from %.4g to %.4g", *r.A, *r.B)
+		text += fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.3g%%)", 100**r.Change, 100**r.Low, 100**r.High, 100*r.Limit)
+	default:
+		text += strings.TrimRight(fmt.Sprintf(" from %.4g to %.4g %s", *r.A, *r.B, m.Unit), " ")
 	}
-	return text
+	return text + s.stallCounts(r)
 }
 
-func title(name result.MetricName) string {
-	m, _ := result.Lookup(string(name))
-	return m.Title
-}
+func title(name result.MetricName) string { return metricNamed(name).Title }
 
 func (d Difference) phrase() string {
 	return fmt.Sprintf("%s is %s in A and %s in B", d.What, oneLine(cmp.Or(d.A, "unset")), oneLine(cmp.Or(d.B, "unset")))

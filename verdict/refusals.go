@@ -25,9 +25,9 @@ func (s *study) incomparable() string {
 	// A run that broke off early may not even have recorded its workload.
 	switch {
 	case len(s.unlike) > 0 && !s.opts.Force:
-		return cmp.Or(s.unfinished(), "different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
+		return cmp.Or(s.unfinished(), s.overrun(), "different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
 	case len(s.cells) == 0:
-		return cmp.Or(s.unfinished(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
+		return cmp.Or(s.unfinished(), s.overrun(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
 	}
 	return ""
 }
@@ -93,26 +93,30 @@ func (runs side) skipOf(c result.Cell) (result.Skip, bool) {
 // distorted finds times that are not what they seem.
 func (s *study) distorted(c *cell) string {
 	switch {
-	case c.a.buffered || c.b.buffered:
-		return "the stream of " + which(c.a.buffered, c.b.buffered) + " was buffered, so its times are not the server's; turn off buffering in whatever stands between"
+	case s.buffered(c):
+		remedy := "turn off buffering in whatever stands between"
+		if c.a.buffered && c.b.buffered {
+			remedy += ", or use --force if the model makes its answers in blocks"
+		}
+		return "the stream of " + which(c.a.buffered, c.b.buffered) + " was buffered, so its times are not the server's; " + remedy
+	case slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.Collapsed && r.Finding == Suspect }):
+		// Collapsed output would explain the difference, and a few more rounds will show it.
 	case c.plainlyUnequal:
 		return s.unfit(c)
 	}
 	return ""
 }
 
-// idleGate finds a gate that would let anything pass. A default gate need not
-// apply, as ITL does not to one-token replies, so long as another does.
+// idleGate finds a gate that would let anything pass. Default gates are held to each cell, by unmeasuredGate.
 func (s *study) idleGate() string {
 	if len(s.gates) == 0 {
 		return "every gate is off, so nothing can be judged"
 	}
 	for _, gate := range s.gates {
-		i := slices.IndexFunc(s.gated, func(m result.Metric) bool { return m.Name == gate.Metric })
-		if i < 0 {
+		if s.standards[gate.Metric].role != gated {
 			return fmt.Sprintf("%s=%g is no gate: that takes a metric that gets better or worse, and a margin of 0 or more", gate.Metric, gate.Margin)
 		}
-		if s.gated[i].Margin == 0 && !slices.ContainsFunc(s.gatedRows(), func(r Row) bool { return r.Metric == gate.Metric }) {
+		if metricNamed(gate.Metric).Margin == 0 && !slices.ContainsFunc(s.decisiveRows(), func(r Row) bool { return r.Metric == gate.Metric }) {
 			return fmt.Sprintf("%s is gated, but no cell measured it", gate.Metric)
 		}
 	}
@@ -128,16 +132,44 @@ func (s *study) hopeless(c *cell) string {
 	if !c.a.timed() || !c.b.timed() {
 		return ""
 	}
-	for _, row := range c.gated {
+	for _, row := range c.decisive {
 		if (row.A == nil) != (row.B == nil) {
 			return fmt.Sprintf("only %s measured %s; --gate %s=off leaves it out", which(row.A != nil, row.B != nil), title(row.Metric), row.Metric)
 		}
 	}
-	if slices.ContainsFunc(s.gated, func(m result.Metric) bool { return m.Name != result.ErrorRate }) &&
-		!slices.ContainsFunc(c.gated, func(r Row) bool { return r.Metric != result.ErrorRate }) {
+	if slices.ContainsFunc(s.gates, func(g result.Gate) bool { return g.Metric != result.ErrorRate }) &&
+		!slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Gated && r.Metric != result.ErrorRate }) {
 		return "no gated measure of speed was recorded"
 	}
 	return ""
+}
+
+// unmeasured returns the default gates that neither side measured in a cell, but for ITL if one token was asked for.
+func (s *study) unmeasured(c *cell) (names []result.MetricName) {
+	if !c.a.timed() || !c.b.timed() {
+		return nil
+	}
+	oneToken := max(c.Output, c.OutputMax) == 1 || c.b.pooled.Tally.AskedTokens == int64(c.b.pooled.NOK)
+	for _, m := range s.decisive {
+		hasRow := slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == m.Name })
+		if m.Margin > 0 && !hasRow && (m.Name != result.ITLP50 || !oneToken) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// unmeasuredGate refuses to pass on what is left. Another tool's file is held only to what it states.
+func (s *study) unmeasuredGate(c *cell) string {
+	names := s.unmeasured(c)
+	if len(names) == 0 || imported(s.a[0]) || imported(s.b[0]) || s.live && len(c.b.sound) < s.fewest() {
+		return ""
+	}
+	remedy := fmt.Sprintf("--gate %s=off leaves it out", names[0])
+	if names[0] == result.ITLP50 {
+		remedy = "no reply had two chunks; get longer replies with --output-tokens, or " + remedy
+	}
+	return fmt.Sprintf("neither side measured %s, so a loss there would go unseen; %s", title(names[0]), remedy)
 }
 
 // timed reports whether a sound round had a success.

@@ -122,7 +122,19 @@ func TestGatesWithNothingToJudge(t *testing.T) {
 		{"a default on neither side", func(a, b *result.Run, _ *Options) {
 			without(a, result.ITLP50)
 			without(b, result.ITLP50)
+		}, Unusable, "neither side measured ITL p50"},
+		{"no ITL, as one token was asked for", func(a, b *result.Run, _ *Options) {
+			for _, run := range []*result.Run{a, b} {
+				without(run, result.ITLP50)
+				recast(run, func(c *result.Cell) { c.Output = 1 })
+			}
 		}, Pass, ""},
+		{"a default that another tool does not state", func(a, b *result.Run, _ *Options) {
+			for _, run := range []*result.Run{a, b} {
+				without(run, result.TTFTP50)
+				run.Tool = "vllm"
+			}
+		}, Pass, "the files hold no TTFT p50"},
 		{"no default on either side", func(a, b *result.Run, _ *Options) {
 			without(a, result.ITLP50, result.TTFTP50, result.Throughput)
 			without(b, result.ITLP50, result.TTFTP50, result.Throughput)

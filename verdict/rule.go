@@ -1,15 +1,14 @@
 package verdict
 
-import (
-	"math"
-
-	"screen/result"
-)
+import "math"
 
 const (
-	// risk is the chance that one row passes a loss of its margin, and also the
-	// chance that any row at all calls an unchanged server worse.
+	// risk is the chance that one row passes a loss of its margin.
 	risk = 0.05
+	// guardAlarms is the chance that any row without a gate calls an unchanged server worse.
+	guardAlarms = 0.01
+	// leaning is the number of standard errors, about 10% by chance, at which a guarded row becomes suspect.
+	leaning = 1.3
 	// resolution is the relative precision of a histogram. Samples that agree
 	// better than this do so by rounding.
 	resolution = 0.001
@@ -25,12 +24,62 @@ const (
 // A rule turns samples into an interval.
 type rule struct {
 	method Method
-	// family is the number of rows that could raise a false alarm.
-	family float64
+	// walking says that rounds differ in their work, so that only those of the same repeat compare.
+	walking bool
+	// alarm is one row's chance of a false alarm.
+	alarm float64
 }
 
-func newRule(method Method, cells int, gates []result.Gate) rule {
-	return rule{method, float64(max(1, cells*len(gates)))}
+// sharing divides a chance of a false alarm among so many rows.
+func (r rule) sharing(alarms float64, rows int) rule {
+	r.alarm = alarms / float64(max(1, rows))
+	return r
+}
+
+// gateAlarms is the chance that any gate calls an unchanged server worse. Separate runs have a
+// nominal one that is larger, since their allowance for drift already holds most alarms back.
+func (r rule) gateAlarms() float64 {
+	if r.interleaved() {
+		return 0.01
+	}
+	return risk
+}
+
+// linedUp reports that each sample of B has its own partner in A.
+func (r rule) linedUp() bool {
+	return r.method == PairedRounds || r.walking && r.method != SeparateRuns
+}
+
+// variances returns those of the two sides, and their degrees of freedom. Where rounds
+// differ in their work, only what is left after taking partners together is noise.
+func (r rule) variances(a, b []float64) (varA, varB, freedom float64) {
+	n := min(len(a), len(b))
+	switch {
+	case n == 1:
+		both := variance(a) + variance(b)
+		return both, both, float64(len(a) + len(b) - 2)
+	case r.linedUp() && len(a) == len(b):
+		half := variance(differences(a, b)) / 2
+		return half, half, float64(n - 1)
+	}
+	return variance(a), variance(b), float64(2 * (n - 1))
+}
+
+// standardError is that of mean(b) - mean(a), with no allowance for drift.
+func (r rule) standardError(a, b []float64) float64 {
+	varA, varB, _ := r.variances(a, b)
+	return math.Sqrt(varA/float64(len(a)) + varB/float64(len(b)))
+}
+
+// leansWorse reports that B's samples are higher than A's by more than usual chance, if not yet beyond doubt.
+func (r rule) leansWorse(a, b []float64) bool { return mean(b)-mean(a) > leaning*r.standardError(a, b) }
+
+func differences(a, b []float64) []float64 {
+	changes := make([]float64, len(a))
+	for i := range changes {
+		changes[i] = b[i] - a[i]
+	}
+	return changes
 }
 
 func (r rule) interleaved() bool { return r.method == PairedRounds || r.method == Launches }
@@ -78,7 +127,7 @@ func (r rule) lookShare(n int) float64 {
 // reach returns how far an interval extends from its estimate. An interval that
 // clears the margin must also clear zero at the risk that all rows share.
 func (r rule) reach(margin float64, at func(alpha float64) float64) float64 {
-	return max(at(risk), at(risk/r.family)-margin)
+	return max(at(risk), at(r.alarm)-margin)
 }
 
 // bounds returns an interval for mean(b) - mean(a), unless samples are too few.
@@ -92,10 +141,7 @@ func (r rule) bounds(a, b []float64, margin float64) (low, high float64, ok bool
 		low, high = r.pairedBounds(a, b, margin)
 		return low, high, true
 	}
-	varA, varB, freedom := variance(a), variance(b), float64(2*(n-1))
-	if n == 1 {
-		varA, varB, freedom = varA+varB, varA+varB, float64(len(a)+len(b)-2)
-	}
+	varA, varB, freedom := r.variances(a, b)
 	varA, varB = max(varA, resolution*resolution), max(varB, resolution*resolution)
 	noise, drift := varA/float64(len(a))+varB/float64(len(b)), 0.0
 	if !r.interleaved() {
@@ -114,10 +160,7 @@ func (r rule) bounds(a, b []float64, margin float64) (low, high float64, ok bool
 // pairs: a stall in A does not hold up a pass, and one in B is never trimmed away.
 func (r rule) pairedBounds(a, b []float64, margin float64) (low, high float64) {
 	n := len(a)
-	changes, work := make([]float64, n), make([]float64, n)
-	for i := range changes {
-		changes[i] = b[i] - a[i]
-	}
+	changes, work := differences(a, b), make([]float64, n)
 	middle := median(changes) // sorts them
 	for i, change := range changes {
 		work[i] = math.Abs(change - middle)

@@ -11,7 +11,7 @@ func TestLooksTogetherKeepTheRisk(t *testing.T) {
 	skipUnlessThorough(t)
 	const trials, looks = 20000, 1000
 	for _, method := range []Method{PairedRounds, Launches} {
-		r := rule{method, 1}
+		r := rule{method: method, alarm: risk}
 		critical := make([]float64, looks+1)
 		for n := fewestPairs; n <= looks; n++ {
 			critical[n] = studentQuantile(risk*r.lookShare(n), float64(n-1))

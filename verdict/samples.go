@@ -18,8 +18,10 @@ type series struct {
 	all []sample
 	// sound has the samples whose times count. Those of pairs line up.
 	sound []sample
-	// starved and kept count the rounds left out of sound and in it.
-	starved, kept               int
+	// pooled is the sound rounds as one.
+	pooled result.Round
+	// kept counts the rounds in sound. Those left out were starved, or are unmatched on the other side.
+	kept, starved, unmatched    int
 	requests, succeeded, failed int
 	buffered, overloaded        bool
 }
@@ -28,7 +30,7 @@ type series struct {
 func newSeries(cell result.Cell, runs []sample, method Method) series {
 	s := series{Cell: cell}
 	for _, rounds := range runs {
-		if method == PairedRounds {
+		if method == PairedRounds || method == SeparateRounds {
 			slices.SortStableFunc(rounds, func(x, y *result.Round) int { return cmp.Compare(x.Repeat, y.Repeat) })
 		}
 		s.all = slices.Grow(s.all, len(rounds))
@@ -54,42 +56,44 @@ func sameSample(method Method, x, y *result.Round) bool {
 
 func isStarved(r *result.Round) bool { return r.Starved != "" }
 
-// dropStarved fills sound with whatever rounds of each sample were not starved.
-func (s *series) dropStarved() {
+// keepUnstarved fills sound with the rounds that were not starved.
+func (s *series) keepUnstarved() {
+	s.keep(func(r *result.Round) (starved, matched bool) { return isStarved(r), true })
+}
+
+// keepMatching fills sound with the rounds whose repeat both sides have, and neither was starved in.
+func (s *series) keepMatching(other *series) {
+	soundInOther := make(map[int]bool, len(other.all))
+	for _, rounds := range other.all {
+		for _, r := range rounds {
+			soundInOther[r.Repeat] = soundInOther[r.Repeat] || !isStarved(r)
+		}
+	}
+	s.keep(func(r *result.Round) (starved, matched bool) {
+		sound, matched := soundInOther[r.Repeat]
+		return isStarved(r) || !sound, matched
+	})
+}
+
+func (s *series) keep(standing func(*result.Round) (starved, matched bool)) {
+	kept := make(sample, 0, len(s.all))
 	for _, rounds := range s.all {
-		left := slices.DeleteFunc(slices.Clone(rounds), isStarved)
-		s.starved += len(rounds) - len(left)
-		s.keep(left)
-	}
-}
-
-// pairUp fills sound with the pairs of which neither round was starved.
-func pairUp(a, b *series) {
-	for i, j := 0, 0; i < len(a.all) && j < len(b.all); {
-		x, y := a.all[i][0], b.all[j][0]
-		switch {
-		case x.Repeat != y.Repeat:
-		case isStarved(x) || isStarved(y):
-			a.starved++
-			b.starved++
-		default:
-			a.keep(a.all[i])
-			b.keep(b.all[j])
+		from := len(kept)
+		for _, r := range rounds {
+			switch starved, matched := standing(r); {
+			case !matched:
+				s.unmatched++
+			case starved:
+				s.starved++
+			default:
+				kept = append(kept, r)
+			}
 		}
-		if x.Repeat <= y.Repeat {
-			i++
-		}
-		if y.Repeat <= x.Repeat {
-			j++
+		if len(kept) > from {
+			s.sound = append(s.sound, kept[from:])
 		}
 	}
-}
-
-func (s *series) keep(rounds sample) {
-	if len(rounds) > 0 {
-		s.sound = append(s.sound, rounds)
-		s.kept += len(rounds)
-	}
+	s.kept = len(kept)
 }
 
 func (s *series) works() bool { return s.succeeded > 0 }
@@ -97,17 +101,32 @@ func (s *series) works() bool { return s.succeeded > 0 }
 // values returns a metric for each sound sample, NaN where it was not measured.
 func (s *series) values(name result.MetricName) []float64 {
 	values := make([]float64, len(s.sound))
-	var within []float64
 	for i, rounds := range s.sound {
-		within = within[:0]
-		for _, round := range rounds {
-			if v, ok := round.Values[name]; ok && v >= 0 && v <= math.MaxFloat64 {
-				within = append(within, v)
-			}
-		}
-		values[i] = typical(within)
+		values[i] = rounds.value(name)
 	}
 	return values
+}
+
+// value is the typical round's, or the highest if the metric is a maximum. It is NaN if not measured.
+func (rounds sample) value(name result.MetricName) float64 {
+	within := make([]float64, 0, 8)
+	for _, round := range rounds {
+		if v, ok := round.Values[name]; ok && v >= 0 && v <= math.MaxFloat64 {
+			within = append(within, v)
+		}
+	}
+	if len(within) > 1 && result.Percentiles[name].Percent == 100 {
+		return slices.Max(within)
+	}
+	return typical(within)
+}
+
+// figure returns a metric of the pooled rounds, or nil if none of the samples measured it.
+func (s *series) figure(name result.MetricName, samples []float64) *float64 {
+	if v, ok := s.pooled.Values[name]; ok && v >= 0 && len(samples) > 0 {
+		return &v
+	}
+	return nil
 }
 
 // measured returns the values that are numbers, in place.

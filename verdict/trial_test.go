@@ -1,18 +1,14 @@
 package verdict
 
 import (
-	"encoding/csv"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
-	"testing"
 
 	"screen/result"
 )
 
-// This file simulates comparisons; calibration_test.go holds them to their rates.
+// This file simulates comparisons on the machines of noise_test.go; calibration_test.go holds them to their rates.
 
 const (
 	maxPairs        = 60
@@ -22,130 +18,22 @@ const (
 
 var threeCells = []result.Cell{{Concurrency: 1}, {Concurrency: 4}, {Concurrency: 8}}
 
-// times are a round's time per token overall, its ITL and its TTFT.
-type times [3]float64
-
-var nominal = times{1.0 / 300, 10, 60}
-
-func (t times) by(factors times) times {
-	return times{t[0] * factors[0], t[1] * factors[1], t[2] * factors[2]}
-}
-
-func all(factor float64) times { return times{factor, factor, factor} }
-
-// A machine starts a trial, and returns the times of its consecutive rounds.
-type machine func(*rand.Rand) func() times
-
-// recorded replays a real, unchanged llama-server from a random round on.
-func recorded(t *testing.T) machine {
-	file, err := os.Open("testdata/aa-rounds.csv")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	records, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
-	trace := make([]times, len(records)-1)
-	for i, record := range records[1:] {
-		for j, field := range record[2:5] {
-			if trace[i][j], err = strconv.ParseFloat(field, 64); err != nil {
-				t.Fatal(err)
-			}
-		}
-		trace[i][0] = 1 / trace[i][0]
-	}
-	return func(random *rand.Rand) func() times {
-		at := random.IntN(len(trace))
-		return func() times {
-			at++
-			return trace[at%len(trace)]
-		}
-	}
-}
-
-// gaussian varies each metric on its own.
-func gaussian(deviation float64) machine {
-	return func(random *rand.Rand) func() times {
-		return func() times {
-			t := nominal
-			for i := range t {
-				t[i] *= math.Exp(deviation * random.NormFloat64())
-			}
-			return t
-		}
-	}
-}
-
-// wandering adds a random walk with the given step a round.
-func (m machine) wandering(step float64) machine {
-	return func(random *rand.Rand) func() times {
-		next, level := m(random), 0.0
-		return func() times {
-			level += step * random.NormFloat64()
-			return next().by(all(math.Exp(level)))
-		}
-	}
-}
-
-// stalling slows a share of the rounds, whichever side they belong to.
-func (m machine) stalling(share, factor float64) machine {
-	return func(random *rand.Rand) func() times {
-		next, stall := m(random), stalls(share, factor)
-		return func() times { return next().by(stall(random, result.Cell{})) }
-	}
-}
-
-// A change gives the factors on the times of one round of B.
-type change func(*rand.Rand, result.Cell) times
-
-func loss(share float64) change {
-	return func(*rand.Rand, result.Cell) times { return all(1 / (1 - share)) }
-}
-
-// itlAtMargin is the hardest case not to pass: one metric, worse by just its margin.
-func itlAtMargin(*rand.Rand, result.Cell) times { return times{1, 1.05, 1} }
-
-func stalls(share, factor float64) change {
-	return func(random *rand.Rand, _ result.Cell) times {
-		if random.Float64() < share {
-			return all(factor)
-		}
-		return all(1)
-	}
-}
-
-func (c change) inOneCell() change {
-	return func(random *rand.Rand, cell result.Cell) times {
-		if cell != threeCells[1] {
-			return all(1)
-		}
-		return c(random, cell)
-	}
-}
-
 // A trial is one simulated comparison.
 type trial struct {
 	random *rand.Rand
-	next   func() times
+	next   func(result.Cell) played
 	change change
+	gates  []result.Gate
 	a, b   *result.Run
 }
 
 func (t *trial) measure(run *result.Run, cell result.Cell, repeat, launch int, factor float64) {
-	measured := t.next().by(all(factor))
+	round := t.next(cell)
+	round.slow(factor)
 	if run == t.b {
-		measured = measured.by(t.change(t.random, cell))
+		t.change(t.random, &round)
 	}
-	run.Rounds = append(run.Rounds, roundOf(cell, repeat, measured))
-	run.Rounds[len(run.Rounds)-1].Launch = launch
-}
-
-func roundOf(cell result.Cell, repeat int, t times) result.Round {
-	return result.Round{Cell: cell, Repeat: repeat, NRequests: 8, NOK: 8, Values: result.Values{
-		result.Throughput: 1 / t[0], result.ITLP50: t[1], result.TTFTP50: t[2], result.OutputTokens: 32, result.PromptTokens: 256,
-	}}
+	run.Rounds = append(run.Rounds, round.recorded(repeat, launch, run.Config.SLO))
 }
 
 func (t *trial) inRandomOrder() [2]*result.Run {
@@ -161,7 +49,7 @@ type protocol func(*trial) int
 func separately(t *trial) int {
 	for _, run := range t.inRandomOrder() {
 		for repeat := range defaultRepeat {
-			for _, cell := range threeCells {
+			for _, cell := range run.Cells {
 				t.measure(run, cell, repeat, 0, 1)
 			}
 		}
@@ -169,20 +57,26 @@ func separately(t *trial) int {
 	return defaultRepeat
 }
 
-// inPairs looks once per pass over the open cells. Cells do not affect each
-// other, so a look after every pair would decide the same, only sooner.
+// inPairs looks after every pair, as ab does.
 func inPairs(t *trial) int {
 	markPaired(t.a, t.b, false)
-	pairs := 0
-	for open := threeCells; len(open) > 0 && pairs < maxPairs; pairs++ {
-		for _, cell := range open {
-			for _, run := range t.inRandomOrder() {
-				t.measure(run, cell, pairs, 0, 1)
-			}
+	monitor := Monitor{Options: Options{Gates: t.gates}}
+	pairs, most := map[result.Cell]int{}, 0
+	for open, next := t.a.Cells, 0; len(open) > 0; next++ {
+		cell := t.a.Cells[next%len(t.a.Cells)]
+		if !slices.Contains(open, cell) {
+			continue
 		}
-		open = Open(t.a, t.b, Options{})
+		if pairs[cell] == maxPairs {
+			break
+		}
+		for _, run := range t.inRandomOrder() {
+			t.measure(run, cell, pairs[cell], 0, 1)
+		}
+		pairs[cell]++
+		most, open = max(most, pairs[cell]), monitor.Look(t.a, t.b).Open
 	}
-	return pairs
+	return most
 }
 
 // inLaunches gives each launch a speed of its own, with the given deviation.
@@ -190,7 +84,8 @@ func inLaunches(deviation float64) protocol {
 	return func(t *trial) int {
 		markPaired(t.a, t.b, true)
 		launches := 0
-		for open := threeCells; len(open) > 0 && launches < maxPairs/roundsPerLaunch; launches++ {
+		monitor := Monitor{Options: Options{Gates: t.gates}}
+		for open := t.a.Cells; len(open) > 0 && launches < maxPairs/roundsPerLaunch; launches++ {
 			for _, run := range t.inRandomOrder() {
 				factor := math.Exp(deviation * t.random.NormFloat64())
 				for i := range roundsPerLaunch {
@@ -199,7 +94,7 @@ func inLaunches(deviation float64) protocol {
 					}
 				}
 			}
-			open = Open(t.a, t.b, Options{})
+			open = monitor.Look(t.a, t.b).Open
 		}
 		return launches
 	}
@@ -214,31 +109,35 @@ func emptyRun(id string, cells ...result.Cell) *result.Run {
 	return &result.Run{Header: result.Header{ID: id, Label: id, Tool: "screen", Cells: cells}, End: result.End{Status: result.Complete}}
 }
 
-// An outcome is a trial's verdict and the samples that it took.
+// An outcome is what a trial came to, and the samples that it took.
 type outcome struct {
 	verdict Verdict
-	samples int
+	// worse says that any row was called so, also one that decides nothing.
+	worse, onlyNoise bool
+	samples          int
 }
 
 type outcomes []outcome
 
-func simulate(trials int, measure protocol, m machine, c change) outcomes {
+func simulate(trials int, measure protocol, s scenario) outcomes {
 	ended := make(outcomes, trials)
-	a, b := emptyRun("a", threeCells...), emptyRun("b", threeCells...)
 	for i := range ended {
-		a.Rounds, b.Rounds = a.Rounds[:0], b.Rounds[:0]
+		a, b := emptyRun("a", s.cells...), emptyRun("b", s.cells...)
+		a.Config.SLO, b.Config.SLO = s.slo, s.slo
 		random := rand.New(rand.NewPCG(*seed, uint64(i)))
-		ended[i].samples = measure(&trial{random, m(random), c, a, b})
-		ended[i].verdict = Compare(side{a}, side{b}, Options{}).Verdict
+		samples := measure(&trial{random, s.machine(random), s.change, s.gates, a, b})
+		c := Compare(side{a}, side{b}, Options{Gates: s.gates})
+		worse := slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Finding == Worse })
+		ended[i] = outcome{c.Verdict, worse || c.Verdict == Regression, c.OnlyNoise, samples}
 	}
 	return ended
 }
 
-// percent is how many trials reached a verdict within so many samples.
-func (ended outcomes) percent(verdict Verdict, within int) float64 {
+// percent is how many trials came to something within so many samples.
+func (ended outcomes) percent(cameTo func(outcome) bool, within int) float64 {
 	reached := 0
 	for _, o := range ended {
-		if o.verdict == verdict && o.samples <= within {
+		if cameTo(o) && o.samples <= within {
 			reached++
 		}
 	}

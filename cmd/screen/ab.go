@@ -114,9 +114,12 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 	ab.options.Fewest = func(relaunched bool, cells int) int {
 		return verdict.FewestSamples(relaunched, cells, ab.options.Gates)
 	}
-	ab.options.Open = func(base, head *result.Run) []result.Cell {
-		progress.stand(report.Closing(verdict.Interim(base, head, verdict.Options{})))
-		return verdict.Open(base, head, verdict.Options{})
+	ab.options.Force, ab.options.Thresholds = ab.judge.force, ab.judge.thresholds
+	monitor := verdict.Monitor{Thresholds: ab.judge.thresholds}
+	ab.options.Open = func(base, head *result.Run) ([]result.Cell, bool) {
+		look := monitor.Look(base, head)
+		progress.stand(report.Closing(look.Rows))
+		return look.Open, look.Worrying
 	}
 
 	measured, measureErr := a.lab(progress, ab.server.provenance).AB(ctx, plan, subjects[0], subjects[1], ab.options)

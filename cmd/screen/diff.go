@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"screen/report"
 	"screen/result"
@@ -37,9 +36,6 @@ compared, and 3 inconclusive.`,
 		},
 	}
 	judge.define(cmd)
-	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
-		f.BoolVar(&judge.force, "force", false, "compare different workloads")
-	})
 	defineConfig(cmd)
 	return cmd
 }

@@ -19,6 +19,8 @@ type judgeFlags struct {
 	format string
 	margin float64
 	gates  []result.Gate
+	// thresholds are limits on B alone.
+	thresholds []result.Threshold
 
 	force, allowInconclusive, everyMetric, noGitHubSummary bool
 }
@@ -27,8 +29,10 @@ func (j *judgeFlags) define(cmd *cobra.Command) {
 	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
 		f.Var(parsed(&j.margin, "", parseMargin), "margin", "tolerated loss in throughput, ITL and TTFT, as a `percentage` (default 5%; TTFT 10%)")
 		f.Var(repeated[result.Gate]{&j.gates, parseGate}, "gate", "add or change a gate, `METRIC=20%`, or remove one, METRIC=off; repeatable")
-		f.BoolVar(&j.allowInconclusive, "allow-inconclusive", false, "exit 0 rather than 3 when noise hides the answer")
+		f.BoolVar(&j.allowInconclusive, "allow-inconclusive", false, "exit 0 rather than 3 when only noise hides the answer")
+		f.BoolVar(&j.force, "force", false, "compare different workloads, or work that cannot be checked")
 	})
+	defineRequire(cmd, &j.thresholds)
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
 		f.Var(choose(&j.format, report.Table, report.DiffFormats()), "format", "`format` of stdout: "+listed(report.DiffFormats()))
 		f.BoolVar(&j.everyMetric, "all", false, "show every metric")
@@ -45,12 +49,9 @@ func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
 		}
 	}
 	for _, gate := range j.gates {
-		gates = slices.DeleteFunc(gates, func(g result.Gate) bool { return g.Metric == gate.Metric })
-		if gate.Margin != gateOff {
-			gates = append(gates, gate)
-		}
+		gates = append(slices.DeleteFunc(gates, func(g result.Gate) bool { return g.Metric == gate.Metric }), gate)
 	}
-	if len(gates) == 0 {
+	if !slices.ContainsFunc(gates, func(g result.Gate) bool { return !g.Off }) {
 		return nil, errors.New("with every gate off, anything would pass; keep one")
 	}
 	return gates, nil
@@ -66,6 +67,13 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 		}
 		if options.Gates, err = j.chosenGates(gates); err != nil {
 			return err
+		}
+	}
+	for _, run := range head {
+		for _, check := range result.Require(run, j.thresholds) {
+			if !slices.Contains(run.Checks, check) {
+				run.Checks = append(run.Checks, check)
+			}
 		}
 	}
 	comparison := verdict.Compare(base, head, options)
@@ -85,8 +93,11 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 	case verdict.Regression:
 		return exitRegression
 	case verdict.Inconclusive:
-		if j.allowInconclusive {
+		if j.allowInconclusive && comparison.OnlyNoise {
 			return nil
+		}
+		if j.allowInconclusive {
+			fmt.Fprintf(a.stderr, "%s: --allow-inconclusive forgives noise, but not too little evidence or a sign of a loss\n", a.name)
 		}
 		return exitInconclusive
 	}

@@ -104,9 +104,6 @@ func parseAttachment(text string) (bench.Attachment, error) {
 	return bench.Attachment{Name: name, Path: path}, nil
 }
 
-// gateOff is the margin of a gate that is to be removed.
-const gateOff = -1
-
 func parseGate(text string) (result.Gate, error) {
 	name, margin, found := strings.Cut(text, "=")
 	if !found || strings.Contains(text, ",") {
@@ -119,7 +116,7 @@ func parseGate(text string) (result.Gate, error) {
 	case metric.Better == result.Neutral:
 		return result.Gate{}, fmt.Errorf("%s is neither better nor worse when it changes; limit it with --require", metric.Name)
 	case margin == "off":
-		return result.Gate{Metric: metric.Name, Margin: gateOff}, nil
+		return result.Gate{Metric: metric.Name, Off: true}, nil
 	}
 	fraction, err := parseMargin(margin)
 	return result.Gate{Metric: metric.Name, Margin: fraction}, err

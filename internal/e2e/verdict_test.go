@@ -1,0 +1,147 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	// step is long enough that a busy machine does not starve the client.
+	step = 15 * time.Millisecond
+	// paced is a load for the scripted servers here, with margins that such a machine stays within.
+	paced = " --prompt hello --warmup 0 --output-tokens 12 --concurrency 4 --margin 25% "
+)
+
+func (p *play) healthy() {
+	time.Sleep(2 * step)
+	p.chunks(12, step)
+	p.end(12)
+}
+
+// against runs ab between a healthy server and a scripted one.
+func (u *user) against(b func(*play), flags string) *job {
+	u.Helper()
+	return u.sh("screen ab --a " + u.stage(chat, (*play).healthy).URL + " --b " + u.stage(chat, b).URL + paced + flags)
+}
+
+func TestWorseServersDoNotPass(t *testing.T) {
+	t.Parallel()
+	say := func(p *play, n int, gap time.Duration, text func(i int) string) {
+		time.Sleep(2 * step)
+		for i := range n {
+			p.event(fmt.Sprintf(p.text, text(i)))
+			if i < n-1 {
+				time.Sleep(gap)
+			}
+		}
+		p.end(12)
+	}
+	for name, e := range map[string]struct {
+		b     func(*play)
+		flags string
+		code  int
+		says  string
+	}{
+		"1 request in 7 waits": {func(p *play) {
+			if p.nth%7 == 6 {
+				time.Sleep(500 * time.Millisecond)
+			}
+			p.healthy()
+		}, "--gate aggregate_output_tok_s=off", 1, "TTFT max"},
+		"streams end late, and throughput does not show it": {func(p *play) {
+			time.Sleep(2 * step)
+			p.chunks(12, step)
+			time.Sleep(250 * time.Millisecond)
+			p.end(12)
+		}, "--gate aggregate_output_tok_s=off", 1, "end-to-end p50"},
+		"every 4th token": {func(p *play) {
+			time.Sleep(2 * step)
+			p.chunks(1, 0)
+			for _, tokens := range []int{4, 4, 3} {
+				time.Sleep(time.Duration(tokens) * step)
+				p.event(fmt.Sprintf(p.text, " w1. w2. w3. w4."[:4*tokens]))
+			}
+			p.end(12)
+		}, "", 1, "gap p95"},
+		"collapsed output": {func(p *play) { say(p, 12, step, func(int) string { return "!" }) }, "", 1, "collapsed"},
+		"half the tokens, all counted": {func(p *play) {
+			say(p, 6, step, func(i int) string { return fmt.Sprintf(" w%d.", i) })
+		}, "", 2, "unequal work"},
+		"1 request in 9 is refused": {func(p *play) {
+			if p.nth%9 == 8 {
+				p.WriteHeader(http.StatusTooManyRequests)
+				return
+			}
+			p.healthy()
+		}, "", 1, "requests failed in B"},
+		"a limit in the config is missed": {(*play).healthy, "--budget 4s --config limits.yaml", 1, "does not meet --require ttft_ms_p50<5"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := parallelUser(t)
+			u.write("limits.yaml", "require: ['ttft_ms_p50<5']\n")
+			u.against(e.b, e.flags).exits(e.code).says(e.says)
+			u.sh("screen diff A B").exits(e.code).says(e.says)
+		})
+	}
+}
+
+func TestASmallBudgetIsNoExcuse(t *testing.T) {
+	u := parallelUser(t)
+	slow := func(p *play) {
+		p.chunks(12, 6*step)
+		p.end(12)
+	}
+	u.against(slow, "--budget 3s --allow-inconclusive").exits(1).says("REGRESSION")
+	u.against((*play).healthy, "--budget 0.1 --allow-inconclusive").exits(3).says("forgives noise, but not")
+}
+
+func TestBudgetBoundsAHungServer(t *testing.T) {
+	t.Parallel()
+	for name, e := range map[string]struct {
+		from  int
+		flags string
+		code  int
+		says  string
+	}{
+		"in its first round": {0, "", 1, "B had not finished a round"},
+		"in a later round":   {12, "--budget 10s", 1, "B had not finished a round"},
+		"in its warm-up":     {0, "--warmup 1", 2, "had not answered its warm-up"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := parallelUser(t)
+			u.patience = 90 * time.Second // far less than one request's timeout
+			u.against(func(p *play) {
+				if p.nth >= e.from {
+					p.hang()
+					return
+				}
+				p.healthy()
+			}, "--budget 2s --allow-inconclusive "+e.flags).exits(e.code).says(e.says)
+		})
+	}
+}
+
+func TestOneServerOnBothSidesIsSaid(t *testing.T) {
+	u := parallelUser(t)
+	url := u.stage(chat, (*play).healthy).URL
+	u.sh("screen ab --budget 0.1 --a " + url + " --b " + strings.Replace(url, "127.0.0.1", "localhost", 1) + paced).
+		says("A and B are the same server")
+	u.sh("screen ab --budget 0.1 --a " + url + ` --b-extra-body '{"top_k":1}'` + paced).exits(3).omits("the same server")
+	const command = " 'screen sim --port {port}' "
+	u.sh("screen ab --budget 0.1 --repeat 1 --a-cmd" + command + "--b-cmd" + command + paced).says("A and B are the same command")
+}
+
+func TestLimitsAreEnforced(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, (*play).healthy)
+	sweep := "screen --repeat 3" + strings.Replace(paced, "--margin 25%", "", 1)
+	u.sh(sweep + "--label A --require 'ttft_ms_p99<5000' --format table").exits(1).says("a p99 takes 100 requests, and there are")
+	u.sh(sweep + "--label A --require 'ttft_ms_p50<5000'").exits(0)
+	u.sh(sweep + "--label B --require 'ttft_ms_p50<5' | screen diff A -").exits(1).says("B does not meet --require")
+	u.sh("screen diff B A --require 'itl_ms_p50<1'").exits(1).says("B does not meet --require itl_ms_p50<1")
+}

@@ -1,0 +1,231 @@
+package verdict
+
+import (
+	"encoding/csv"
+	"math"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"screen/result"
+)
+
+// This file simulates rounds request by request: the noise of a machine, and the ways in which a B can be worse.
+
+const replyTokens = 32
+
+// times are a round's time per token overall, its ITL and its TTFT.
+type times [3]float64
+
+var nominal = times{1.0 / 300, 10, 60}
+
+func (t times) by(factors times) times {
+	return times{t[0] * factors[0], t[1] * factors[1], t[2] * factors[2]}
+}
+
+func all(factor float64) times { return times{factor, factor, factor} }
+
+// A request has its times in milliseconds. pause is added to one gap, and late follows the last chunk.
+type request struct {
+	ttft, itl, pause, late float64
+	failed, cut, collapsed bool
+}
+
+// played is a round before it is recorded. What befalls single requests leaves
+// perToken alone, as under a fixed rate, so that throughput gives nothing away.
+type played struct {
+	cell     result.Cell
+	perToken float64
+	// gapTail is the ratio of the longest tenth of gaps to the ITL.
+	gapTail  float64
+	requests []request
+}
+
+// play has the default number of requests, which scatter a little around the round's times.
+func play(random *rand.Rand, cell result.Cell, t times) played {
+	p := played{cell, t[0], 1.1, make([]request, max(4, 2*cell.Concurrency))}
+	for i := range p.requests {
+		p.requests[i] = request{ttft: t[2] * math.Exp(0.02*random.NormFloat64()), itl: t[1] * math.Exp(0.003*random.NormFloat64())}
+	}
+	return p
+}
+
+func (p *played) slow(factor float64) {
+	p.perToken *= factor
+	for i := range p.requests {
+		p.requests[i].ttft *= factor
+		p.requests[i].itl *= factor
+	}
+}
+
+func (p *played) recorded(repeat, launch int, slo result.SLO) result.Round {
+	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch, NRequests: len(p.requests)}
+	for _, r := range p.requests {
+		r.addTo(&round, p.gapTail)
+		if slo.TTFT > 0 {
+			round.Tally.SLO.Add(oneIf(!r.failed && r.ttft <= slo.TTFT), 1)
+		}
+	}
+	round.Tally.WallS = p.perToken * float64(round.Tally.OutputTokens)
+	round.Compute()
+	return round
+}
+
+func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (r request) addTo(round *result.Round, gapTail float64) {
+	if r.failed {
+		round.NErrors++
+		return
+	}
+
+	h, tally, tokens := &round.Histograms, &round.Tally, int64(replyTokens)
+	h.TTFT.Record(milliseconds(r.ttft))
+	if r.cut {
+		tokens, r.itl = 1, 0
+		tally.Short++
+	} else {
+		h.ITL.Record(milliseconds(r.itl + r.pause/(replyTokens-1)))
+		h.ChunkGap.Record(milliseconds(r.itl*gapTail + r.pause))
+		for gap := 2; gap < replyTokens; gap++ {
+			h.ChunkGap.Record(milliseconds(r.itl * (1 + (gapTail-1)*oneIf(gap <= 3))))
+		}
+	}
+	h.E2E.Record(milliseconds(r.ttft + (replyTokens-1)*r.itl + r.pause + r.late))
+	round.NOK++
+	tally.OutputTokens += tokens
+	tally.Chunks += tokens
+	tally.TextBytes += 4 * tokens
+	tally.AskedTokens += replyTokens
+	tally.Prompt.Add(256, 1)
+	tally.Collapsed.Add(oneIf(r.collapsed), 1)
+}
+
+// A machine starts a trial, and plays its consecutive rounds.
+type machine func(*rand.Rand) func(result.Cell) played
+
+// recorded replays a real, unchanged llama-server from a random round on.
+func recorded(t *testing.T) machine {
+	file, err := os.Open("testdata/aa-rounds.csv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	records, err := csv.NewReader(file).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	trace := make([][4]float64, len(records)-1)
+	for i, record := range records[1:] {
+		for j, field := range record[2:6] {
+			if trace[i][j], err = strconv.ParseFloat(field, 64); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return func(random *rand.Rand) func(result.Cell) played {
+		at := random.IntN(len(trace))
+		return func(cell result.Cell) played {
+			at++
+			row := trace[at%len(trace)]
+			throughput, itl, ttft, gapP95 := row[0], row[1], row[2], row[3]
+			p := play(random, cell, times{1 / throughput, itl, ttft})
+			p.gapTail = gapP95 / itl
+			return p
+		}
+	}
+}
+
+// gaussian varies each metric on its own.
+func gaussian(deviation float64) machine {
+	return func(random *rand.Rand) func(result.Cell) played {
+		return func(cell result.Cell) played {
+			t := nominal
+			for i := range t {
+				t[i] *= math.Exp(deviation * random.NormFloat64())
+			}
+			return play(random, cell, t)
+		}
+	}
+}
+
+// wandering adds a random walk with the given step a round.
+func (m machine) wandering(step float64) machine {
+	return func(random *rand.Rand) func(result.Cell) played {
+		level := 0.0
+		return m.with(func(random *rand.Rand, p *played) {
+			level += step * random.NormFloat64()
+			p.slow(math.Exp(level))
+		})(random)
+	}
+}
+
+// with lets a change befall the rounds of both sides.
+func (m machine) with(c change) machine {
+	return func(random *rand.Rand) func(result.Cell) played {
+		next := m(random)
+		return func(cell result.Cell) played {
+			p := next(cell)
+			c(random, &p)
+			return p
+		}
+	}
+}
+
+// A change alters one round.
+type change func(*rand.Rand, *played)
+
+func loss(share float64) change { return func(_ *rand.Rand, p *played) { p.slow(1 / (1 - share)) } }
+
+// itlAtMargin is the hardest case not to pass: one metric, worse by just its margin.
+func itlAtMargin(random *rand.Rand, p *played) {
+	oneIn(1, func(r *request) { r.itl *= 1.05 })(random, p)
+}
+
+func slowRounds(share, factor float64) change {
+	return func(random *rand.Rand, p *played) {
+		if random.Float64() < share {
+			p.slow(factor)
+		}
+	}
+}
+
+func oneIn(n int, befall func(*request)) change {
+	return func(random *rand.Rand, p *played) {
+		for i := range p.requests {
+			if random.IntN(n) == 0 {
+				befall(&p.requests[i])
+			}
+		}
+	}
+}
+
+// heavyTails gives every request a wait, and every round a freeze of all that is in
+// flight, from Pareto distributions with no variance. One round in 30 has one over 50 ms.
+func heavyTails(random *rand.Rand, p *played) {
+	pareto := func(scale float64) float64 { return scale * (math.Pow(1-random.Float64(), -1/1.5) - 1) }
+	freeze := pareto(4)
+	for i := range p.requests {
+		p.requests[i].ttft += pareto(0.7)
+		if i < p.cell.Concurrency {
+			p.requests[i].pause += freeze
+		}
+	}
+}
+
+func (c change) inOneCell() change {
+	return func(random *rand.Rand, p *played) {
+		if p.cell == threeCells[1] {
+			c(random, p)
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package verdict
+
+import (
+	"math"
+	"sort"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"screen/result"
+)
+
+// boundTail keeps a tail from being cleared on too few samples. A round of four
+// requests has a p99, but that says little of the p99 of all.
+func (c *cell) boundTail(row *Row, p result.Percentile) {
+	need := p.Fewest()
+	pooled := c.a.pooled.Tallied() && c.b.pooled.Tallied()
+	if row.Gated && pooled {
+		need = samplesToBound(p)
+	}
+	if have := min(c.a.tailSamples(p), c.b.tailSamples(p)); have < need {
+		row.Finding, row.Low, row.High, row.Shortfall = Unsure, nil, nil, p.Shortfall(have, need)
+	} else if row.Gated && pooled && row.High != nil {
+		row.bound(result.Lower, *row.Low, max(*row.High, upperBound(p.In(&c.b.pooled), p.Percent) / *row.A - 1))
+	}
+}
+
+// tailSamples counts the times behind a tail. Imported rounds cannot be pooled, so the smallest one counts.
+func (s *series) tailSamples(p result.Percentile) int64 {
+	if s.pooled.Tallied() {
+		return p.Samples(&s.pooled)
+	}
+	fewest := int64(math.MaxInt64)
+	for _, rounds := range s.sound {
+		for _, round := range rounds {
+			fewest = min(fewest, p.Samples(round))
+		}
+	}
+	return fewest
+}
+
+// samplesToBound is how many it takes for even their maximum to bound a percentile: 59 for p95, 299 for p99.
+func samplesToBound(p result.Percentile) int64 {
+	return int64(math.Ceil(math.Log(risk) / math.Log(p.Percent/100)))
+}
+
+// upperBound is the time, in milliseconds, that the true percentile exceeds with no more than the risk.
+// It assumes nothing of the distribution: how many samples lie above a percentile is binomial.
+func upperBound(h result.Histogram, percent float64) float64 {
+	n := float64(h.Count())
+	above := distuv.Binomial{N: n, P: 1 - percent/100}
+	spared := sort.Search(int(n), func(k int) bool { return above.CDF(float64(k)) > risk }) - 1
+	return result.Millis(h.Percentile(100 * (n - float64(max(0, spared))) / n))
+}
