@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -37,9 +35,7 @@ func (l *Lab) conduct(ctx context.Context, plan *Plan, subjects []Subject, body 
 	go e.surroundings()
 	var err error
 	for _, subject := range subjects {
-		if err = e.addSide(subject); err != nil {
-			break
-		}
+		err = cmp.Or(err, e.addSide(subject)) // B claims its label even if A cannot be saved
 	}
 	if err == nil {
 		err = e.setUp(ctx)
@@ -60,9 +56,6 @@ func (l *Lab) conduct(ctx context.Context, plan *Plan, subjects []Subject, body 
 	for _, s := range e.sides {
 		e.setStatus(ctx, s, err)
 		err = cmp.Or(err, s.run.Finish())
-		if errors.As(err, new(twin)) {
-			os.Remove(s.run.File) // it would hide the run that is under way
-		}
 		runs = append(runs, &s.run.Run)
 	}
 	for _, s := range e.sides {

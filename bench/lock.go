@@ -30,9 +30,6 @@ func loading(address targets.Address) string {
 // them if the process dies.
 type locks map[string]*flock.Flock
 
-// A twin error is a refusal by a measurement with the same label.
-type twin struct{ error }
-
 // take fails at once if another measurement has the lock. Shards share theirs.
 func (l locks) take(activity, label string, shared bool) error {
 	if l[activity] != nil {
@@ -54,11 +51,8 @@ func (l locks) take(activity, label string, shared bool) error {
 	}
 	if !taken {
 		holder, _ := os.ReadFile(path + ".holder") // it is only a courtesy
-		err := fmt.Errorf("another measurement is %s (%s), and each would disturb the other; wait for it to end", activity, holder)
-		if strings.Contains(string(holder), fmt.Sprintf("label %q,", label)) {
-			return twin{err}
-		}
-		return err
+		return fmt.Errorf("another measurement is %s (%s), and each would disturb the other; wait for it to end",
+			activity, holder)
 	}
 	l[activity] = lock
 	os.Remove(path + ".holder")

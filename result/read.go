@@ -84,6 +84,9 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 	return reader.runs, nil
 }
 
+// ShowsRun reports that text has the start of a log or a summary somewhere in it.
+func ShowsRun(text []byte) bool { return bytes.Contains(text, []byte(`"format_version":`)) }
+
 // explain says where in the current document an error is, in the file's own terms.
 func explain(err error, name string, documents *splitter) error {
 	line, document := documents.line, documents.Bytes()

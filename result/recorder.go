@@ -41,10 +41,14 @@ type Recorder struct {
 // stand in for this one, however early it dies.
 func (s Store) Record(h Header) (*Recorder, error) {
 	h.FormatVersion = FormatVersion
-	r := &Recorder{Run: Run{Header: h, End: End{Status: Unfinished}, File: s.Path(&h, ".jsonl")}, store: s}
-	if err := s.Prepare(); err != nil {
-		return nil, err
+	path, err := s.claim(&h)
+	if err == nil {
+		err = s.ignoreInGit()
 	}
+	if err != nil {
+		return nil, s.unwritable(err)
+	}
+	r := &Recorder{Run: Run{Header: h, End: End{Status: Unfinished}, File: path}, store: s}
 	return r, r.writeHeader()
 }
 

@@ -10,27 +10,62 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// A Store is a folder that keeps every run as a log. Files are named by time
-// and ID, so none is overwritten and no label is ever part of a path.
+// A Store is a folder that keeps every run as a log. No log is overwritten, and no label is ever part of a path.
 type Store struct{ Dir string }
 
 // DefaultStore is $SCREEN_DIR, or else .screen in the working directory.
 func DefaultStore() Store { return Store{cmp.Or(os.Getenv("SCREEN_DIR"), ".screen")} }
 
-// Prepare creates the store, which ignores itself in git.
-func (s Store) Prepare() error {
+// UnknownLabel is that of a run that was refused before its label could be read.
+const UnknownLabel = ""
+
+// claim creates the empty log of a run, as the last in the store. The name says
+// all that a claim needs, so a disk with no room for data can still take it.
+func (s Store) claim(h *Header) (path string, err error) {
 	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
-		return s.unwritable(err)
+		return "", err
 	}
-	ignore := filepath.Join(s.Dir, ".gitignore")
-	if _, err := os.Stat(ignore); err == nil {
+	names, err := s.logNames()
+	if err != nil {
+		return "", err
+	}
+	name := logName{stamp: h.Time.Truncate(time.Microsecond), id: h.ID, labelDigest: labelDigest(h.Label)}
+	// A clock that was wrong, then or now, must not put this run before an earlier one.
+	if len(names) > 0 && !name.stamp.After(names[0].stamp) {
+		name.stamp = names[0].stamp.Add(time.Microsecond)
+	}
+	path = filepath.Join(s.Dir, name.String())
+	if err := os.WriteFile(path, nil, 0o666); err != nil {
+		return "", cmp.Or(s.supersede(h.Label), err)
+	}
+	return path, nil
+}
+
+// supersede stands in for a claim where no file can be created, as at a quota of files.
+func (s Store) supersede(label string) error {
+	entries, err := s.Entries()
+	i := slices.IndexFunc(entries, func(e Entry) bool { return e.Label == label })
+	if i < 0 || entries[i].Path == "" {
+		return err
+	}
+	path := entries[i].Path
+	if err := os.Rename(path, strings.TrimSuffix(path, logExtension)+supersededMark+logExtension); err != nil {
+		return fmt.Errorf("%w, so the label %q still means an older run", err, label)
+	}
+	return nil
+}
+
+func (s Store) ignoreInGit() error {
+	path := filepath.Join(s.Dir, ".gitignore")
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		return nil
 	}
-	return s.unwritable(os.WriteFile(ignore, []byte("*\n"), 0o666))
+	return os.WriteFile(path, []byte("*\n"), 0o666)
 }
 
 func (s Store) unwritable(err error) error {
@@ -40,65 +75,127 @@ func (s Store) unwritable(err error) error {
 	return fmt.Errorf("cannot save the run: %w; make room, or set SCREEN_DIR to a writable folder", err)
 }
 
-// Path returns the name of one of a run's files.
+// Path returns the name of a file that goes with a run, such as its server's log.
 func (s Store) Path(h *Header, extension string) string {
-	return filepath.Join(s.Dir, "run-"+h.Time.UTC().Format("20060102T150405.000000Z")+"-"+h.ID+extension)
+	return filepath.Join(s.Dir, namePrefix+h.Time.UTC().Format(stampLayout)+"-"+h.ID+extension)
+}
+
+// Files returns the paths of the runs' logs, and of the files that go with them.
+func (s Store) Files() ([]string, error) {
+	files, err := os.ReadDir(s.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var paths []string
+	for _, file := range slices.Backward(files) {
+		if strings.HasPrefix(file.Name(), namePrefix) {
+			paths = append(paths, filepath.Join(s.Dir, file.Name()))
+		}
+	}
+	return paths, err
+}
+
+// logNames lists the logs, newest first.
+func (s Store) logNames() ([]logName, error) {
+	paths, err := s.Files()
+	var names []logName
+	for _, path := range paths {
+		if filepath.Ext(path) == logExtension {
+			names = append(names, parseLogName(path))
+		}
+	}
+	slices.SortStableFunc(names, func(a, b logName) int { return b.stamp.Compare(a.stamp) })
+	return names, err
 }
 
 // An Entry is a stored run that has not been read.
-type Entry struct{ Path, Label, ID string }
+type Entry struct {
+	// Path is empty for a run of which nothing but the claim could be saved.
+	Path      string
+	Label, ID string
+	stamp     time.Time
+}
 
-// Entries lists the stored runs, newest first.
+// Read reads the entry's run.
+func (e Entry) Read(detail Detail) (*Run, error) {
+	if e.Path == "" {
+		return &Run{
+			Header: Header{FormatVersion: FormatVersion, ID: e.ID, Label: e.Label, Time: e.stamp, Tool: "screen"},
+			End:    End{Status: Failed, Error: "nothing of it could be saved, as when the disk is full"},
+		}, nil
+	}
+	runs, err := ReadFile(e.Path, detail)
+	if err != nil {
+		return nil, err
+	}
+	return runs[0], nil
+}
+
+// Entries lists the stored runs, the last one started first.
 func (s Store) Entries() ([]Entry, error) {
-	files, err := os.ReadDir(s.Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	names, err := s.logNames()
+	if err != nil {
 		return nil, err
 	}
 	var entries []Entry
-	for _, file := range slices.Backward(files) {
-		if !strings.HasPrefix(file.Name(), "run-") || filepath.Ext(file.Name()) != ".jsonl" {
-			continue
-		}
-		entry, err := readEntry(filepath.Join(s.Dir, file.Name()))
+	labels := map[string]string{labelDigest(UnknownLabel): UnknownLabel}
+	for _, name := range slices.Backward(names) {
+		header, err := firstLine(name.path)
 		if err != nil {
 			return nil, err
 		}
+		entry := Entry{Path: name.path, ID: cmp.Or(gjson.Get(header, "id").Str, name.id), stamp: name.stamp}
+		label := gjson.Get(header, "label")
+		claimed, known := labels[name.labelDigest]
+		switch {
+		case label.Exists():
+			entry.Label = label.Str
+			labels[labelDigest(label.Str)] = label.Str
+		case known:
+			entry.Path, entry.Label = "", claimed
+		default:
+			continue // no earlier run has its label, so none can stand in for it
+		}
 		entries = append(entries, entry)
+		if name.superseded {
+			entries = append(entries, Entry{Label: entry.Label, stamp: name.stamp})
+		}
 	}
+	slices.Reverse(entries)
 	return entries, nil
 }
 
-func readEntry(path string) (Entry, error) {
+func firstLine(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return Entry{}, err
+		return "", err
 	}
 	defer file.Close()
-	header, _ := bufio.NewReader(file).ReadString('\n') // a cut-off line still has its label
-	return Entry{path, gjson.Get(header, "label").Str, gjson.Get(header, "id").Str}, nil
+	line, _ := bufio.NewReader(file).ReadString('\n') // a cut-off line still has its label
+	return line, nil
 }
 
-// Find returns the newest run with the given label or ID, finished or not,
-// together with its fellow shards. Runs with an ID in except are passed over.
-// It returns no run if there is none.
-func (s Store) Find(name string, detail Detail, except ...string) ([]*Run, error) {
+// Find returns the last run started under the given label, finished or not, or the
+// run with that ID; and with it, its fellow shards. It returns no run if there is none.
+func (s Store) Find(name string, detail Detail) ([]*Run, error) {
 	entries, err := s.Entries()
-	if err != nil {
+	first := slices.IndexFunc(entries, func(e Entry) bool { return e.Label == name || e.ID == name })
+	if first < 0 || name == UnknownLabel {
 		return nil, err
 	}
 	var found []*Run
-	for _, entry := range entries {
-		if entry.Label != name && entry.ID != name || slices.Contains(except, entry.ID) {
+	for _, entry := range entries[first:] {
+		if entry.Label != entries[first].Label {
 			continue
 		}
-		runs, err := ReadFile(entry.Path, detail)
+		run, err := entry.Read(detail)
 		if err != nil {
 			return nil, err
 		}
-		if len(found) > 0 && !sameShardSet(&found[0].Header, &runs[0].Header) {
+		if len(found) > 0 && !sameShardSet(&found[0].Header, &run.Header) {
 			break
 		}
-		found = append(found, runs[0])
+		found = append(found, run)
 		if shard := found[0].Shard; shard == nil || shard.StartAt.IsZero() && len(found) == shard.Count {
 			break
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -104,13 +103,11 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 	if ab.options.Gates, err = ab.judge.chosenGates(result.DefaultGates()); err != nil {
 		return err
 	}
-	var out *os.File
-	if ab.out != "" {
-		if out, err = createFile(ab.out); err != nil {
-			return err
-		}
-		defer out.Close()
+	out, err := a.openOut(ab.out)
+	if err != nil {
+		return err
 	}
+	defer out.close()
 	ab.options.Fewest = func(relaunched bool, cells int) int {
 		return verdict.FewestSamples(relaunched, cells, ab.options.Gates)
 	}
@@ -133,10 +130,8 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 		}
 		runs = append(runs, saved...)
 	}
-	if out != nil {
-		format := report.Format(strings.TrimPrefix(filepath.Ext(ab.out), "."))
-		measureErr = cmp.Or(measureErr, report.Runs(out, format, runs, report.Options{}))
-	}
+	measureErr = cmp.Or(measureErr, out.writeRuns(runs))
+	out.succeeded = measureErr == nil
 	if measureErr != nil && (len(runs) < 2 || len(runs[1].Rounds) == 0) {
 		return measureErr
 	}

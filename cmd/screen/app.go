@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"screen/bench"
 	"screen/bench/launch"
 	"screen/report"
 	"screen/result"
@@ -50,6 +49,8 @@ type app struct {
 	stdout, stderr io.Writer
 	store          result.Store
 	secrets        result.Secrets
+	// line is that of a command that measures.
+	line *commandLine
 	// begun says that an experiment has taken over, and records its own failure.
 	begun bool
 }
@@ -59,7 +60,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		name: strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args: args[1:],
 		stdin: stdin, stdout: stdout, stderr: stderr, store: result.DefaultStore(),
 	}
-	cmd, err := a.rootCommand().ExecuteContextC(ctx)
+	err := a.execute(ctx)
 	code, shown := errors.AsType[exitCode](err)
 	switch {
 	case err == nil:
@@ -71,10 +72,30 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return int(code)
 	}
 	a.complain(err)
-	if cmd.Flag("shard") != nil && !a.begun { // a sweep
+	return int(exitError)
+}
+
+func (a *app) execute(ctx context.Context) error {
+	root := a.rootCommand()
+	cmd, words, err := root.Find(a.args)
+	completing := len(a.args) > 0 && strings.HasPrefix(a.args[0], cobra.ShellCompRequestCmd)
+	if err != nil || completing || !measures(cmd) {
+		return root.ExecuteContext(ctx)
+	}
+	a.line = readCommandLine(cmd, words)
+	if err = a.line.err; err == nil {
+		cmd.DisableFlagParsing, cmd.Args, root.PersistentPreRunE = true, cobra.ArbitraryArgs, nil
+		err = root.ExecuteContext(ctx)
+	}
+	if err != nil && !a.begun && a.line.meantToMeasure() {
 		a.forfeit(err)
 	}
-	return int(exitError)
+	return err
+}
+
+// tell prints one line on stderr.
+func (a *app) tell(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) complain(err error) {
@@ -83,19 +104,7 @@ func (a *app) complain(err error) {
 			fmt.Fprintf(a.stderr, "  | %.300s\n", report.Plain(line))
 		}
 	}
-	fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(a.secrets.Message(err)))
-}
-
-// forfeit claims the label of a sweep whose flags were refused, or a script's
-// next line would compare yesterday's run. The flags are read again, leniently.
-func (a *app) forfeit(cause error) {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	flags.SetOutput(io.Discard)
-	label := flags.StringP("label", "l", "", "")
-	if _ = flags.Parse(a.args); *label != "" {
-		_ = bench.Forfeit(a.store, *label, a.secrets.Message(cause)) // one error has been reported already
-	}
+	a.tell("%s", a.secrets.Message(err))
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -112,17 +121,18 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if _, explained := errors.AsType[*pflag.InvalidValueError](err); explained {
-			return err
-		}
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return applyConfig(cmd) }
+	root.SetFlagErrorFunc(explainFlagError)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		line := commandLine{cmd: cmd}
+		line.applyConfig()
+		return line.err
+	}
 	root.SetUsageFunc(a.usage)
 	root.SetArgs(append([]string{}, a.args...)) // cobra takes nil for os.Args
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(a.args...)
 	return root
 }
 
@@ -130,9 +140,17 @@ func noOperands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 && len(args[0]) > 2 {
+	if similar := similarCommands(cmd, args[0]); len(similar) > 0 {
 		return fmt.Errorf("there is no command %q; did you mean '%s %s'?", args[0], cmd.Name(), similar[0])
 	}
 	// The word itself is not shown: it may be the rest of an unquoted header.
 	return fmt.Errorf("a word on the command line is neither a command nor a flag's value; write lists like 1,4,8, quote values with spaces, or see '%s --help'", cmd.CommandPath())
+}
+
+// similarCommands returns the names of the commands that word may be a slip for.
+func similarCommands(cmd *cobra.Command, word string) []string {
+	if len(word) <= 2 {
+		return nil // anything so short is close to "ab"
+	}
+	return cmd.SuggestionsFor(word)
 }

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -22,44 +23,73 @@ func defineConfig(cmd *cobra.Command) {
 
 // applyConfig sets the flags that the command line left alone. A key that only
 // another command takes is passed over, so that one file serves them all.
-func applyConfig(cmd *cobra.Command) error {
-	path, _ := cmd.Flags().GetString("config") // a command without the flag has no file
+func (l *commandLine) applyConfig() {
+	flags := l.cmd.Flags()
+	path, _ := flags.GetString("config") // a command without the flag has no file
 	if path == "" {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("--config: %w", err)
-	}
-	defer file.Close()
-	var document yaml.Node
-	if err := yaml.NewDecoder(file).Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if len(document.Content) == 0 {
-		return nil
-	}
-	if document.Content[0].Kind != yaml.MappingNode {
-		return fmt.Errorf("%s is not a list of flags; write lines like 'concurrency: 1,4,8'", path)
+		return
 	}
 	var typed, seen []string
-	cmd.Flags().Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
+	flags.Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
+	nodes, err := readConfig(path)
+	if err != nil {
+		l.refuse(err)
+		l.garbled = true
+	}
+	for pair := range slices.Chunk(nodes, 2) {
 		key, node := pair[0], pair[1]
 		name := strings.ReplaceAll(strings.ToLower(strings.TrimLeft(strings.TrimSpace(key.Value), "-")), "_", "-")
-		switch flag := cmd.Flags().Lookup(name); {
-		case name == "config" || !anyCommandTakes(cmd.Root(), name):
+		flag := flags.Lookup(name)
+		var err error
+		switch {
+		case name == "config" || !anyCommandTakes(l.cmd.Root(), name):
 			err = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes", key.Value)
+			l.garbled = true
 		case slices.Contains(seen, name):
 			err = fmt.Errorf("%s is given twice; keep one, or make it a list", name)
-		case flag != nil && !displaced(name, typed) && node.Tag != "!!null":
-			err = setFromNode(cmd.Flags(), flag, node)
 		}
-		if seen = append(seen, name); err != nil {
-			return fmt.Errorf("%s, line %d: %w", path, key.Line, err)
+		if flag != nil && name != "config" && !displaced(name, typed) && node.Tag != "!!null" {
+			values, shapeErr := valuesOf(flag, node)
+			l.garbled = l.garbled || shapeErr != nil
+			err = cmp.Or(err, shapeErr)
+			for _, text := range values {
+				err = cmp.Or(err, l.set(flag, text))
+			}
 		}
+		if err != nil {
+			l.refuse(fmt.Errorf("%s, line %d: %w", path, key.Line, err))
+		}
+		seen = append(seen, name)
 	}
-	return nil
+}
+
+// readConfig returns a file's keys and values in turn. With an error it returns
+// those of the lines that are sound alone, which may name the label and --out.
+func readConfig(path string) ([]*yaml.Node, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--config: %w", err)
+	}
+	nodes, err := parseMapping(content)
+	if err == nil {
+		return nodes, nil
+	}
+	for line := range bytes.Lines(content) {
+		sound, _ := parseMapping(bytes.Trim(line, "{}, \t\r\n")) // the file's own error is reported
+		nodes = append(nodes, sound...)
+	}
+	return nodes, fmt.Errorf("%s: %w", path, err)
+}
+
+func parseMapping(content []byte) ([]*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(content, &document); err != nil || len(document.Content) == 0 {
+		return nil, err
+	}
+	if document.Content[0].Kind != yaml.MappingNode {
+		return nil, errors.New("this is not a list of flags; write lines like 'concurrency: 1,4,8'")
+	}
+	return document.Content[0].Content, nil
 }
 
 func anyCommandTakes(root *cobra.Command, name string) bool {
@@ -77,7 +107,8 @@ func displaced(name string, typed []string) bool {
 	})
 }
 
-func setFromNode(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error {
+// valuesOf returns a config's value as the command line would give it.
+func valuesOf(flag *pflag.Flag, node *yaml.Node) ([]string, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
@@ -85,22 +116,22 @@ func setFromNode(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error 
 	switch node.Kind {
 	case yaml.MappingNode:
 		if !strings.HasSuffix(flag.Name, "extra-body") {
-			return fmt.Errorf("%s takes text or a list; put a value with a colon in quotes", flag.Name)
+			return nil, fmt.Errorf("%s takes text or a list; put a value with a colon in quotes", flag.Name)
 		}
 		var object any // an extra body is the user's own shape
 		if err := node.Decode(&object); err != nil {
-			return err
+			return nil, err
 		}
 		encoded, err := json.Marshal(object)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		values[0] = string(encoded)
 	case yaml.SequenceNode:
 		values = nil
 		for _, item := range node.Content {
 			if item.Kind != yaml.ScalarNode {
-				return fmt.Errorf("%s takes a list of plain values; put one with a colon in quotes", flag.Name)
+				return nil, fmt.Errorf("%s takes a list of plain values; put one with a colon in quotes", flag.Name)
 			}
 			values = append(values, item.Value)
 		}
@@ -108,10 +139,5 @@ func setFromNode(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error 
 			values = []string{strings.Join(values, ",")}
 		}
 	}
-	for _, text := range values {
-		if err := flags.Set(flag.Name, text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return values, nil
 }

@@ -49,6 +49,6 @@ func (a *app) demo(ctx context.Context) error {
 // invoke runs another command line of this program.
 func (a *app) invoke(ctx context.Context, args ...string) error {
 	inner := *a
-	inner.args = args
-	return inner.rootCommand().ExecuteContext(ctx)
+	inner.args, inner.stdin = args, nil
+	return inner.execute(ctx)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"screen/result"
 )
 
 // Topics group the flags in help, in this order.
@@ -83,6 +85,9 @@ func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) ([]string
 	entries, _ := a.store.Entries() // completion has nowhere to complain
 	var labels []string
 	for _, entry := range entries {
+		if entry.Label == result.UnknownLabel {
+			continue
+		}
 		if strings.HasPrefix(entry.Label, typed) && !slices.Contains(labels, entry.Label) && !strings.ContainsAny(entry.Label, "\t\n\x1b") {
 			labels = append(labels, entry.Label)
 		}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"fmt"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -22,11 +22,13 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			var all []*result.Run
 			for _, entry := range entries {
-				runs, err := result.ReadFile(entry.Path, result.Outline)
+				run, err := entry.Read(result.Outline)
 				if err != nil {
-					fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(err.Error())) // the others are still worth listing
+					a.complain(err) // the others are still worth listing
+					continue
 				}
-				all = append(all, runs...)
+				run.Label = cmp.Or(run.Label, "(unknown)")
+				all = append(all, run)
 			}
 			return unlessClosed(report.List(a.stdout, all, a.style(a.stdout)))
 		},

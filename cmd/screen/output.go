@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -47,10 +46,14 @@ func unlessClosed(err error) error {
 // runOutput says where a measured run goes, beside the store.
 type runOutput struct{ format, path string }
 
+func hasOutExtension(name string) bool {
+	return slices.Contains([]string{".json", ".jsonl"}, filepath.Ext(name))
+}
+
 func defineOut(cmd *cobra.Command, path *string) {
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
 		f.VarP(parsed(path, "", func(text string) (string, error) {
-			if extension := filepath.Ext(text); extension != ".json" && extension != ".jsonl" {
+			if !hasOutExtension(text) {
 				return "", errors.New("name a .json file for the summary, or a .jsonl file for the full log")
 			}
 			return text, nil
@@ -65,31 +68,21 @@ func (o *runOutput) define(cmd *cobra.Command, formatDefault string) {
 	})
 }
 
-func createFile(path string) (file *os.File, err error) {
-	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-		file, err = os.Create(path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot write --out: %w; choose a writable place", err)
-	}
-	return file, nil
-}
-
 // measureOne has measure make a run of the server that the flags name, and shows it.
 func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress, measure func(*bench.Lab, bench.Subject) (*result.Run, error)) (*result.Run, error) {
 	subject, err := server.only(a)
 	if err != nil {
 		return nil, err
 	}
-	if filepath.Ext(out.path) == ".jsonl" {
-		file, err := createFile(out.path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
+	file, err := a.openOut(out.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	if file.format == report.JSONL {
 		subject.Copies = append(subject.Copies, file)
 	} else {
-		subject.SummaryPath = out.path
+		subject.SummaryPath = file.path
 	}
 	format, shownOn := cmp.Or(report.Format(out.format), report.Table), a.stdout
 	if format == report.JSONL {
@@ -99,6 +92,10 @@ func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress,
 
 	run, err := measure(a.lab(progress, server.provenance), subject)
 	progress.stop()
+	if run != nil && file.format == report.JSON && file.path == "" { // a stream takes one summary, the last
+		err = cmp.Or(err, file.writeRuns([]*result.Run{run}))
+	}
+	file.succeeded = err == nil && bench.Unserved(run) == nil
 	if run == nil || len(run.Rounds)+len(run.Checks) == 0 && format == report.Table {
 		return run, err
 	}

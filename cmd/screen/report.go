@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -37,9 +36,12 @@ func (a *app) reportCommand() *cobra.Command {
 			if len(operands) == 0 {
 				operands = []string{"-"}
 			}
-			f := &finder{app: a, detail: detailFor(report.Format(format), style)}
-			if slices.Contains(operands, "-") {
-				if err := f.readPipe(cmd.Context()); err != nil {
+			f, err := a.newFinder(cmd.Context(), operands, detailFor(report.Format(format), style))
+			if err != nil {
+				return err
+			}
+			if thresholds != nil {
+				if err := f.checkCurrent(operands...); err != nil {
 					return err
 				}
 			}

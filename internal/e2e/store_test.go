@@ -28,8 +28,10 @@ func TestWaysToDiff(t *testing.T) {
 	} {
 		u.sh(line).exits(compared...).says("A: A ·", "B: B ·", "throughput tok/s")
 	}
-	u.sh(sweep + "new | screen diff new -").refuses("no earlier run")
-	u.sh(sweep + "new | screen diff new -").exits(compared...).says("throughput tok/s")
+	u.sh(sweep+"new | screen diff new -").refuses("same run twice", "different labels")
+	earlier := u.saved("new").ID
+	u.sh(sweep+"new | screen diff new -").refuses("same run twice", earlier)
+	u.sh(sweep + "new | screen diff " + earlier + " -").exits(compared...).says("throughput tok/s")
 	u.sh(sweep + "B --format table | screen diff A -").refuses("--format jsonl")
 	u.sh("true | screen diff A").refuses("stdin is empty")
 	u.sh("screen diff A").refuses("needs two runs")
@@ -99,9 +101,7 @@ func TestTwoRunsShareAStoreButNotAServer(t *testing.T) {
 	u.sh("screen --label second --repeat 3" + small).exits(0)
 	_ = holder.cmd.Process.Signal(os.Interrupt)
 	holder.wait().exits(130)
-	if status := u.saved("first").Status; status != result.Interrupted {
-		t.Errorf("the refused run hides the real one: %s", status)
-	}
+	u.sh("screen diff second first").exits(2).says("another measurement")
 	u.sh("screen list").exits(0).says("first", "interrupted", "second", "complete")
 }
 
@@ -139,11 +139,4 @@ func TestStepSummary(t *testing.T) {
 	u.sh("screen --repeat 1 --label A" + small + "&& screen --repeat 1 --label B" + small).exits(0)
 	u.sh("screen diff A B --no-github-summary; test ! -e summary.md").exits(0)
 	u.sh("echo earlier > summary.md; screen diff A B > /dev/null; cat summary.md").says("earlier", "| throughput")
-}
-
-func TestDiffOfTwoLabelsWaitsForTheRunThatFeedsIt(t *testing.T) {
-	u := newUser(t)
-	u.simulate(func(c *sim.Config) { c.Step = 40 * time.Millisecond })
-	u.sh("screen --repeat 1 --label A" + small).exits(0)
-	u.sh("screen --repeat 1 --label B" + small + "2>/dev/null | (until grep -qs 'label.:.B' .screen/*; do :; done; screen diff A B)").omits("unfinished").says("throughput tok/s")
 }
