@@ -231,7 +231,7 @@ func TestRoundsThatDifferAreComparedByRepeat(t *testing.T) {
 }
 
 func TestOnlyNoiseIsForgiven(t *testing.T) {
-	scattered := func(a, b *result.Run) {
+	scattered := func(_, b *result.Run) {
 		edit(b, slow(1.08), 0, 1)
 		edit(b, slow(0.92), 2, 3)
 	}
