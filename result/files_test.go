@@ -73,7 +73,7 @@ func TestMergingShardsEqualsMeasuringTogether(t *testing.T) {
 		parts := rapid.SliceOfN(someTTFTs, 1, 5).Draw(t, "shards")
 		var shards []*Run
 		for i, ttfts := range parts {
-			shards = append(shards, &Run{Header{Shard: &Shard{Index: i, Count: len(parts)}}, End{Status: Complete}, []Round{roundOf(ttfts)}, ""})
+			shards = append(shards, &Run{Header: Header{Shard: &Shard{Index: i, Count: len(parts)}}, End: End{Status: Complete}, Rounds: []Round{roundOf(ttfts)}})
 		}
 		merged, together := MergeShards(rapid.Permutation(shards).Draw(t, "order")), roundOf(slices.Concat(parts...))
 		for name, want := range together.Values {
@@ -101,7 +101,7 @@ func TestLateShardIsReported(t *testing.T) {
 	for i := range 2 {
 		round := roundOf([]time.Duration{1})
 		round.Start = began.Add(time.Duration(i) * time.Second)
-		shards = append(shards, &Run{Header{Shard: &Shard{Index: i, Count: 2}}, End{Status: Complete}, []Round{round}, ""})
+		shards = append(shards, &Run{Header: Header{Shard: &Shard{Index: i, Count: 2}}, End: End{Status: Complete}, Rounds: []Round{round}})
 	}
 	if merged := MergeShards(shards)[0]; merged.Status != Failed || !strings.Contains(merged.Error, "shard 1 began round 1 of c=4 1.00 s late") {
 		t.Error(merged.End)

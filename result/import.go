@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -34,7 +35,8 @@ func appendImported(runs []*Run, document []byte) ([]*Run, error) {
 		if !gjson.GetBytes(document, importer.key).Exists() {
 			continue
 		}
-		run, err := importer.read(WithoutNonFinite(document))
+		document = WithoutNonFinite(document)
+		run, err := importer.read(document)
 		if err != nil {
 			return runs, inFileTerms(err)
 		}
@@ -44,7 +46,9 @@ func appendImported(runs []*Run, document []byte) ([]*Run, error) {
 				return runs, err
 			}
 		}
+		run.setup = readSetup(document, run)
 		if i := slices.IndexFunc(runs, run.continues); importer.appends && i >= 0 {
+			maps.Copy(runs[i].setup.prompts, run.setup.prompts)
 			runs[i].extend(run.Rounds[0])
 			run = runs[i]
 		} else {
@@ -83,7 +87,7 @@ func WithoutNonFinite(document []byte) []byte {
 }
 
 func (r *Run) continues(earlier *Run) bool {
-	return earlier.Tool == r.Tool && earlier.Label == r.Label && earlier.Server == r.Server && earlier.Config.Workload == r.Config.Workload
+	return earlier.setup != nil && earlier.setup.same(r.setup)
 }
 
 // extend adds a round as the next repeat of its cell.

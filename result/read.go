@@ -81,6 +81,7 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 			run.Cells = run.Measured()
 		}
 	}
+	LabelSetups(reader.runs)
 	return reader.runs, nil
 }
 

@@ -20,6 +20,8 @@ type Run struct {
 	Rounds []Round `json:"levels"`
 	// File is where the run was read from.
 	File string `json:"-"`
+	// setup is set in a run that was imported.
+	setup *setup
 }
 
 // A Header is all that is known of a run before its first round.

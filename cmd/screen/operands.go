@@ -119,6 +119,7 @@ func (f *finder) findAll(operands ...string) ([]*result.Run, error) {
 			}
 		}
 	}
+	result.LabelSetups(all)
 	return result.MergeShards(all), nil
 }
 

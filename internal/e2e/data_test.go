@@ -170,3 +170,16 @@ func TestSearchSeesAMissThatAHandfulWouldNot(t *testing.T) {
 		t.Errorf("the last round had %d requests, want 200", rounds[len(rounds)-1].NRequests)
 	}
 }
+
+func TestImportedSetUpsAreNeverOneSide(t *testing.T) {
+	u := parallelUser(t)
+	const line = `{"engine":%q,"request_rate":5,"duration":20,"completed":100,"total_output_tokens":900,"median_ttft_ms":%d}`
+	north, south := fmt.Sprintf(line, "north", 111), fmt.Sprintf(line, "south", 777)
+	u.write("both.json", north+south)
+	u.write("one-north.json", north)
+	u.write("one-south.json", south)
+	for _, operand := range []string{"both.json", "'one-*.json'"} {
+		u.sh("screen report "+operand).exits(0).says("engine=north", "111", "engine=south", "777").omits("444")
+		u.sh("screen diff one-north.json " + operand).exits(2).says("several labels")
+	}
+}

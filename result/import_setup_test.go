@@ -1,0 +1,92 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func servingLine(fields string) string {
+	return `{"duration":1,"completed":8,"total_output_tokens":80,` + fields + "}\n"
+}
+
+// readLines reads one line for each set of fields, and returns the runs as "label: rounds".
+func readLines(t *testing.T, fields ...string) (runs []*Run, described []string) {
+	t.Helper()
+	var text string
+	for _, f := range fields {
+		text += servingLine(f)
+	}
+	runs, err := Read(strings.NewReader(text), "input", RoundsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, run := range runs {
+		described = append(described, fmt.Sprintf("%s: %d", run.Label, len(run.Rounds)))
+	}
+	return runs, described
+}
+
+func TestImportKeepsSetUpsApart(t *testing.T) {
+	for _, c := range []struct{ lines, want []string }{
+		{
+			[]string{`"engine":"north"`, `"engine":"south"`, `"engine":"north"`},
+			[]string{"vllm engine=north: 2", "vllm engine=south: 1"},
+		},
+		{[]string{`"tp":1,"z":1`, `"tp":2,"z":2`}, []string{"vllm tp=1: 1", "vllm tp=2: 1"}},
+		{[]string{`"share":0.85`, `"failed":0`}, []string{"vllm share=0.85: 1", "vllm share=: 1"}},
+		{
+			[]string{`"server_info":{"tp_size":1}`, `"server_info":{"tp_size":2}`},
+			[]string{"vllm tp_size=1: 1", "vllm tp_size=2: 1"},
+		},
+		{
+			[]string{`"model_id":"Qwen/Qwen2.5-7B-Instruct"`, `"model_id":"m"`},
+			[]string{"vllm model_id=Qwen/Qwen2.5-7B-Instruct: 1", "vllm model_id=m: 1"},
+		},
+		{
+			[]string{`"request_rate":5,"num_prompts":8`, `"request_rate":5,"num_prompts":800`},
+			[]string{"vllm num_prompts=8: 1", "vllm num_prompts=800: 1"},
+		},
+		{[]string{`"request_rate":1,"num_prompts":8`, `"request_rate":5,"num_prompts":40`}, []string{"vllm: 2"}},
+		{[]string{
+			`"date":"20250101","run_number":0,"p90_itl_ms":1,"new":0.123456789,"ttfts":[1],"server_info":{"random_seed":1}`,
+			`"date":"20250102","run_number":1,"p90_itl_ms":2,"new":0.987654321,"ttfts":[2],"server_info":{"random_seed":2}`,
+		}, []string{"vllm: 2"}},
+	} {
+		if _, got := readLines(t, c.lines...); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.lines, got, c.want)
+		}
+	}
+}
+
+func TestSetUpsOfSeparateFilesGetOtherLabels(t *testing.T) {
+	first, _ := readLines(t, `"engine":"north","tp":1`, `"engine":"south","tp":1`)
+	second, _ := readLines(t, `"engine":"north","tp":2`)
+	third, _ := readLines(t, `"engine":"north","tp":2`)
+	runs := slices.Concat(first, second, third)
+	LabelSetups(runs)
+	for i, want := range []string{"north tp=1", "south tp=1", "north tp=2", "north tp=2"} {
+		if want = "vllm engine=" + want; runs[i].Label != want {
+			t.Errorf("got %q, want %q", runs[i].Label, want)
+		}
+	}
+}
+
+func TestSetUpsShowNoKeys(t *testing.T) {
+	for _, form := range []string{
+		`"api_key":"%s"`, `"server_info":{"admin_api_key":"%s"}`, `"command":"serve --api-key %s"`,
+		`"url":"https://%s@host"`, `"note":"Zx81Qp02Lm77%s"`, `"hf_token":"%[1]s","about":"%[1]s"`,
+	} {
+		runs, got := readLines(t, fmt.Sprintf(form, "hunter1"), fmt.Sprintf(form, "hunter2"))
+		var written strings.Builder
+		for _, run := range runs {
+			if err := WriteSummary(&written, run); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if len(got) != 2 || got[0] == got[1] || strings.Contains(written.String(), "hunter") {
+			t.Errorf("%s: got %q, want two labels and no key", form, got)
+		}
+	}
+}
