@@ -78,7 +78,7 @@ func (ab *abFlags) subjects(a *app) (subjects [2]bench.Subject, err error) {
 		} else if side.url == "" && side.command == "" {
 			return subjects, fmt.Errorf("name server %s with --%s URL or --%[2]s-cmd 'COMMAND {port}'", strings.ToUpper(name), name)
 		}
-		side.label = cmp.Or(side.label, strings.TrimPrefix(ab.server.label+"-"+strings.ToUpper(name), "-"))
+		side.label = sideLabel(side.label, ab.server.label, name)
 		if subjects[i], err = ab.server.subject(a, side, "--"+name); err != nil {
 			return subjects, err
 		}

@@ -19,6 +19,8 @@ type commandLine struct {
 	err error
 	// given holds every value that a flag was given, even a refused one.
 	given []setting
+	// typed holds those that are among the words.
+	typed []setting
 	// unknownCommand is a word that stands for a command, and was not taken as one.
 	unknownCommand string
 	// typedLabel says that --label is among the words, not only in the config.
@@ -59,7 +61,7 @@ func readCommandLine(cmd *cobra.Command, words []string) *commandLine {
 	if len(strays) > 0 && !cmd.HasParent() && (startsWithWord || slices.ContainsFunc(cmd.Commands(), isCommand)) {
 		l.unknownCommand = strays[0]
 	}
-	l.typedLabel = cmd.Flags().Changed("label")
+	l.typed, l.typedLabel = slices.Clone(l.given), cmd.Flags().Changed("label")
 	if !l.asksForText {
 		l.garbled = l.garbled || len(strays) > 0
 		l.refuse(noOperands(cmd, strays))

@@ -12,11 +12,12 @@ import (
 
 // recordedCommand is what the user typed, with each value as its flag's role allows it to be stored.
 func (a *app) recordedCommand() string {
-	cmd, args, _ := a.rootCommand().Find(a.args) // these arguments have been accepted already
+	cmd := a.line.cmd
 	words := strings.Fields(cmd.CommandPath())
-	_ = cmd.Flags().ParseAll(args, func(flag *pflag.Flag, value string) error {
+	for _, typed := range a.line.typed {
+		flag, value := cmd.Flags().Lookup(typed.flag), typed.text
 		name := "--" + flag.Name
-		if flag.Shorthand != "" && slices.Contains(args, "-"+flag.Shorthand) {
+		if flag.Shorthand != "" && slices.Contains(a.args, "-"+flag.Shorthand) {
 			name = "-" + flag.Shorthand
 		}
 		switch flag.NoOptDefVal {
@@ -27,8 +28,7 @@ func (a *app) recordedCommand() string {
 		default:
 			words = append(words, name+"="+value)
 		}
-		return nil
-	})
+	}
 	// Unescaped, the mark reads better, and a shell leaves it alone.
 	return strings.ReplaceAll(shellquote.Join(words...), shellquote.Join(redact.Mark), redact.Mark)
 }

@@ -81,9 +81,7 @@ func (s *serverFlags) only(a *app) (bench.Subject, error) {
 	if !strings.Contains(own.command, "{port}") {
 		own.url = cmp.Or(own.url, os.Getenv("SCREEN_BASE_URL"))
 	}
-	if own.label == "" {
-		own.label = cmp.Or(bench.Branch(), "run") + s.labelSuffix
-	}
+	own.label = runLabel(own.label, s.labelSuffix)
 	own.extraBody = ""
 	return s.subject(a, own, "--base-url")
 }
