@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -58,6 +59,17 @@ func (s Store) supersede(label string) error {
 		return fmt.Errorf("%w, so the label %q still means an older run", err, label)
 	}
 	return nil
+}
+
+// ReadOnly reports that a run could not have claimed its label here, so that an older one may bear it.
+func (s Store) ReadOnly() bool {
+	file, err := os.CreateTemp(s.Dir, ".probe")
+	if err != nil {
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+	}
+	file.Close()
+	os.Remove(file.Name())
+	return false
 }
 
 func (s Store) ignoreInGit() error {

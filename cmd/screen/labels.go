@@ -63,7 +63,12 @@ func (f *finder) lastComplete(label string, except []*result.Run) string {
 func (f *finder) checkCurrent(operands ...string) error {
 	unknown := f.last(result.UnknownLabel)
 	for _, operand := range operands {
-		if last := f.last(operand); unknown.ID != "" && f.place(last.ID) > f.place(unknown.ID) {
+		switch last := f.last(operand); {
+		case last.ID == "":
+		case f.store.ReadOnly():
+			return fmt.Errorf("%s is read-only, so a later run labelled %q could have failed without a trace; "+
+				"name the run by its ID, %s", f.store.Dir, operand, last.ID)
+		case unknown.ID != "" && f.place(last.ID) > f.place(unknown.ID):
 			return fmt.Errorf("a run was refused after %q was started, and its label could not be read; "+
 				"measure %[1]q again, or name that run by its ID, %s", operand, last.ID)
 		}

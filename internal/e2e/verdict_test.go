@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -144,4 +145,20 @@ func TestLimitsAreEnforced(t *testing.T) {
 	u.sh(sweep + "--label A --require 'ttft_ms_p50<5000'").exits(0)
 	u.sh(sweep + "--label B --require 'ttft_ms_p50<5' | screen diff A -").exits(1).says("B does not meet --require")
 	u.sh("screen diff B A --require 'itl_ms_p50<1'").exits(1).says("B does not meet --require itl_ms_p50<1")
+	u.write("limits.yaml", "require: ['ttft_ms_p50<5']\n")
+	u.sh("screen search --slo ttft:1s --config limits.yaml").refuses("cannot enforce require")
+}
+
+func TestReadOnlyStoreVouchesForNoLabel(t *testing.T) {
+	u := parallelUser(t)
+	u.simulate(nil)
+	u.sh("screen --repeat 1 -l A" + small + "&& screen --repeat 1 -l B" + small).exits(0)
+	readOnly := `chmod a-w .screen; trap 'chmod u+w .screen' EXIT; `
+	if os.Geteuid() == 0 { // root overrides permissions, unless it gives that power up
+		u.needs("setpriv")
+		readOnly += "setpriv --bounding-set=-dac_override "
+	}
+	id := u.saved("B").ID
+	u.sh(readOnly+"screen diff A B").refuses("read-only", id)
+	u.sh(readOnly + "screen diff A " + id).omits("read-only").says("B: B")
 }
