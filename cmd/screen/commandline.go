@@ -96,6 +96,10 @@ func (l *commandLine) readFlag(words []string) (used int) {
 }
 
 func (l *commandLine) set(flag *pflag.Flag, text string) error {
+	if name, _, hasValue := strings.Cut(text, "="); hasValue && isFlagOf(l.cmd, name) {
+		l.garbled = true
+		return fmt.Errorf("--%s needs a value before %s", flag.Name, name)
+	}
 	l.given = append(l.given, setting{flag.Name, text})
 	return l.cmd.Flags().Set(flag.Name, text)
 }
@@ -117,6 +121,8 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
 		err = fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
+	} else if ok {
+		err = fmt.Errorf("unknown flag: --%s", nameOnly(unknown.GetSpecifiedName()))
 	} else if errors.As(err, new(*pflag.InvalidSyntaxError)) {
 		err = errors.New("a flag has no name, or too many dashes")
 	}

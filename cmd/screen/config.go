@@ -43,7 +43,7 @@ func (l *commandLine) applyConfig() {
 		var err error
 		switch {
 		case name == "config" || !anyCommandTakes(l.cmd.Root(), name):
-			err = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes", key.Value)
+			err = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes", nameOnly(key.Value))
 			l.garbled = true
 		case name == "require" && flag == nil && node.Tag != "!!null":
 			err = fmt.Errorf("'%s' cannot enforce require, and a limit is never passed over; give it a config without that key", l.cmd.Name())
@@ -80,7 +80,7 @@ func readConfig(path string) ([]*yaml.Node, error) {
 		sound, _ := parseMapping(bytes.Trim(line, "{}, \t\r\n")) // the file's own error is reported
 		nodes = append(nodes, sound...)
 	}
-	return nodes, fmt.Errorf("%s: %w", path, err)
+	return nodes, fmt.Errorf("%s: %w", path, withoutQuotation(err))
 }
 
 func parseMapping(content []byte) ([]*yaml.Node, error) {
@@ -122,7 +122,7 @@ func valuesOf(flag *pflag.Flag, node *yaml.Node) ([]string, error) {
 		}
 		var object any // an extra body is the user's own shape
 		if err := node.Decode(&object); err != nil {
-			return nil, err
+			return nil, withoutQuotation(err)
 		}
 		encoded, err := json.Marshal(object)
 		if err != nil {

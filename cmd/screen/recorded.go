@@ -12,21 +12,20 @@ import (
 
 // recordedCommand is what the user typed, with each value as its flag's role allows it to be stored.
 func (a *app) recordedCommand() string {
-	cmd := a.line.cmd
-	words := strings.Fields(cmd.CommandPath())
+	words := strings.Fields(a.line.cmd.CommandPath())
 	for _, typed := range a.line.typed {
-		flag, value := cmd.Flags().Lookup(typed.flag), typed.text
+		flag := a.line.cmd.Flags().Lookup(typed.flag)
 		name := "--" + flag.Name
 		if flag.Shorthand != "" && slices.Contains(a.args, "-"+flag.Shorthand) {
 			name = "-" + flag.Shorthand
 		}
 		switch flag.NoOptDefVal {
 		case "":
-			words = append(words, name, a.storable(flag, value))
-		case value:
+			words = append(words, name, a.storable(flag, typed.text))
+		case typed.text:
 			words = append(words, name)
 		default:
-			words = append(words, name+"="+value)
+			words = append(words, name+"="+typed.text)
 		}
 	}
 	// Unescaped, the mark reads better, and a shell leaves it alone.

@@ -128,6 +128,39 @@ func TestNoWayToGiveAServerAKeyLeaksIt(t *testing.T) {
 	}
 }
 
+func TestRefusalsQuoteNoKey(t *testing.T) {
+	u := parallelUser(t)
+	for flags, cause := range map[string]string{
+		"-api-key=hunter22":          "two dashes",
+		"-apikey=hunter22":           "unknown flag: -a",
+		"---api-key=hunter22":        "too many dashes",
+		"--apikey hunter22":          "unknown flag: --apikey",
+		"--token=hunter22":           "unknown flag: --token",
+		"--api-key:hunter22":         "unknown flag: --api-key",
+		"'--api-key hunter22'":       "unknown flag: --api-key",
+		"--api-keyhunter22":          "unknown flag",
+		"--api-key hunter11 hunter2": "neither a command nor a flag's value",
+		"-c --api-key=hunter22":      "--concurrency needs a value",
+		"-l --api-key=hunter22":      "--label needs a value",
+		"-H hunter22":                "Name: value",
+		"--base-url me:hunter/2@[":   "not a server's address",
+		"--extra-body '{a:hunter}'":  "not a JSON object",
+		"diff -api-key=hunter22":     "unknown flag: -a",
+	} {
+		u.sh("screen " + flags).exits(2).says(cause).leaksNothing(keyMarks...)
+	}
+	for config, cause := range map[string]string{
+		"api-key: *hunter22":                  "quotes",
+		`api-key: "hunter22`:                  "yaml",
+		"{api-key:hunter22}":                  `no flag "api-key"`,
+		"{api-key: a,hunter22}":               "no flag",
+		"extra-body: {token: !!int hunter22}": "cannot decode",
+		"extra-body: {[hunter22]: 1}":         "invalid map key",
+	} {
+		u.sh("echo '" + config + "' > $TMPDIR/c; screen --config $TMPDIR/c").exits(2).says(cause).leaksNothing(keyMarks...)
+	}
+}
+
 func TestBothSidesOfABKeepTheirKeysAndShowTheirDifference(t *testing.T) {
 	u := parallelUser(t)
 	u.sh(`GITHUB_STEP_SUMMARY=summary.md screen ab --budget 3 --repeat 1 --out out.jsonl` + small +
