@@ -8,14 +8,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httputil"
+	"slices"
+	"strconv"
 
 	"github.com/valyala/fasthttp"
 )
 
-const (
-	readBuffer = 2 << 10
-	maxHeader  = 64 << 10
-)
+const readBuffer = 2 << 10
 
 // ErrNotTaken reports that the server closed the connection before the request
 // reached it, so that it is safe to send on another.
@@ -25,7 +24,8 @@ var ErrNotTaken = errors.New("the server closed the connection before it took th
 type Conn struct {
 	endpoint *Endpoint
 	socket   *socket
-	stream   io.ReadWriter // the socket, or TLS over it
+	stream   io.ReadWriter    // the socket, or TLS over it
+	limited  io.LimitedReader // the stream, with a limit while headers are read
 	reader   *bufio.Reader
 
 	body      io.Reader // without its transfer encoding
@@ -53,30 +53,39 @@ func (c *Conn) Send(request []byte) (Response, error) {
 		return Response{}, c.unanswered(err, writeErr)
 	}
 	c.used = true
-	response := fasthttp.AcquireResponse()
-	defer fasthttp.ReleaseResponse(response)
-	header := &response.Header
-	for first := true; first || header.StatusCode() < http.StatusOK; first = false {
-		if err := c.readHeader(header); err != nil {
-			return Response{}, err
-		}
+	h, err := c.readHead()
+	if err != nil {
+		return Response{}, err
 	}
-	length := header.ContentLength()
-	c.chunked, c.closing = length == -1, header.ConnectionClose()
+	if err := c.frameBody(h); err != nil {
+		return Response{}, err
+	}
+	response := Response{Status: h.status, Location: h.header.Get("Location"), Body: c.body}
+	if slices.Contains(h.list("Content-Encoding"), "gzip") {
+		response.Body, err = gzip.NewReader(c.body)
+	}
+	return response, err
+}
+
+// frameBody works out where the body that follows a head ends.
+func (c *Conn) frameBody(h head) error {
+	lengths := h.list("Content-Length")
+	c.chunked, c.closing = slices.Contains(h.list("Transfer-Encoding"), "chunked"), h.closes()
 	switch {
+	case h.status == http.StatusNoContent:
+		c.body, c.chunked = http.NoBody, false
 	case c.chunked:
 		c.body = httputil.NewChunkedReader(c.reader)
-	case length >= 0 || header.StatusCode() == http.StatusNoContent:
-		c.body = io.LimitReader(c.reader, int64(length))
-	default:
+	case len(lengths) == 0:
 		c.body, c.closing = c.reader, true
+	default:
+		length, err := strconv.ParseUint(lengths[0], 10, 63)
+		if err != nil || len(lengths) > 1 {
+			return errors.New("the reply's Content-Length is not one number; check any proxy before the server")
+		}
+		c.body = &sizedBody{io.LimitedReader{R: c.reader, N: int64(length)}}
 	}
-	head := Response{Status: header.StatusCode(), Location: string(header.Peek("Location")), Body: c.body}
-	var err error
-	if string(header.ContentEncoding()) == "gzip" {
-		head.Body, err = gzip.NewReader(c.body)
-	}
-	return head, err
+	return nil
 }
 
 func (c *Conn) unanswered(readErr, writeErr error) error {
@@ -88,22 +97,6 @@ func (c *Conn) unanswered(readErr, writeErr error) error {
 		return ErrNotTaken
 	}
 	return fmt.Errorf("the server closed the connection without answering (%w)", readErr)
-}
-
-func (c *Conn) readHeader(header *fasthttp.ResponseHeader) error {
-	err := header.Read(c.reader)
-	if _, small := errors.AsType[*fasthttp.ErrSmallBuffer](err); small {
-		if c.reader.Size() >= maxHeader {
-			return fmt.Errorf("the response's headers are over the limit of %d KiB", maxHeader>>10)
-		}
-		c.reader = bufio.NewReaderSize(c.reader, maxHeader) // nothing was consumed
-		return c.readHeader(header)
-	}
-	if err != nil {
-		// The parser's message quotes bytes, which may hold part of a key.
-		return errors.New("the reply is not HTTP, or was cut off in its headers; check the scheme and port of --base-url")
-	}
-	return nil
 }
 
 // Streaming says that every first chunk has come, so that reads may be gathered from now on.

@@ -9,6 +9,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -145,7 +147,8 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, error) {
 		c.Close()
 		return nil, err
 	}
-	c.reader, c.idleSince = bufio.NewReaderSize(c.stream, readBuffer), Now()
+	c.limited = io.LimitedReader{R: c.stream, N: math.MaxInt64}
+	c.reader, c.idleSince = bufio.NewReaderSize(&c.limited, readBuffer), Now()
 	return c, nil
 }
 
