@@ -18,7 +18,7 @@ import (
 
 const (
 	// maxFetch limits a reply that is read whole, such as the ids of a long prompt.
-	maxFetch = 256 << 20
+	maxFetch = 64 << 20
 	// maxRefusal is how much of an error's body is read.
 	maxRefusal = 16 << 10
 	// A server gets longer to answer a POST, which may load a model or write a profile.
@@ -53,7 +53,7 @@ type Unreachable struct {
 	cause   error
 }
 
-func (u *Unreachable) Unwrap() error { return u.cause }
+func (u *Unreachable) Unwrap() []error { return []error{targets.ErrUnreachable, u.cause} }
 
 func (u *Unreachable) Error() string {
 	remedy := "start the server, or correct --base-url"
@@ -66,7 +66,11 @@ func (u *Unreachable) Error() string {
 }
 
 func (c *Client) dial(ctx context.Context) (*wire.Conn, error) {
+	pausedBefore := pausesSoFar().total
 	conn, err := c.endpoint.Dial(ctx)
+	if err != nil && pausesSoFar().total > pausedBefore { // the pause may have used up the time to connect
+		conn, err = c.endpoint.Dial(ctx)
+	}
 	switch {
 	case err == nil:
 		return conn, nil
@@ -88,14 +92,21 @@ func (c *Client) Fetch(ctx context.Context, path string, body []byte) ([]byte, e
 		return nil, err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s did not answer %s in %v; check that the server is up and not stuck", c.address, path, timeout))
-	defer cancel()
-	defer context.AfterFunc(ctx, conn.Abort)()
+	var w watchdog
+	w.watch(conn, Timeouts{timeout, timeout})
+	defer context.AfterFunc(ctx, w.stop)()
 	reply, err := readWhole(conn, c.endpoint.Encode(path, body))
-	if err != nil && ctx.Err() != nil {
+	timedOut := w.release() != nil
+	switch {
+	case err == nil:
+		return reply, nil
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	case timedOut:
+		return nil, fmt.Errorf("%s %w %s in %v; check that the server is up and not stuck",
+			c.address, targets.ErrNoAnswer, path, timeout)
 	}
-	return reply, err
+	return nil, err
 }
 
 func readWhole(conn *wire.Conn, request []byte) ([]byte, error) {

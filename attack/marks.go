@@ -3,6 +3,7 @@ package attack
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"screen/result"
 )
@@ -15,6 +16,7 @@ type harm struct {
 	sendLag    result.Ratio // seconds over requests
 	lateFirst  result.Ratio // over requests
 	inOnePiece int
+	paused     time.Duration
 }
 
 // starved says how the client spoiled the round, if it did. A busy machine is
@@ -27,11 +29,14 @@ func (h harm) starved(round *result.Round, paced bool) string {
 		tolerableIdle      = 0.03 // of the slots' time, which throughput loses
 		tolerableDelay     = 0.10 // of the median TTFT, which counts from the schedule
 		noticeableLag      = 0.001
+		noticeablePause    = 0.5 // seconds
 		saturated          = 0.8 // of a core
 	)
 	tally := round.Tally
 	lag, idle := h.sendLag.Value(), h.sendLag.Sum/(h.sendLag.Sum+tally.InFlightS)
 	switch piled := float64(tally.Piled) / float64(tally.Chunks); {
+	case h.paused.Seconds() > max(noticeablePause, tolerableIdle*tally.WallS):
+		return fmt.Sprintf("the client was paused for %.1f s", h.paused.Seconds())
 	case piled > tolerablePiled:
 		return fmt.Sprintf("%.0f%% of chunks were read too late to time", 100*piled)
 	case h.lateFirst.Value() > tolerableLateFirst:

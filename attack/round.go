@@ -82,7 +82,7 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 		return result.Round{}, err
 	}
 
-	cpuBefore := cpuTime()
+	cpuBefore, pausedBefore := cpuTime(), pausesSoFar().total
 	v.round.Start, v.start = time.Now(), wire.Now()
 	if late := v.round.Start.Sub(plan.StartAt); !plan.StartAt.IsZero() && late > result.OnTime {
 		v.round.LateS = late.Seconds()
@@ -97,9 +97,10 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	if ctx.Err() != nil {
 		return result.Round{}, context.Cause(ctx)
 	}
+	v.harm.paused = pausesSoFar().total - pausedBefore
 	round, err := v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, offered), context.Cause(v.sending)
 	if errors.Is(err, errHopeless) {
-		round.Notes, err = []string{err.Error()}, nil
+		round.Notes, err = append(round.Notes, err.Error()), nil
 	}
 	return round, err
 }

@@ -124,36 +124,41 @@ func (s *scorer) creditStream(f flight, from *slot) {
 	tally.Lumped += t.lumped
 	tally.Piled += t.piled
 	s.harm.lateFirst.Add(oneIf(t.lateFirst), 1)
-	if !s.plan.Batch || t.waiting > 0 {
-		return
+	if s.plan.Batch && t.waiting == 0 {
+		s.creditBatch(f, from)
 	}
+}
+
+const wavesNote = "the batch ran in waves: one prompt was answered before another began, " +
+	"so it has no input or output rate and no price; lower --batch, or raise --output-tokens or the server's slots"
+
+func (s *scorer) creditBatch(f flight, from *slot) {
+	t := &from.timing
+	var batch result.Tally
 	var prompt, late float64
 	for i := range from.reply.Sequences {
 		seq, times := &from.reply.Sequences[i], t.sequence(i)
-		tokens, early := outputTokens(seq), float64(times.earlyTokens)
+		tokens, early := seq.Tokens(), float64(times.earlyTokens)
 		if early == 0 { // the server gives no running count
 			early = float64(tokens*times.earlyChunks) / float64(max(1, seq.Chunks))
 		}
 		prompt += float64(seq.Usage.Prompt)
 		late += float64(tokens) - early
+		// A reply of one token is all prefill, whenever it ends.
+		if tokens > 1 && times.last < t.lastFirst {
+			batch.BatchesInWaves, s.round.Notes = 1, []string{wavesNote}
+		}
 	}
-	tally.BatchLatency.Add((f.end - f.origin).Seconds(), 1)
-	tally.BatchPrefill.Add(prompt, (t.lastFirst - f.origin).Seconds())
+	batch.BatchLatency.Add((f.end - f.origin).Seconds(), 1)
+	batch.BatchPrefill.Add(prompt, (t.lastFirst - f.origin).Seconds())
 	if t.lastChunk > t.lastFirst {
-		tally.BatchDecode.Add(late, (t.lastChunk - t.lastFirst).Seconds())
+		batch.BatchDecode.Add(late, (t.lastChunk - t.lastFirst).Seconds())
 	}
-}
-
-// outputTokens is the server's count or, where it gives none, that of the chunks.
-func outputTokens(seq *targets.Sequence) int {
-	if seq.Usage.Output > 0 {
-		return seq.Usage.Output
-	}
-	return seq.Chunks
+	s.round.Tally.AddBatches(batch)
 }
 
 func (s *scorer) credit(record *result.Request, f flight, seq *targets.Sequence, times *sequenceTiming) {
-	tally, tokens := &s.round.Tally, outputTokens(seq)
+	tally, tokens := &s.round.Tally, seq.Tokens()
 	s.round.NOK++
 	tally.OutputTokens += int64(tokens)
 	tally.Chunks += int64(seq.Chunks)
@@ -184,7 +189,7 @@ func observe(h *result.Histogram, d time.Duration) *float64 {
 }
 
 func (s *scorer) creditTimes(record *result.Request, f flight, seq *targets.Sequence, times *sequenceTiming) {
-	histograms, tokens := &s.round.Histograms, outputTokens(seq)
+	histograms, tokens := &s.round.Histograms, seq.Tokens()
 	ttft, decoding := times.first-f.origin, times.last-times.first
 	record.TTFT = observe(&histograms.TTFT, ttft)
 	if f.shot.Turn == 0 {
@@ -193,10 +198,10 @@ func (s *scorer) creditTimes(record *result.Request, f flight, seq *targets.Sequ
 	if uncached := seq.Usage.Prompt - seq.Usage.Cached; uncached > 0 {
 		histograms.Prefill.Record((times.first - f.sent) * 1000 / time.Duration(uncached))
 	}
-	if tokens > 1 && seq.Chunks > 1 {
-		record.ITL = observe(&histograms.ITL, decoding/time.Duration(tokens-1))
+	if inSpan := seq.SpanTokens(); inSpan > 0 && seq.Chunks > 1 {
+		record.ITL = observe(&histograms.ITL, decoding/time.Duration(inSpan))
 	}
-	if seq.Chunks == 1 && tokens >= wholeAnswer {
+	if seq.Chunks == 1 && seq.TokensInChunks() >= wholeAnswer {
 		s.harm.inOnePiece++
 	}
 

@@ -3,6 +3,7 @@ package attack
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -132,6 +133,9 @@ func (s *slot) exchange(f *flight, due wire.Instant) error {
 	if errors.Is(cut, io.EOF) {
 		cut = nil
 	}
+	if errors.Is(cut, wire.ErrShortBody) && !s.reply.Over() {
+		s.reply.Fail(fmt.Errorf("stream truncated: %w", cut))
+	}
 	if err := s.reply.Close(cut); err != nil {
 		return err
 	}
@@ -159,6 +163,10 @@ type Answer struct {
 	Text   string
 	Finish string
 	Usage  targets.Usage
+	// Model is the name that the server gave, if the request asked to keep the answer.
+	Model string
+	// Begun says that the server sent a response's head, if only to refuse.
+	Begun bool
 }
 
 // Ask sends one unmeasured request.
@@ -170,7 +178,7 @@ func (c *Client) Ask(ctx context.Context, shot *Shot, timeouts Timeouts) (Answer
 		return Answer{}, context.Cause(ctx)
 	}
 	seq := &s.reply.Sequences[0]
-	return Answer{string(seq.Text), seq.Finish, seq.Usage}, f.err
+	return Answer{string(seq.Text), seq.Finish, seq.Usage, s.reply.Model, f.status != 0}, f.err
 }
 
 // freeSince returns when the server was done with the slot's last flight.

@@ -14,7 +14,8 @@ import (
 var ErrTimeout = errors.New("timed out")
 
 // A watchdog aborts a request that takes too long. A chunk costs it one store;
-// its timer looks at that only when it fires.
+// its timer looks at that only when it fires. Time for which the client was
+// paused does not count, since the server may have answered long ago.
 type watchdog struct {
 	lastChunk atomic.Int64 // an Instant, or 0 before the first
 
@@ -22,7 +23,7 @@ type watchdog struct {
 	timer    *time.Timer
 	conn     *wire.Conn // nil between requests
 	timeouts Timeouts
-	deadline wire.Instant
+	deadline time.Duration // on the clock of awake
 	cause    error
 	stopped  bool
 }
@@ -32,7 +33,7 @@ func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lastChunk.Store(0)
-	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, wire.Now()+timeouts.Total, nil
+	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, awake()+timeouts.Total, nil
 	if w.timer == nil {
 		w.timer = time.AfterFunc(timeouts.Total, w.look)
 	}
@@ -48,9 +49,10 @@ func (w *watchdog) look() {
 	if w.conn == nil {
 		return
 	}
-	now, idleLeft := wire.Now(), w.timeouts.Idle
+	now, idleLeft := awake(), w.timeouts.Idle
 	if last := wire.Instant(w.lastChunk.Load()); last > 0 {
-		idleLeft -= now - last
+		silentSince := max(last, pausesSoFar().lastEnd)
+		idleLeft -= wire.Now() - silentSince
 	}
 	switch {
 	case now >= w.deadline:
@@ -68,7 +70,7 @@ func (w *watchdog) look() {
 func (w *watchdog) hurry(left time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.deadline = wire.Now() + left
+	w.deadline = awake() + left
 	w.timer.Reset(left)
 }
 

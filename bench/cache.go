@@ -27,15 +27,21 @@ func (s *side) setCache(ctx context.Context, sc *script) error {
 	case s.plan.SharedPrefix == 0:
 		return nil
 	}
-	err := s.unmeasured(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
-		p, err := sc.prompt(i)
-		p.Messages = p.Primer
-		return targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: 1}, err
-	})
-	if err != nil {
-		return fmt.Errorf("cannot prime the cache: %w", err)
+	var err error
+	for _, limit := range s.outputLimits(1) {
+		err = s.unmeasured(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
+			p, err := sc.prompt(i)
+			p.Messages = p.Primer
+			return targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: limit}, err
+		})
+		if err == nil {
+			return nil
+		}
+		if isGone(ctx, err) {
+			break
+		}
 	}
-	return nil
+	return fmt.Errorf("cannot prime the cache: %w", err)
 }
 
 // flush tries again because a server may still be clearing up after the last round.

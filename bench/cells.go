@@ -9,7 +9,6 @@ import (
 	"screen/attack"
 	"screen/prompt"
 	"screen/result"
-	"screen/targets"
 )
 
 // A misfit is why a cell cannot run on this server.
@@ -27,8 +26,7 @@ func (s *side) prepare(ctx context.Context) error {
 	s.speakers = map[result.Cell]*speaker{}
 	for _, cell := range s.plan.Cells {
 		err := s.addCell(ctx, cell)
-		refusal, refused := errors.AsType[*targets.Refusal](err)
-		if _, unfit := errors.AsType[misfit](err); unfit || refused && refusal.Overlong() {
+		if _, unfit := errors.AsType[misfit](err); unfit || isOverlong(err) {
 			s.run.Skipped = append(s.run.Skipped, result.Skip{Cell: cell, Reason: s.Secrets.Message(err)})
 		} else if err != nil {
 			return s.explain(err)
@@ -54,11 +52,11 @@ func (s *side) addCell(ctx context.Context, cell result.Cell) error {
 	case s.data.dataset != nil:
 		sp.source = s.data.dataset.Source(s.plan.Seed, max(1, s.plan.Turns))
 	case s.data.trace != nil:
-		err = s.replay(ctx, sp)
+		err = s.sizing(func() error { return s.replay(ctx, sp) })
 	case s.plan.Prompt != "":
 		sp.source = prompt.Literal(s.plan.Prompt)
 	default:
-		err = s.generate(ctx, sp)
+		err = s.sizing(func() error { return s.generate(ctx, sp) })
 	}
 	s.speakers[cell] = sp
 	return err

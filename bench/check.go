@@ -74,7 +74,10 @@ func (s *side) casesOf(ctx context.Context, options CheckOptions) (cases []promp
 			more = append(more, prompt.KnownAnswer())
 		case "retrieval":
 			more = append(more, prompt.Case{})
-			more[0], err = s.inventory(ctx)
+			err = s.sizing(func() (err error) {
+				more[0], err = s.inventory(ctx)
+				return err
+			})
 		case "cases":
 			cases = append(cases, options.Cases...)
 		}
@@ -133,7 +136,7 @@ func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) e
 	s.Progress.Doing("checking " + cell.Kind)
 	for range s.plan.Warmup {
 		err := s.unmeasured(ctx, 1, 1, s.speakers[cell].script(newTurn(cell, 0).tags).ask)
-		if err := fatal(ctx, err); err != nil {
+		if isGone(ctx, err) {
 			return s.explain(err)
 		}
 	}

@@ -25,11 +25,17 @@ func (s *side) checkContext(ctx context.Context, limit int) result.Check {
 		return skipped("the server does not state its context; give it with --context")
 	}
 	length := limit + max(limit/10, 64)
-	overlong, err := s.prose(ctx, length)
+	var overlong prompt.Prompt
+	err := s.sizing(func() (err error) {
+		overlong, err = s.prose(ctx, length)
+		return err
+	})
 	if err != nil {
 		return failed("cannot build the prompt: %v", err)
 	}
-	answer, err := s.ask(ctx, targets.Ask{Prompts: []prompt.Prompt{overlong}, MaxTokens: 1}, nil)
+	// A server that refuses a very low output limit would seem to refuse the prompt.
+	ask := targets.Ask{Prompts: []prompt.Prompt{overlong}, MaxTokens: max(cheapOutput, s.fewestOutput)}
+	answer, err := s.ask(ctx, ask, nil)
 	refusal, refused := errors.AsType[*targets.Refusal](err)
 	refused = refused && (refusal.Final() || refusal.Status == http.StatusInternalServerError) // not merely busy, or a gateway's loss
 	switch {

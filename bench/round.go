@@ -53,12 +53,12 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 		s.run.AddRequest(r)
 	}
 
-	watch := s.target.Watch(ctx)
+	watch, tokenized := s.target.Watch(ctx), s.target.Tokenizes()
 	stopSampling := sample(ctx, watch)
 	round, err := s.client.Round(ctx, plan)
 	stopSampling()
 	if err = s.explain(err); round.NErrors > 0 && err == nil {
-		if silence := s.target.Answers(ctx); silence != nil {
+		if silence := s.stillAnswers(ctx); silence != nil {
 			err = s.wentAway(silence)
 		}
 	}
@@ -78,6 +78,9 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(sc, &round)...)
+	if tokenized && !s.target.Tokenizes() {
+		round.Notes = append(round.Notes, "the server's tokenizer stopped answering, so prompts now go as plain text")
+	}
 	saveErr := s.run.AddRound(round)
 	s.Progress.Finished(&s.run.Run, round)
 	s.costs.learn(t.cell, seconds(round.Tally.WallS))

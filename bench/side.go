@@ -29,6 +29,7 @@ type side struct {
 	server  *launch.Server // nil unless launched and running
 	since   time.Time      // of the latest launch, or else of the run
 
+	probing
 	sizer    *prompt.Sizer
 	speakers map[result.Cell]*speaker
 }
@@ -98,6 +99,7 @@ func (s *side) recognise(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.settleClock(ctx)
 	if s.target.KeepsConnections() {
 		s.client.TrustReuse()
 	}
@@ -105,6 +107,15 @@ func (s *side) recognise(ctx context.Context) (err error) {
 		s.target.Dialect = s.target.BatchDialect()
 	}
 	return s.suitsDialect()
+}
+
+// settleClock records the clock that reads have really had.
+func (s *side) settleClock(ctx context.Context) {
+	if wire.ClockSeen() != wire.Clock { // the kernel starts stamping a moment after it is first asked
+		time.Sleep(50 * time.Millisecond)
+		s.target.ListsModels(ctx)
+	}
+	s.run.Clock = wire.ClockSeen()
 }
 
 func (s *side) suitsDialect() error {

@@ -42,10 +42,12 @@ type Tally struct {
 	// InFlightS is the time that requests, failed ones too, spent at the server.
 	InFlightS float64 `json:"in_flight_s"`
 
-	BatchLatency Ratio   `json:"batch_latency,omitzero"` // seconds over batches
-	BatchPrefill Ratio   `json:"batch_prefill,omitzero"` // prompt tokens over seconds until the last first token
-	BatchDecode  Ratio   `json:"batch_decode,omitzero"`  // output tokens after that over seconds
-	CostPerHour  float64 `json:"cost_per_hour,omitempty"`
+	BatchLatency Ratio `json:"batch_latency,omitzero"` // seconds over batches
+	BatchPrefill Ratio `json:"batch_prefill,omitzero"` // prompt tokens over seconds until the last first token
+	BatchDecode  Ratio `json:"batch_decode,omitzero"`  // output tokens after that over seconds
+	// BatchesInWaves had a sequence end before another began, so that no time is that of prefill or decode alone.
+	BatchesInWaves int64   `json:"batches_in_waves,omitempty"`
+	CostPerHour    float64 `json:"cost_per_hour,omitempty"`
 }
 
 // A Ratio is a fraction whose two sides are summed separately.
@@ -81,7 +83,7 @@ func (h *Histograms) all() []*Histogram {
 func (t *Tally) ratios() []*Ratio {
 	return []*Ratio{
 		&t.Prompt, &t.Cached, &t.Collapsed, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
-		&t.ServerDecode, &t.ClientCPU, &t.BatchLatency, &t.BatchPrefill, &t.BatchDecode,
+		&t.ServerDecode, &t.ClientCPU,
 	}
 }
 
@@ -101,8 +103,21 @@ func (t *Tally) add(other Tally) {
 	t.Outputs += other.Outputs
 	t.InFlightS += other.InFlightS
 	t.CostPerHour = other.CostPerHour
+	t.AddBatches(other)
 	theirs := other.ratios()
 	for i, ratio := range t.ratios() {
 		ratio.Add(theirs[i].Sum, theirs[i].Over)
+	}
+}
+
+// AddBatches adds the sums of another tally's batches. One batch that ran in
+// waves leaves the whole with its times, but with no tokens to make rates of.
+func (t *Tally) AddBatches(other Tally) {
+	t.BatchesInWaves += other.BatchesInWaves
+	t.BatchLatency.Add(other.BatchLatency.Sum, other.BatchLatency.Over)
+	t.BatchPrefill.Add(other.BatchPrefill.Sum, other.BatchPrefill.Over)
+	t.BatchDecode.Add(other.BatchDecode.Sum, other.BatchDecode.Over)
+	if t.BatchesInWaves > 0 {
+		t.BatchPrefill.Sum, t.BatchDecode = 0, Ratio{}
 	}
 }

@@ -15,6 +15,8 @@ type Address struct {
 	API string
 	// v1 is the path under the root at which the OpenAI endpoints are.
 	v1 string
+	// v1Guessed says that neither the user nor a reply has shown that v1 is right.
+	v1Guessed bool
 }
 
 // ParseAddress takes a root, a .../v1, a full endpoint or a bare host:port.
@@ -43,6 +45,7 @@ func ParseAddress(raw string) (Address, error) {
 			break
 		}
 	}
+	address.v1Guessed = address.API == "" && !strings.HasSuffix(path, "/v1")
 	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(path, "/v1"), "", ""
 	return address, nil
 }

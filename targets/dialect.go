@@ -22,6 +22,10 @@ type Dialect struct {
 	repetitive bool
 	// settings returns the JSON of a request without its prompt.
 	settings func(*Target, shape) ([]byte, error)
+	// vocabulary is nil if the dialect takes OpenAI-style options as they are.
+	vocabulary vocabulary
+	// schemaAsText says that a JSON schema goes in a string.
+	schemaAsText bool
 	// textField and idsField name the prompt of a dialect that is not Chat.
 	textField, idsField string
 	// message encodes one turn of a Chat dialect.
@@ -48,6 +52,8 @@ type shape struct {
 	maxTokens int
 	exact     bool // generate maxTokens even past an end token
 	batch     bool
+	// newerLimitName says that the user gives the limit as max_completion_tokens.
+	newerLimitName bool
 }
 
 // minTokens is the lower limit that goes with the shape, or 0 for none.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,10 +21,14 @@ const maxErrorText = 16 << 10
 type Refusal struct {
 	Status  int
 	Message string
+	// given names a field of the user's own that the message blames.
+	given string
 }
 
 // NewRefusal finds the message in a response's body.
-func NewRefusal(status int, body []byte) *Refusal { return &Refusal{status, errorText(body)} }
+func NewRefusal(status int, body []byte) *Refusal {
+	return &Refusal{Status: status, Message: errorText(body)}
+}
 
 func (r *Refusal) Error() string {
 	text := fmt.Sprintf("HTTP %d: %s", r.Status, cmp.Or(r.Message, http.StatusText(r.Status)))
@@ -48,6 +53,8 @@ func (r *Refusal) remedy() string {
 	switch {
 	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
 		return "give the right key with --api-key or SCREEN_API_KEY"
+	case r.given != "":
+		return "your own " + r.given + " is never dropped, so change it or leave it out"
 	case r.Status == http.StatusBadRequest && strings.Contains(r.Message, "HTTPS"):
 		return "start --base-url with https://"
 	case r.Status/100 == 3:
@@ -83,15 +90,22 @@ func errorText(body []byte) string {
 	return string(body)
 }
 
-func isUnauthorized(err error) bool {
+func hasStatus(err error, statuses ...int) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && refusal.Status == http.StatusUnauthorized
+	return ok && slices.Contains(statuses, refusal.Status)
 }
 
 func isRefusal(err error) bool {
 	_, ok := errors.AsType[*Refusal](err)
 	return ok
 }
+
+var (
+	// ErrUnreachable marks a Fetch for which no connection could be made.
+	ErrUnreachable = errors.New("unreachable")
+	// ErrNoAnswer marks a Fetch that ran out of time.
+	ErrNoAnswer = errors.New("did not answer")
+)
 
 // ErrReported marks a failure that the server announced inside a 200.
 var ErrReported = errors.New("error in the stream")

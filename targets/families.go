@@ -3,6 +3,7 @@ package targets
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,7 +17,7 @@ type family struct {
 	owner string // owned_by in its list of models
 	// describe fills t.Server and reports whether the server is of this kind.
 	// It takes single fields: whole replies hold keys.
-	describe func(context.Context, *Target) (bool, error)
+	describe func(context.Context, *Target) bool
 	takes    optionalFields
 	// tokenizePath is empty if it has no tokenizer.
 	tokenizePath string
@@ -63,58 +64,56 @@ var (
 )
 
 // recognise trusts the model's owner, and otherwise tries each kind's own endpoint.
-func (t *Target) recognise(ctx context.Context, owner string) error {
+func (t *Target) recognise(ctx context.Context, owner string) {
 	for _, f := range []*family{&llamaFamily, &vllmFamily, &sglangFamily, &simulatorFamily} {
 		if f.owner == owner {
 			t.family, t.Server.Kind = f, f.kind
-			_, err := f.describe(ctx, t)
-			if isUnauthorized(err) {
-				return err
-			}
-			return nil // a gateway may hide the endpoint
+			f.describe(ctx, t)
+			return
 		}
 	}
 	t.family = &unknownFamily
 	for _, f := range []*family{&ollamaFamily, &llamaFamily, &sglangFamily} {
-		if found, _ := f.describe(ctx, t); found {
+		if f.describe(ctx, t) {
 			t.family, t.Server.Kind = f, f.kind
-			break
+			return
 		}
 	}
-	return nil
 }
 
 // Refresh reads the server's limits again. Ollama states them only for a loaded model.
 func (t *Target) Refresh(ctx context.Context) {
 	if t.family == &ollamaFamily {
-		_, _ = describeOllama(ctx, t) // the limits stay unknown
+		describeOllama(ctx, t)
 	}
 }
 
-func describeLlama(ctx context.Context, t *Target) (bool, error) {
-	props, err := t.get(ctx, "/props")
+func describeLlama(ctx context.Context, t *Target) bool {
+	reply, err := t.probe(ctx, "/props", nil)
+	t.keyDenied = t.Server.Kind != "" && hasStatus(err, http.StatusUnauthorized)
+	props := gjson.ParseBytes(reply)
 	if !props.Get("default_generation_settings").Exists() {
-		return false, err
+		return false
 	}
 	t.Server.Version = props.Get("build_info").Str
 	t.Server.Model = cmp.Or(t.Server.Model, props.Get("model_alias").Str)
 	t.Server.Context = int(props.Get("default_generation_settings.n_ctx").Int())
 	t.Server.Slots = int(props.Get("total_slots").Int())
-	return true, nil
+	return true
 }
 
-func describeVLLM(ctx context.Context, t *Target) (bool, error) {
-	version, _ := t.get(ctx, "/version")
+func describeVLLM(ctx context.Context, t *Target) bool {
+	version := t.get(ctx, "/version")
 	t.Server.Version = version.Get("version").Str
-	info, _ := t.get(ctx, "/server_info?config_format=json") // only in development mode
+	info := t.get(ctx, "/server_info?config_format=json") // only in development mode
 	t.Server.Slots = int(info.Get("vllm_config.scheduler_config.max_num_seqs").Int())
 	t.Server.KVTokens = t.scrape(ctx).kvTokens()
-	return true, nil
+	return true
 }
 
-func describeSGLang(ctx context.Context, t *Target) (bool, error) {
+func describeSGLang(ctx context.Context, t *Target) bool {
 	for _, path := range []string{"/server_info", "/get_server_info"} {
-		info, _ := t.get(ctx, path)
+		info := t.get(ctx, path)
 		states := info.Get("internal_states")
 		if !states.Exists() && !info.Get("model_path").Exists() {
 			continue
@@ -126,18 +125,18 @@ func describeSGLang(ctx context.Context, t *Target) (bool, error) {
 		for _, capacity := range states.Get("#.memory_usage.token_capacity").Array() {
 			t.Server.KVTokens += int(capacity.Int())
 		}
-		return true, nil
+		return true
 	}
-	return false, nil
+	return false
 }
 
-func describeOllama(ctx context.Context, t *Target) (bool, error) {
-	version, err := t.get(ctx, "/api/version")
+func describeOllama(ctx context.Context, t *Target) bool {
+	version := t.get(ctx, "/api/version")
 	if version.Get("version").Type != gjson.String {
-		return false, err
+		return false
 	}
 	t.Server.Version = version.Get("version").Str
-	loaded, _ := t.get(ctx, "/api/ps")
+	loaded := t.get(ctx, "/api/ps")
 	for _, model := range loaded.Get("models").Array() {
 		if strings.TrimSuffix(model.Get("name").Str, ":latest") == strings.TrimSuffix(t.Model, ":latest") {
 			t.Server.Context = int(model.Get("context_length").Int())
@@ -146,5 +145,5 @@ func describeOllama(ctx context.Context, t *Target) (bool, error) {
 	if asked := gjson.GetBytes(t.ExtraBody, "options.num_ctx"); asked.Exists() && t.Dialect.ndjson {
 		t.Server.Context = int(asked.Int()) // the next request reloads the model
 	}
-	return true, nil
+	return true
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/buger/jsonparser"
@@ -13,9 +14,11 @@ import (
 const (
 	// maxEvent limits one event, and all that may come between two chunks.
 	// llama.cpp's last event repeats the whole prompt.
-	maxEvent = 32 << 20
+	maxEvent = 16 << 20
 	// All streams together may hold maxOversize beyond usualEvent each.
 	usualEvent, maxOversize = 64 << 10, 128 << 20
+	// No prompt that many streams could share is longer than largeEvent, so events beyond it share maxEvent.
+	largeEvent = 2 << 20
 )
 
 var oversize atomic.Int64
@@ -44,6 +47,28 @@ func (f *framer) setSinceChunk(n int) {
 	f.sinceChunk = n
 }
 
+func (f *framer) tooLarge() error {
+	const message = "over %d MiB came with no output in it; that is the limit for %s"
+	switch {
+	case f.sinceChunk > maxEvent:
+		return fmt.Errorf(message, maxEvent>>20, "one event")
+	case f.sinceChunk > largeEvent && oversize.Load() > maxEvent:
+		return fmt.Errorf(message, maxEvent>>20, "all streams' large events together")
+	case f.sinceChunk > usualEvent && oversize.Load() > maxOversize:
+		return fmt.Errorf(message, maxOversize>>20, "all streams' events together")
+	}
+	return nil
+}
+
+// extend is append that doubles a buffer. The smaller steps of append would
+// leave five times a large event's size as garbage.
+func extend(buffer, data []byte) []byte {
+	if size := len(buffer) + len(data); size > cap(buffer) {
+		buffer = append(make([]byte, 0, 1<<bits.Len(uint(size-1))), buffer...)
+	}
+	return append(buffer, data...)
+}
+
 // release gives up what a large event took.
 func (f *framer) release() {
 	f.setSinceChunk(0)
@@ -55,10 +80,9 @@ func (r *Reply) Events() int { return r.events }
 
 // Feed decodes the next bytes of the response body, however they are cut.
 func (r *Reply) Feed(data []byte) {
-	if r.setSinceChunk(r.sinceChunk + len(data)); r.sinceChunk > maxEvent {
-		r.fail(fmt.Errorf("over %d MiB came with no output in it; that is the limit for one event", maxEvent>>20))
-	} else if r.sinceChunk > usualEvent && oversize.Load() > maxOversize {
-		r.fail(fmt.Errorf("over %d MiB came with no output in it; that is the limit for all streams' events together", maxOversize>>20))
+	r.setSinceChunk(r.sinceChunk + len(data))
+	if err := r.tooLarge(); err != nil {
+		r.Fail(err)
 	}
 	for len(data) > 0 && !r.Over() {
 		if r.afterCR && data[0] == '\n' {
@@ -67,17 +91,24 @@ func (r *Reply) Feed(data []byte) {
 		}
 		end := lineEnd(data)
 		if end < 0 {
-			r.partial, r.afterCR = append(r.partial, data...), false
+			r.partial, r.afterCR = extend(r.partial, data), false
 			return
 		}
 		line := data[:end]
 		if len(r.partial) > 0 {
-			line = append(r.partial, line...)
-			r.partial = line[:0]
+			line = extend(r.partial, line)
+			r.partial = emptiedUnlessLarge(line)
 		}
 		r.afterCR, data = data[end] == '\r', data[end+1:]
 		r.line(line)
 	}
+}
+
+func emptiedUnlessLarge(buffer []byte) []byte {
+	if cap(buffer) > largeEvent {
+		return nil
+	}
+	return buffer[:0]
 }
 
 func lineEnd(data []byte) int {
@@ -134,7 +165,7 @@ func (r *Reply) data(value []byte) {
 	case first && gjson.ValidBytes(value):
 		r.event(value)
 	default:
-		r.pending = append(append(r.pending, value...), '\n')
+		r.pending = extend(extend(r.pending, value), []byte("\n"))
 	}
 }
 
@@ -151,20 +182,33 @@ func (r *Reply) repeatsPattern(event []byte) bool {
 func (r *Reply) endEvent() {
 	switch {
 	case r.errorEvent:
-		r.fail(reported(r.pending))
+		r.Fail(reported(r.pending))
 	case len(r.pending) == 0:
 	case gjson.ValidBytes(r.pending), pythonJSON(r.pending):
 		r.event(r.pending)
 	default:
-		r.fail(errors.New("an event is not JSON: " + errorText(r.pending)))
+		r.Fail(errors.New("an event is not JSON: " + errorText(r.pending)))
 	}
-	r.pending = r.pending[:0]
+	r.pending = emptiedUnlessLarge(r.pending)
 }
 
 // pythonJSON mends in place the bare NaN and Infinity that Python writes for
 // logprobs, and reports whether that made the event valid.
 func pythonJSON(event []byte) bool {
-	copy(event, bytes.ReplaceAll(bytes.ReplaceAll(event, []byte("Infinity"), []byte("1e999999")), []byte("NaN"), []byte("0.0")))
+	inString := false
+	for i := 0; i < len(event); i++ {
+		switch rest := event[i:]; {
+		case rest[0] == '\\':
+			i++
+		case rest[0] == '"':
+			inString = !inString
+		case inString:
+		case bytes.HasPrefix(rest, []byte("Infinity")):
+			copy(rest, "1e999999")
+		case bytes.HasPrefix(rest, []byte("NaN")):
+			copy(rest, "0.0")
+		}
+	}
 	return gjson.ValidBytes(event)
 }
 
@@ -172,11 +216,14 @@ func (r *Reply) event(event []byte) {
 	r.events++
 	r.pattern.forget()
 	r.pieces, r.piece, r.chunkOf = 0, nil, -1
+	r.hasRole, r.hasReasoning, r.hasIDs = false, false, false
 	r.dialect.decode(r, event)
-	if r.dialect.repetitive && r.pieces == 1 && r.chunkOf >= 0 && !r.keep {
+	if r.dialect.repetitive && r.pieces == 1 && r.chunkOf >= 0 && !r.keep && !r.hasIDs {
 		r.pattern.learn(event, r.piece, r.chunkOf)
 	}
 }
+
+var errNotAStream = errors.New("the reply is not an event stream")
 
 func (r *Reply) notAStream() error {
 	body := bytes.TrimSpace(r.stray)
@@ -188,5 +235,5 @@ func (r *Reply) notAStream() error {
 	case body[0] == '{' || body[0] == '[':
 		return errors.New("the server answered in one piece, not as a stream; turn streaming on, in any proxy too")
 	}
-	return fmt.Errorf("the reply is not an event stream but %s; check --base-url and --api", errorText(body))
+	return fmt.Errorf("%w but %s; check --base-url and --api", errNotAStream, errorText(body))
 }

@@ -9,6 +9,10 @@ import (
 var llamaDialect = Dialect{
 	Name: "llama", path: "/completion",
 	settings: llamaSettings, textField: "prompt", idsField: "prompt", decode: decodeLlama,
+	vocabulary: vocabulary{
+		"max_tokens": "n_predict", "repetition_penalty": "repeat_penalty", "response_format": "json_schema",
+	}.with("", `model temperature top_p top_k min_p typical_p seed stop logit_bias ignore_eos cache_prompt
+		presence_penalty frequency_penalty repeat_penalty grammar json_schema`),
 }
 
 func llamaSettings(t *Target, s shape) ([]byte, error) {
@@ -72,6 +76,7 @@ func decodeTimings(u *Usage, timings []byte) {
 		case "prompt_ms":
 			u.Prefill.Over = number(value) / 1000
 		case "predicted_n":
+			u.Output = integer(value)
 			u.Decode.Sum = number(value) - 1 // its clock starts at the first token
 		case "predicted_ms":
 			u.Decode.Over = number(value) / 1000

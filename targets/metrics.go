@@ -3,6 +3,8 @@ package targets
 import (
 	"bytes"
 	"context"
+	"errors"
+	"net/http"
 	"strconv"
 
 	dto "github.com/prometheus/client_model/go"
@@ -16,12 +18,19 @@ import (
 // A page is a scrape of /metrics, by name without the server's prefix.
 type page map[string]*dto.MetricFamily
 
-// scrape returns nil if the server has no metrics, and then does not ask again.
+// availability is what is known of a server's metrics.
+type availability struct {
+	seen bool
+	// denials counts the scrapes that said there are none, or that hung.
+	denials int
+}
+
+// scrape returns nil if it gets no metrics. It gives up asking only of a server that has never had any.
 func (t *Target) scrape(ctx context.Context) page {
-	if t.noMetrics || t.family == &ollamaFamily {
+	if !t.metrics.seen && t.metrics.denials > 1 || t.family == &ollamaFamily {
 		return nil
 	}
-	text, err := t.fetch(ctx, "/metrics", nil)
+	text, err := t.probe(ctx, "/metrics", nil)
 	// Without comments every sample is untyped, and buckets are most of the page.
 	var samples bytes.Buffer
 	for line := range bytes.Lines(text) {
@@ -34,9 +43,14 @@ func (t *Target) scrape(ctx context.Context) page {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, _ := parser.TextToMetricFamilies(&samples) // what was read before an error is good
 	if len(families) == 0 {
-		t.noMetrics = ctx.Err() == nil && (err == nil || isRefusal(err))
+		refusal, refused := errors.AsType[*Refusal](err)
+		denied := refused && (refusal.Final() || refusal.Status == http.StatusNotImplemented)
+		if err == nil || denied || errors.Is(err, ErrNoAnswer) {
+			t.metrics.denials++
+		}
 		return nil
 	}
+	t.metrics.seen = true
 	return families
 }
 
@@ -147,7 +161,7 @@ func (w *Watch) readState(ctx context.Context, name result.MetricName) gjson.Res
 	if w.target.infoPath == "" {
 		return gjson.Result{}
 	}
-	info, _ := w.target.get(ctx, w.target.infoPath) // the round stands without it
+	info := w.target.get(ctx, w.target.infoPath)
 	states := info.Get("internal_states")
 	w.setMean(name, states.Get("#.avg_spec_accept_length"))
 	return states

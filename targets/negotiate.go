@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/tidwall/gjson"
 )
 
@@ -15,9 +17,37 @@ var optional = []string{
 	"cache_prompt", "stream_options", "seed", "temperature",
 }
 
-// Negotiate finds the optional fields that the server refuses, and leaves them
+// negotiate finds the optional fields that the server refuses, and leaves ours
 // out from then on. once sends one small request; its last error is returned.
-func (t *Target) Negotiate(once func() error) error {
+func (t *Target) negotiate(once func() error) error {
+	known := t.Refused
+	err := t.dropRefused(once)
+	if mayBeAField(err) { // the fault lies elsewhere, whatever the messages named
+		t.setRefused(known)
+		t.blameUser(err)
+	}
+	return err
+}
+
+// blameUser tells a refusal which of the user's own fields it names, if any.
+func (t *Target) blameUser(err error) {
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || refusal.Overlong() {
+		return
+	}
+	flags, _ := t.Sampling.given() // a request has been encoded with them
+	for _, fields := range [][]byte{flags, t.ExtraBody} {
+		for name, value := range gjson.ParseBytes(fields).ForEach {
+			if value.Type != gjson.Null && slices.Contains(strings.FieldsFunc(refusal.Message, endsName), name.Str) {
+				refusal.given = name.Str
+			}
+		}
+	}
+}
+
+func endsName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+func (t *Target) dropRefused(once func() error) error {
 	// SGLang refuses fields inside a 200, where a passing fault looks the same until it recurs.
 	try := func() error {
 		if err := once(); !errors.Is(err, ErrReported) {
@@ -31,7 +61,7 @@ func (t *Target) Negotiate(once func() error) error {
 			return err
 		}
 		sent := t.optionalSent()
-		if strings.Contains(err.Error(), "max_completion_tokens") && !t.refuses("max_tokens") {
+		if strings.Contains(err.Error(), "max_completion_tokens") && t.Dialect.underV1 && !t.refuses("max_tokens") {
 			t.setRefused(append(t.Refused, "max_tokens"))
 			continue
 		}
@@ -47,7 +77,8 @@ func (t *Target) Negotiate(once func() error) error {
 // adds them back one at a time.
 func (t *Target) tryEach(suspects []string, try func() error, refusal error) error {
 	known := t.Refused
-	if t.setRefused(slices.Concat(known, suspects)); try() != nil {
+	t.setRefused(slices.Concat(known, suspects))
+	if len(suspects) == 0 || try() != nil {
 		t.setRefused(known)
 		return refusal
 	}
@@ -68,12 +99,16 @@ func mayBeAField(err error) bool {
 	return errors.Is(err, ErrReported) || ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
 
-// optionalSent lists the optional fields in requests now, but for the user's own.
+// optionalSent lists the optional fields whose loss would change a request, which the user's own never are.
 func (t *Target) optionalSent() []string {
-	settings, _ := t.settings(shape{maxTokens: 1, exact: true}) // try has encoded one already
+	without := func(names ...string) []byte {
+		// It cannot fail, since a request has been encoded.
+		layered, _ := t.layer(shape{maxTokens: 1, exact: true}, nil, slices.Concat(t.Refused, names))
+		return layered.json
+	}
+	whole := without()
 	return slices.DeleteFunc(slices.Clone(optional), func(name string) bool {
-		nested := name == "min_tokens" && gjson.GetBytes(settings, "sampling_params.min_new_tokens").Exists()
-		return !nested && !gjson.GetBytes(settings, name).Exists() || gjson.GetBytes(t.ExtraBody, name).Exists()
+		return jsonpatch.Equal(without(name), whole)
 	})
 }
 

@@ -13,6 +13,11 @@ import (
 var ollamaDialect = Dialect{
 	Name: "ollama", Chat: true, path: "/api/chat", ndjson: true,
 	settings: ollamaSettings, message: ollamaMessage, decode: decodeOllama,
+	vocabulary: vocabulary{
+		"model": "model", "max_tokens": "options.num_predict", "repetition_penalty": "options.repeat_penalty",
+		"response_format": "format", "json_schema": "format", "reasoning_effort": "think",
+	}.with("options.", `temperature top_p top_k min_p typical_p seed stop
+		presence_penalty frequency_penalty repeat_penalty`),
 }
 
 func ollamaSettings(t *Target, s shape) ([]byte, error) {
@@ -50,6 +55,8 @@ func decodeOllama(r *Reply, event []byte) {
 		switch string(key) {
 		case "message":
 			decodeDelta(r, value)
+		case "model":
+			r.noteModel(value)
 		case "done":
 			done = string(value) == "true"
 		case "done_reason":

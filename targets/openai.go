@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/buger/jsonparser"
@@ -45,6 +46,9 @@ func openAISettings(t *Target, s shape) ([]byte, error) {
 	body.SpecDetails = takes.specDetails
 	if t.refuses("max_tokens") {
 		body.MaxCompletionTokens = s.maxTokens
+	}
+	if s.newerLimitName && t.Dialect.Chat && !t.Known() { // OpenAI refuses both; some known servers heed only the older
+		body.MaxTokens = 0
 	}
 	if takes.minTokens {
 		body.MinTokens = s.minTokens()
@@ -92,6 +96,8 @@ func decodeOpenAI(r *Reply, event []byte) {
 			if string(value) == "error" {
 				r.failWith(event, jsonparser.Object)
 			}
+		case "model":
+			r.noteModel(value)
 		case "sglext":
 			decodeSpecDetails(r, value)
 		case "metrics":
@@ -103,18 +109,19 @@ func decodeOpenAI(r *Reply, event []byte) {
 	eachItem(choices, func(choice []byte) {
 		if seq := decodeChoice(r, choice); seq != nil {
 			owner = &seq.Usage
+			decodeTimings(owner, timings)
 			decodeUsage(owner, usage)
 			r.endChunk(seq)
 		}
 	})
 	if owner == &r.whole {
+		decodeTimings(owner, timings)
 		decodeUsage(owner, usage)
 	}
-	decodeTimings(owner, timings)
 }
 
 func decodeChoice(r *Reply, choice []byte) *Sequence {
-	index, finish := 0, []byte(nil)
+	index, ids, finish := 0, 0, []byte(nil)
 	eachField(choice, func(key, value []byte, _ jsonparser.ValueType) {
 		switch string(key) {
 		case "index":
@@ -125,10 +132,17 @@ func decodeChoice(r *Reply, choice []byte) *Sequence {
 			decodeDelta(r, value)
 		case "finish_reason":
 			finish = value
+		case "token_ids":
+			eachItem(value, func([]byte) { ids++ })
 		}
 	})
 	seq := r.sequence(index)
-	if seq != nil && len(finish) > 0 {
+	if seq == nil {
+		return nil
+	}
+	seq.span.ids += ids
+	r.hasIDs = r.hasIDs || ids > 0
+	if len(finish) > 0 {
 		r.finish(seq, string(finish))
 	}
 	return seq
@@ -142,6 +156,11 @@ func decodeDelta(r *Reply, delta []byte) {
 			r.addText(value)
 		case "reasoning_content", "reasoning", "thinking":
 			r.addAside(value)
+			r.hasReasoning = r.hasReasoning || len(value) > 0
+		case "role":
+			r.hasRole = true
+		case "function_call":
+			r.addAside(field(value, "arguments"))
 		case "tool_calls":
 			eachItem(value, func(call []byte) { r.addAside(field(field(call, "function"), "arguments")) })
 		}
@@ -150,6 +169,7 @@ func decodeDelta(r *Reply, delta []byte) {
 
 // decodeUsage passes over zeros, which Ollama sends with every chunk.
 func decodeUsage(u *Usage, usage []byte) {
+	total := 0
 	eachField(usage, func(key, value []byte, _ jsonparser.ValueType) {
 		switch string(key) {
 		case "prompt_tokens":
@@ -158,8 +178,17 @@ func decodeUsage(u *Usage, usage []byte) {
 			u.Output = integer(value)
 		case "prompt_tokens_details":
 			u.setCached(field(value, "cached_tokens"))
+		case "completion_tokens_details":
+			u.Reasoning = cmp.Or(integer(field(value, "reasoning_tokens")), u.Reasoning)
+		case "reasoning_tokens":
+			u.Reasoning = cmp.Or(integer(value), u.Reasoning)
+		case "total_tokens":
+			total = integer(value)
 		}
 	})
+	if total == u.Prompt+u.Output+u.Reasoning { // this server counts reasoning beside the output
+		u.Output += u.Reasoning
+	}
 }
 
 func decodeVLLMSpeculation(u *Usage, metrics []byte) {

@@ -17,7 +17,9 @@ const MaxSequences = 1 << 14
 
 // Usage is what a server says of a request or of one sequence. Zero is unknown.
 type Usage struct {
-	Prompt, Output    int
+	Prompt, Output int
+	// Reasoning is the part of Output that was thought.
+	Reasoning         int
 	Cached            int
 	CachedKnown       bool
 	AcceptLength      float64
@@ -37,7 +39,7 @@ func (u *Usage) fill(newer Usage) {
 	u.Prompt, u.Output = cmp.Or(newer.Prompt, u.Prompt), cmp.Or(newer.Output, u.Output)
 	u.Drafted, u.Accepted = cmp.Or(newer.Drafted, u.Drafted), cmp.Or(newer.Accepted, u.Accepted)
 	u.Prefill, u.Decode = cmp.Or(newer.Prefill, u.Prefill), cmp.Or(newer.Decode, u.Decode)
-	u.AcceptLength = cmp.Or(newer.AcceptLength, u.AcceptLength)
+	u.AcceptLength, u.Reasoning = cmp.Or(newer.AcceptLength, u.AcceptLength), cmp.Or(newer.Reasoning, u.Reasoning)
 	if newer.CachedKnown {
 		u.Cached, u.CachedKnown = newer.Cached, true
 	}
@@ -57,6 +59,7 @@ type Sequence struct {
 	IDs  []int
 
 	tail    tail
+	span    span
 	history history
 }
 
@@ -65,28 +68,32 @@ type Reply struct {
 	Sequences []Sequence
 	// OnChunk is called for each event that carries output. The output is valid until it returns.
 	OnChunk func(seq *Sequence, output []byte)
+	// Model is the name that the server gives. It is filled only if the request asks to keep the answer.
+	Model string
 
 	framer
 	dialect   *Dialect
 	keep      bool
 	prompts   int
-	maxChunks int
+	maxTokens int
 	whole     Usage
 	done      bool
 	failure   error
 	// output is that of the event being decoded; answer is its part that is not reasoning or a tool call.
-	output, answer, scratch []byte
+	output, answer []byte
 	// The event's output came in so many pieces, the last of them piece, for the sequence chunkOf.
 	pieces, chunkOf int
 	piece           []byte
+	// The event named a role, held reasoning, or listed token ids.
+	hasRole, hasReasoning, hasIDs bool
 }
 
 // Reset prepares r for the response to a request.
 func (r *Reply) Reset(request *Request) {
 	*r = Reply{
 		Sequences: r.Sequences[:0], OnChunk: r.OnChunk, framer: r.emptied(),
-		dialect: request.dialect, keep: request.Keep, prompts: request.Sequences, maxChunks: 4*request.MaxTokens + 4096,
-		output: reuse(r.output), answer: reuse(r.answer), scratch: reuse(r.scratch),
+		dialect: request.dialect, keep: request.Keep, prompts: request.Sequences, maxTokens: request.MaxTokens,
+		output: reuse(r.output), answer: reuse(r.answer),
 	}
 	r.sequence(request.Sequences - 1)
 }
@@ -131,13 +138,20 @@ func (r *Reply) Close(cut error) error {
 	if !slices.ContainsFunc(r.Sequences, func(seq Sequence) bool { return seq.Chunks+seq.Usage.Output > 0 }) {
 		return errors.New("the stream ended properly, but the server generated nothing")
 	}
+	for i := range r.Sequences {
+		if err := r.shortfall(&r.Sequences[i]); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 // shareUsage deals the counts of the whole request to sequences that lack their own.
 func (r *Reply) shareUsage() {
 	if len(r.Sequences) == 1 {
-		r.Sequences[0].Usage.fill(r.whole)
+		seq := &r.Sequences[0]
+		seq.Usage.fill(r.whole)
+		seq.Usage.Output = cmp.Or(seq.Usage.Output, seq.span.ids)
 		return
 	}
 	// A cached count is left out: vLLM gives only one prompt's.
@@ -145,14 +159,15 @@ func (r *Reply) shareUsage() {
 	for i := range r.Sequences {
 		usage := &r.Sequences[i].Usage
 		usage.Prompt = cmp.Or(usage.Prompt, (r.whole.Prompt+i%r.prompts)/r.prompts)
-		usage.Output = cmp.Or(usage.Output, (r.whole.Output+i)/n)
+		usage.Output = cmp.Or(usage.Output, r.Sequences[i].span.ids, (r.whole.Output+i)/n)
+		usage.Reasoning = cmp.Or(usage.Reasoning, (r.whole.Reasoning+i)/n)
 	}
 }
 
 // sequence returns nil, and fails the reply, for an index beyond the limit.
 func (r *Reply) sequence(index int) *Sequence {
 	if index >= MaxSequences {
-		r.fail(fmt.Errorf("an event has index %d, over the limit of %d", index, MaxSequences))
+		r.Fail(fmt.Errorf("an event has index %d, over the limit of %d", index, MaxSequences))
 		return nil
 	}
 	for len(r.Sequences) <= index {
@@ -175,11 +190,14 @@ func (r *Reply) addAside(escaped []byte) {
 	if len(escaped) == 0 {
 		return
 	}
-	r.pieces, r.piece = r.pieces+1, escaped
-	if len(escaped) > cap(r.scratch) {
-		r.scratch = make([]byte, 0, max(64, 2*len(escaped)))
+	if len(escaped) > r.maxBytes() {
+		r.Fail(errPastLimit)
+		return
 	}
-	text, err := jsonparser.Unescape(escaped, r.scratch)
+	r.pieces, r.piece = r.pieces+1, escaped
+	// Text is never longer than its escaped form, so it can be unescaped into the room that it will take.
+	r.output = slices.Grow(r.output, len(escaped))
+	text, err := jsonparser.Unescape(escaped, r.output[len(r.output):])
 	if err != nil {
 		text = escaped // half a surrogate pair is output all the same
 	}
@@ -189,18 +207,32 @@ func (r *Reply) addAside(escaped []byte) {
 // endChunk counts what was added since the last call as one chunk of seq.
 func (r *Reply) endChunk(seq *Sequence) {
 	if len(r.output) == 0 {
+		seq.noteEmpty(r.hasRole)
 		return
 	}
 	seq.Chunks++
+	seq.noteChunk(len(r.output))
+	seq.span.showsReasoning = seq.span.showsReasoning || r.hasReasoning
 	r.chunkOf = seq.Index
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
 	seq.tail.add(r.output)
 	seq.Text = append(seq.Text, r.answer...)
 	r.OnChunk(seq, r.output)
-	r.output, r.answer = r.output[:0], r.answer[:0]
+	r.output, r.answer = reuse(r.output), reuse(r.answer)
 	r.setSinceChunk(0)
-	if seq.Chunks > r.maxChunks || len(seq.Text) > maxEvent {
-		r.fail(errors.New("the server keeps generating far past the output limit"))
+	if seq.Chunks > 4*r.maxTokens+4096 || len(seq.Text) > r.maxBytes() {
+		r.Fail(errPastLimit)
+	}
+}
+
+var errPastLimit = errors.New("the server keeps generating far past the output limit")
+
+// maxBytes is far more than the tokens that were asked for can take.
+func (r *Reply) maxBytes() int { return min(maxEvent, largeEvent+256*r.maxTokens) }
+
+func (r *Reply) noteModel(name []byte) {
+	if r.keep && r.Model == "" {
+		r.Model, _ = jsonparser.ParseString(name) // a name that is no string is none
 	}
 }
 
@@ -216,14 +248,8 @@ func (r *Reply) settleIDs(seq *Sequence) {
 	seq.history.allIDs = seq.history.allIDs[:0]
 }
 
-func (r *Reply) finish(seq *Sequence, reason string) {
-	seq.Finish = cmp.Or(reason, "stop")
-	if reason == "abort" || reason == "error" {
-		r.fail(reported([]byte("finish reason " + reason)))
-	}
-}
-
-func (r *Reply) fail(err error) {
+// Fail fails the reply, unless it has failed already.
+func (r *Reply) Fail(err error) {
 	if r.failure == nil {
 		r.failure = err
 	}
@@ -235,6 +261,6 @@ func (r *Reply) failWith(value []byte, kind jsonparser.ValueType) {
 		value, _ = jsonparser.Unescape(value, nil)
 	}
 	if len(value) > 0 && string(value) != "false" {
-		r.fail(reported(value))
+		r.Fail(reported(value))
 	}
 }

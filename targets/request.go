@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-
-	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"screen/prompt"
 )
@@ -30,31 +29,39 @@ type Request struct {
 	Path      string
 	Body      []byte
 	Sequences int
+	// MaxTokens and Natural are the Ask's, unless the user's own fields say otherwise.
 	MaxTokens int
-	// Natural and Keep are the Ask's.
-	Natural, Keep bool
+	Natural   bool
+	Keep      bool
 
 	dialect *Dialect
 }
 
 // Request encodes an ask. Batches and templates cost calls to the server's tokenizer.
 func (t *Target) Request(ctx context.Context, ask Ask) (*Request, error) {
-	settings, err := t.settings(shape{ask.MaxTokens, !ask.Natural, ask.Batch})
+	asked := shape{maxTokens: ask.MaxTokens, exact: !ask.Natural, batch: ask.Batch}
+	settings, err := t.settings(asked, ask.Prompts[0].Options)
 	if err != nil {
 		return nil, err
 	}
 	name, value, err := t.promptField(ctx, ask)
+	if errors.Is(err, ErrTokenizerLost) {
+		name, value, err = t.promptField(ctx, ask) // as text this time
+	}
 	if err != nil {
 		return nil, err
 	}
 	tools := ask.Prompts[0].Tools
-	body := make([]byte, 0, len(value)+len(tools)+len(settings)+32)
+	body := make([]byte, 0, len(value)+len(tools)+len(settings.json)+32)
 	body = append(fmt.Appendf(body, `{"%s":`, name), value...)
 	if t.Dialect.Chat && tools != nil {
 		body = append(append(body, `,"tools":`...), tools...)
 	}
-	body = append(append(body, ','), settings[1:]...)
-	return &Request{t.path(), body, len(ask.Prompts), ask.MaxTokens, ask.Natural, ask.Keep, t.Dialect}, nil
+	body = append(append(body, ','), settings.json[1:]...)
+	return &Request{
+		Path: t.path(), Body: body, Sequences: len(ask.Prompts), Keep: ask.Keep, dialect: t.Dialect,
+		MaxTokens: settings.shape.maxTokens, Natural: !settings.shape.exact,
+	}, nil
 }
 
 func (t *Target) path() string {
@@ -62,30 +69,6 @@ func (t *Target) path() string {
 		return t.address.v1 + t.Dialect.path
 	}
 	return t.Dialect.path
-}
-
-// settings returns a request's JSON but for its prompt: the dialect's fields,
-// without those that the server refuses, and with the user's merged in.
-func (t *Target) settings(s shape) ([]byte, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if settings, ok := t.encoded[s]; ok {
-		return settings, nil
-	}
-	settings, err := t.Dialect.settings(t, s)
-	for _, name := range t.Refused {
-		if err == nil {
-			settings, err = jsonpatch.MergePatch(settings, fmt.Appendf(nil, `{"%s":null}`, name))
-		}
-	}
-	if err == nil && t.ExtraBody != nil {
-		settings, err = jsonpatch.MergePatch(settings, t.ExtraBody)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--extra-body: %w", err)
-	}
-	t.encoded[s] = settings
-	return settings, nil
 }
 
 func (t *Target) promptField(ctx context.Context, ask Ask) (name string, value []byte, err error) {
@@ -113,10 +96,12 @@ func (t *Target) promptField(ctx context.Context, ask Ask) (name string, value [
 // rawPrompt returns a JSON string, or an array of token ids.
 func (t *Target) rawPrompt(ctx context.Context, p prompt.Prompt, ask Ask) ([]byte, error) {
 	switch {
-	case ask.Template && t.templates:
-		return t.templatedIDs(ctx, p)
-	case ask.Batch && t.tokenizes:
-		return t.tokenIDs(ctx, p.Text())
+	case ask.Template && t.templates && t.Tokenizes():
+		ids, err := t.templatedIDs(ctx, p)
+		return ids, t.loseTokenizer(ctx, err)
+	case ask.Batch && t.Tokenizes():
+		ids, err := t.tokenIDs(ctx, p.Text())
+		return ids, t.loseTokenizer(ctx, err)
 	}
 	return json.Marshal(p.Text())
 }
@@ -134,12 +119,4 @@ func encodeMessages(messages []prompt.Message, encode func(prompt.Message) (json
 
 func jsonArray(values [][]byte) []byte {
 	return bytes.Join([][]byte{[]byte("["), bytes.Join(values, []byte(",")), []byte("]")}, nil)
-}
-
-// MergeBodies merges one extra body into another, which may be nil, keeping their nulls.
-func MergeBodies(base, over json.RawMessage) (json.RawMessage, error) {
-	if base == nil {
-		return over, nil
-	}
-	return jsonpatch.MergeMergePatches(base, over)
 }

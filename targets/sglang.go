@@ -9,7 +9,13 @@ import (
 
 var sglangDialect = Dialect{
 	Name: "sglang", path: "/generate",
-	settings: sglangSettings, textField: "text", idsField: "input_ids", decode: decodeSGLang,
+	settings: sglangSettings, textField: "text", idsField: "input_ids", decode: decodeSGLang, schemaAsText: true,
+	vocabulary: vocabulary{
+		"max_tokens": "sampling_params.max_new_tokens", "min_tokens": "sampling_params.min_new_tokens",
+		"seed": "sampling_params.sampling_seed", "response_format": "sampling_params.json_schema",
+	}.with("", "model lora_path cache_salt").with("sampling_params.", `temperature top_p top_k min_p stop stop_token_ids
+		logit_bias ignore_eos presence_penalty frequency_penalty repetition_penalty skip_special_tokens
+		json_schema regex ebnf`),
 }
 
 func sglangSettings(t *Target, s shape) ([]byte, error) {
@@ -19,15 +25,12 @@ func sglangSettings(t *Target, s shape) ([]byte, error) {
 		IgnoreEOS    bool     `json:"ignore_eos"`
 		Temperature  float64  `json:"temperature"`
 		TopP         *float64 `json:"top_p,omitempty"`
-	}
-	minTokens := s.minTokens()
-	if t.refuses("min_tokens") {
-		minTokens = 0
+		Seed         *uint64  `json:"sampling_seed,omitempty"`
 	}
 	return json.Marshal(struct {
 		Stream bool   `json:"stream"`
 		Params params `json:"sampling_params"`
-	}{true, params{s.maxTokens, minTokens, s.exact, t.Sampling.Temperature, t.Sampling.TopP}})
+	}{true, params{s.maxTokens, s.minTokens(), s.exact, t.Sampling.Temperature, t.Sampling.TopP, t.Sampling.Seed}})
 }
 
 func decodeSGLang(r *Reply, event []byte) {
@@ -71,7 +74,7 @@ func decodeSGLang(r *Reply, event []byte) {
 }
 
 func decodeMetaInfo(r *Reply, seq *Sequence, meta []byte) {
-	eachField(meta, func(key, value []byte, _ jsonparser.ValueType) {
+	eachField(meta, func(key, value []byte, kind jsonparser.ValueType) {
 		switch string(key) {
 		case "prompt_tokens":
 			seq.Usage.Prompt = integer(value)
@@ -81,7 +84,9 @@ func decodeMetaInfo(r *Reply, seq *Sequence, meta []byte) {
 			seq.Usage.setCached(value)
 		case "finish_reason":
 			reason := string(field(value, "type"))
-			if reason == "abort" {
+			if kind == jsonparser.String {
+				reason = string(value)
+			} else if among(gaveUp, reason) {
 				r.failWith(value, jsonparser.Object)
 			}
 			r.finish(seq, reason)

@@ -1,15 +1,13 @@
 package targets
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"path"
-	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,13 +18,6 @@ import (
 // Fetch does one request to a path under the server's root: a GET if body is
 // nil, else a POST. A status other than 200 is a *Refusal.
 type Fetch func(ctx context.Context, path string, body []byte) ([]byte, error)
-
-// Sampling has the names that most dialects share.
-type Sampling struct {
-	Temperature float64  `json:"temperature"`
-	TopP        *float64 `json:"top_p,omitempty"`
-	Seed        *uint64  `json:"seed,omitempty"`
-}
 
 // Options are the user's choices for a target.
 type Options struct {
@@ -40,96 +31,91 @@ type Options struct {
 }
 
 // A Target is one recognised server and model. It is safe for concurrent use
-// once Negotiate and Counter have returned.
+// once Try and Counter have returned.
 type Target struct {
 	Options
 	Server result.Server
 	// Refused lists the optional fields that the server would not take.
 	Refused []string
 
-	address              Address
-	fetch                Fetch
-	family               *family
-	tokenizes, templates bool
-	infoPath             string // of SGLang's live state
-	noMetrics            bool
+	address Address
+	fetch   Fetch
+	family  *family
+	// listed holds the names of the server's models, as read from listingPath.
+	listed      []string
+	listingPath string
+	// listingErr is how the request for them failed, unless the server merely has no such route.
+	listingErr error
+	// keyDenied says that llama.cpp, which lists its models to anyone, has refused the key elsewhere.
+	keyDenied bool
+	// hangs says that a probe has gone unanswered, and none has worked since.
+	hangs     atomic.Bool
+	tokenizes atomic.Bool
+	templates bool
+	infoPath  string // of SGLang's live state
+	metrics   availability
 
 	mu      sync.Mutex
-	encoded map[shape][]byte
+	encoded map[shape]settings
 }
 
-// Open recognises the server at an address and settles on a model. It makes
-// the server generate nothing.
+// Open recognises the server at an address and settles on a model. It makes the server
+// generate nothing. A gateway may refuse all that it asks, which leaves the target Unproven.
 func Open(ctx context.Context, address Address, fetch Fetch, options Options) (*Target, error) {
-	t := &Target{Options: options, address: address, fetch: fetch, encoded: map[shape][]byte{}}
-	listing, err := t.get(ctx, address.v1+"/models")
-	if err != nil {
-		return nil, err
+	t := &Target{Options: options, address: address, fetch: fetch, encoded: map[shape]settings{}}
+	cards := t.listModels(ctx)
+	if errors.Is(t.listingErr, ErrUnreachable) {
+		return nil, t.listingErr
 	}
-	cards := listing.Get("data").Array()
 	card, err := t.chooseModel(cards)
 	if err != nil {
 		return nil, err
 	}
 	t.Server = result.Server{Model: t.Model, Context: int(card.Get("max_model_len").Int())}
-	if err := t.recognise(ctx, card.Get("owned_by").Str); err != nil {
-		return nil, err
-	}
-	if t.Model == "" && (t.Dialect.underV1 || t.Dialect.ndjson) && t.family == &unknownFamily {
-		return nil, fmt.Errorf("%s lists no model; check that --base-url is an inference server, or name one with --model", address)
-	}
+	t.recognise(ctx, cmp.Or(card.Get("owned_by").Str, commonOwner(cards)))
 	t.findTokenizer(ctx)
 	return t, ctx.Err()
 }
 
-// get reads an endpoint that the server may not have, which is no error.
-func (t *Target) get(ctx context.Context, path string) (gjson.Result, error) {
-	body, err := t.fetch(ctx, path, nil)
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		switch refusal.Status {
-		case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusInternalServerError, http.StatusNotImplemented:
-			if !strings.Contains(refusal.Message, "HTTPS") {
-				return gjson.Result{}, nil
-			}
+func (t *Target) listModels(ctx context.Context) []gjson.Result {
+	t.listingPath = t.address.v1 + "/models"
+	listing, err := t.fetch(ctx, t.listingPath, nil)
+	if !isMissing(err) {
+		t.listingErr = err
+		t.hangs.Store(t.ListingHung())
+	}
+	cards := gjson.GetBytes(listing, "data")
+	if !cards.IsArray() && t.address.v1Guessed && !errors.Is(err, ErrUnreachable) {
+		if bare := t.get(ctx, "/models").Get("data"); bare.IsArray() {
+			t.listingPath, t.listingErr, cards = "/models", nil, bare
 		}
 	}
+	return cards.Array()
+}
+
+// probe is fetch for an endpoint that a run can do without. A gateway that
+// swallows one such request will swallow others, so those get less time.
+func (t *Target) probe(ctx context.Context, path string, body []byte) ([]byte, error) {
+	patience := 10 * time.Second
+	if t.hangs.Load() {
+		patience = time.Second / 2
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	defer cancel()
+	reply, err := t.fetch(ctx, path, body)
+	if hung := errors.Is(err, ErrNoAnswer); hung || err == nil {
+		t.hangs.Store(hung)
+	}
+	return reply, err
+}
+
+// get reads an endpoint that the server may not have, or a gateway may refuse. It then gives nothing.
+func (t *Target) get(ctx context.Context, path string) gjson.Result {
+	body, err := t.probe(ctx, path, nil)
 	if err != nil || !gjson.ValidBytes(body) {
-		return gjson.Result{}, err
+		return gjson.Result{}
 	}
-	return gjson.ParseBytes(body), nil
-}
-
-func (t *Target) chooseModel(cards []gjson.Result) (gjson.Result, error) {
-	names := make([]string, len(cards))
-	for i, card := range cards {
-		names[i] = card.Get("id").Str
-	}
-	i := slices.Index(names, t.Model)
-	if i < 0 {
-		i = slices.IndexFunc(cards, func(card gjson.Result) bool { return goesBy(card, t.Model) })
-	}
-	if t.Model == "" && len(cards) == 1 {
-		i = 0
-	}
-	list := strings.Join(names[:min(len(names), 20)], ", ")
-	switch {
-	case len(cards) == 0:
-		return gjson.Result{}, nil
-	case i >= 0:
-		t.Model = names[i]
-		return cards[i], nil
-	case t.Model == "":
-		return gjson.Result{}, fmt.Errorf("%s has %d models; choose one with --model: %s", t.address, len(cards), list)
-	}
-	return gjson.Result{}, fmt.Errorf("%s has no model %q; give --model one of: %s", t.address, t.Model, list)
-}
-
-// goesBy allows Ollama's implied tag, an alias, and a GGUF's name without its folder or ending.
-func goesBy(card gjson.Result, name string) bool {
-	id := card.Get("id").Str
-	stem := func(file string) string { return strings.ToLower(strings.TrimSuffix(path.Base(file), ".gguf")) }
-	return name != "" && (id == name+":latest" || strings.HasSuffix(id, ".gguf") && stem(id) == stem(name) ||
-		slices.ContainsFunc(card.Get("aliases").Array(), func(alias gjson.Result) bool { return alias.Str == name }))
+	return gjson.ParseBytes(body)
 }
 
 // Known reports whether the server is of a kind whose fields need no trial.
@@ -151,7 +137,8 @@ func (t *Target) BatchDialect() *Dialect {
 func Ready(ctx context.Context, address Address, fetch Fetch) bool {
 	_, err := fetch(ctx, address.v1+"/models", nil)
 	refusal, refused := errors.AsType[*Refusal](err)
-	return err == nil || refused && refusal.Status < http.StatusInternalServerError
+	return err == nil || refused && refusal.Status < http.StatusInternalServerError ||
+		hasStatus(err, http.StatusNotImplemented)
 }
 
 // Present reports whether an inference server, ready or not, answers at an address.
@@ -165,10 +152,8 @@ func Present(ctx context.Context, address Address, fetch Fetch) bool {
 	return gjson.GetBytes(listing, "data").Exists()
 }
 
-// Answers returns an error if the server is gone, or has stopped answering altogether.
-func (t *Target) Answers(ctx context.Context) error {
-	if _, err := t.fetch(ctx, t.address.v1+"/models", nil); !isRefusal(err) {
-		return err
-	}
-	return nil
+// ListsModels reports whether the server answers the request for its models, if only to refuse it.
+func (t *Target) ListsModels(ctx context.Context) bool {
+	_, err := t.probe(ctx, t.listingPath, nil)
+	return err == nil || isRefusal(err)
 }

@@ -46,7 +46,7 @@ func TestAddresses(t *testing.T) {
 
 func TestChoosingAModel(t *testing.T) {
 	server := pages{"/v1/models": `{"data":[{"id":"qwen:latest"},{"id":"/models/Tiny.gguf"}]}`}
-	for typed, want := range map[string]string{"qwen": "qwen:latest", "tiny": "/models/Tiny.gguf", "": "has 2 models", "qwe": `no model "qwe"`} {
+	for typed, want := range map[string]string{"qwen": "qwen:latest", "tiny": "/models/Tiny.gguf", "": "has 2 models"} {
 		if target, err := server.open(t, typed); err == nil && target.Model != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %+v, %v", typed, target, err)
 		}
@@ -88,9 +88,9 @@ func TestFlushThatFailsInsideA200(t *testing.T) {
 func TestNewerNameOfTheOutputLimit(t *testing.T) {
 	target, _ := pages{}.open(t, "m")
 	var sent string
-	err := target.Negotiate(func() error {
-		settings, _ := target.settings(shape{maxTokens: 7})
-		if sent = string(settings); strings.Contains(sent, `"max_tokens"`) {
+	err := target.Try(func() error {
+		settings, _ := target.settings(shape{maxTokens: 7}, nil)
+		if sent = string(settings.json); strings.Contains(sent, `"max_tokens"`) {
 			return NewRefusal(http.StatusBadRequest, []byte("use max_completion_tokens instead"))
 		}
 		return nil

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -27,10 +29,23 @@ func (t *Target) findTokenizer(ctx context.Context) {
 		return
 	}
 	_, err := t.tokenIDs(ctx, "Hello")
-	if t.tokenizes = err == nil; t.tokenizes && t.Known() {
-		_, err = t.templatedIDs(ctx, greeting)
-		t.templates = err == nil
+	if err == nil && t.Known() {
+		_, templateErr := t.templatedIDs(ctx, greeting)
+		t.templates = templateErr == nil
 	}
+	t.tokenizes.Store(err == nil)
+}
+
+// ErrTokenizerLost says that a tokenizer which had worked has failed, and will not be used again.
+var ErrTokenizerLost = errors.New("the server's tokenizer stopped answering")
+
+// loseTokenizer takes the outcome of a call to the tokenizer. A gateway may limit those, and a run can go on without.
+func (t *Target) loseTokenizer(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	t.tokenizes.Store(false)
+	return fmt.Errorf("%w: %w", ErrTokenizerLost, err)
 }
 
 var greeting = prompt.Prompt{Messages: []prompt.Message{{Role: "user", Text: "Hello"}}}
@@ -54,6 +69,9 @@ func (t *Target) templatedIDs(ctx context.Context, p prompt.Prompt) ([]byte, err
 		return nil, err
 	}
 	request := tokenizeRequest{Model: t.Model, Messages: messages, TemplateKwargs: thinkingOff}
+	if (userFields{gjson.ParseBytes(t.ExtraBody)}).turnsOn(thinkingFields) {
+		request.TemplateKwargs = nil
+	}
 	if own := gjson.GetBytes(t.ExtraBody, "chat_template_kwargs"); own.IsObject() {
 		request.TemplateKwargs = json.RawMessage(own.Raw)
 	}
@@ -84,6 +102,12 @@ func (t *Target) post(ctx context.Context, path string, request tokenizeRequest)
 	if err != nil {
 		return nil, err
 	}
+	if !t.Tokenizes() { // it is being looked for
+		return t.probe(ctx, path, body)
+	}
+	patience := 15*time.Second + time.Duration(len(body))*10*time.Microsecond
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	defer cancel()
 	return t.fetch(ctx, path, body)
 }
 
@@ -99,7 +123,7 @@ func (t *Target) Counter(ctx context.Context, reported prompt.Counter) (prompt.C
 		} else {
 			ids, err = t.tokenIDs(ctx, p.Text())
 		}
-		return bytes.Count(ids, []byte(",")) + 1 + overhead, err
+		return bytes.Count(ids, []byte(",")) + 1 + overhead, t.loseTokenizer(ctx, err)
 	}
 	if templated || !t.Dialect.Chat && t.Known() {
 		return count, nil
@@ -114,4 +138,4 @@ func (t *Target) Counter(ctx context.Context, reported prompt.Counter) (prompt.C
 }
 
 // Tokenizes reports whether the server has a tokenizer to size prompts with.
-func (t *Target) Tokenizes() bool { return t.tokenizes }
+func (t *Target) Tokenizes() bool { return t.tokenizes.Load() }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Clock names the source of arrival times.
+// Clock names the source of arrival times that is asked for.
 const Clock = "kernel"
 
 // A socket is a TCP connection outside Go's netpoller, whose reads carry the
@@ -116,6 +116,9 @@ func (s *socket) stamp() {
 	var lag time.Duration
 	if s.message.Controllen > 0 && s.control.header.Type == unix.SCM_TIMESTAMPNS && (s.wallOffset-before).Abs() < step {
 		lag = max(0, wall-time.Duration(s.control.stamp.Nano()))
+		if !stamped.Load() { // a store for each read would make the cores contend
+			stamped.Store(true)
+		}
 	}
 	s.arrival = Arrival{At: max(now-lag, s.arrival.At), Lag: lag, Stall: max(0, now-s.due)}
 }

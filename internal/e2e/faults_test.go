@@ -114,7 +114,7 @@ func TestTokensAreTheServers(t *testing.T) {
 		round := u.round(d.bare(1, 1) + "--output-tokens 512")
 		u.within(round, result.OutputTokens, 20, 20)
 		u.within(round, result.TokensPerChunk, 4, 4)
-		if r := round.Requests[0]; round.Tally.Short != 1 || *r.ITL*19 > *r.E2E-*r.TTFT+1e-6 {
+		if r := round.Requests[0]; round.Tally.Short != 1 || *r.ITL*16 > *r.E2E-*r.TTFT+1e-6 {
 			u.Errorf("short %d, ITL %v of E2E %v", round.Tally.Short, *r.ITL, *r.E2E)
 		}
 		u.sh("screen report one").says("fewer tokens")

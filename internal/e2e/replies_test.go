@@ -1,0 +1,149 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"screen/result"
+)
+
+func TestBlankRepliesAreFailures(t *testing.T) {
+	eachDialect(t, func(u *user, d dialect) {
+		u.stage(d, func(p *play) {
+			if p.nth%3 > 0 {
+				p.chunks(4, 0)
+			}
+			p.end(4)
+		})
+		if round := u.round(d.bare(1, 6)); round.NErrors != 2 || !strings.Contains(round.Errors[0], "blank") {
+			u.Errorf("got the errors %q, want 2 blank replies", round.Errors)
+		}
+	})
+}
+
+func TestITLLeavesOutAnEmptyTailAndALateFinish(t *testing.T) {
+	eachDialect(t, func(u *user, d dialect) {
+		u.stage(d, func(p *play) {
+			p.chunks(2, 50*time.Millisecond)
+			p.event(p.empty)
+			p.event(p.empty)
+			time.Sleep(100 * time.Millisecond)
+			p.end(4)
+		})
+		round := u.round(d.bare(1, 1))
+		gap := round.Values[result.GapP50]
+		u.within(round, result.ITLP50, 0.99*gap, 1.01*gap)
+	})
+}
+
+func TestBatchInWavesHasNoRates(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(dialects[1], func(p *play) {
+		order := []int{0, 1, 0, 1}
+		if p.nth == 1 {
+			order = []int{0, 0, 1, 1}
+		}
+		for _, index := range order {
+			p.event(fmt.Sprintf(`{"choices":[{"index":%d,"text":"a"}]}`, index))
+			time.Sleep(100 * time.Millisecond)
+		}
+		p.event(`{"choices":[],"usage":{"prompt_tokens":20,"completion_tokens":4}}`)
+		p.event("[DONE]")
+	})
+	u.sh("screen --label x --batch 2 --prompt hi --warmup 0 --output-tokens 2 --repeat 2 --cost-per-hour 1").
+		exits(0).says("ran in waves")
+	run := u.saved("x")
+	rates := []result.MetricName{
+		result.BatchInput, result.BatchOutput, result.BatchOverall, result.InputCost, result.OutputCost,
+	}
+	for i, round := range []result.Round{run.Rounds[0], run.Rounds[1], result.Pool(run.Rounds)} {
+		u.atLeast(round, result.LastTTFT, 99)
+		for _, name := range rates {
+			if value, measured := round.Values[name]; measured != (i == 0) {
+				t.Errorf("round %d (2 is the pool): %s is %v, want it only in round 0", i, name, value)
+			}
+		}
+	}
+}
+
+func TestPausedClientIsStarvedAndNotTimedOut(t *testing.T) {
+	u := parallelUser(t)
+	begun, resumed := make(chan struct{}, 2), make(chan struct{})
+	u.stage(chat, func(p *play) {
+		p.chunks(p.nth, 0)
+		begun <- struct{}{}
+		<-resumed
+		p.answer()
+	})
+	j := u.start("exec screen --label x --repeat 1 --timeout 2 --idle-timeout 2" + chat.bare(2, 2))
+	<-begun
+	<-begun
+	time.Sleep(50 * time.Millisecond)
+	_ = j.cmd.Process.Signal(syscall.SIGSTOP)
+	time.Sleep(2500 * time.Millisecond)
+	_ = j.cmd.Process.Signal(syscall.SIGCONT)
+	time.Sleep(100 * time.Millisecond)
+	close(resumed)
+	j.wait().exits(0)
+	if round := u.saved("x").Rounds[0]; round.NErrors > 0 || !strings.Contains(round.Starved, "paused") {
+		t.Errorf("errors %q, starved %q; want none, and a mark for the pause", round.Errors, round.Starved)
+	}
+}
+
+func TestFramingOfTheBody(t *testing.T) {
+	body := fmt.Sprintf(sse, fmt.Sprintf(chat.text, "a")) + fmt.Sprintf(sse, fmt.Sprintf(chat.finish, 1, 1))
+	length := func(extra int) string { return fmt.Sprintf("Content-Length: %d\r\n", len(body)+extra) }
+	const identity = "Transfer-Encoding: identity\r\n"
+	u := parallelUser(t)
+	for headers, failure := range map[string]string{
+		length(0) + length(0): "",
+		identity:              "",
+		identity + length(0):  "",
+		length(0) + length(1): "not one number",
+		length(100):           "shorter than its Content-Length",
+	} {
+		u.stage(chat, func(p *play) {
+			conn, _, _ := http.NewResponseController(p).Hijack()
+			defer conn.Close()
+			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n%s\r\n%s", headers, body)
+		})
+		if j := u.sh("screen --repeat 1" + chat.bare(1, 2)); failure == "" {
+			j.exits(0)
+		} else {
+			j.exits(2).says(failure)
+		}
+	}
+}
+
+func TestOversizedEventsFitInLittleMemory(t *testing.T) {
+	if runtime.GOOS != "linux" || raceDetecting() {
+		t.Skip("the limit is one on the address space of an ordinary Linux program")
+	}
+	u, megabyte := newUser(t), strings.Repeat("x", 1<<20)
+	u.stage(chat, func(p *play) { p.raw("data: "); forever(p, megabyte, 0) })
+	// The runtime reserves address space for each thread, whatever the events are.
+	u.sh("ulimit -v 2000000; GOMAXPROCS=2 screen --repeat 1"+chat.bare(8, 8)).exits(2).
+		says("with no output in it").omits("out of memory", "goroutine")
+}
+
+func TestLlamaServerSurvivesASchema(t *testing.T) {
+	u := newUser(t)
+	u.llama()
+	const schema = `{"type":"boolean"}`
+	for api, body := range map[string]string{
+		"chat":  `{"response_format":{"type":"json_schema","json_schema":{"schema":` + schema + `}}}`,
+		"llama": `{"json_schema":` + schema + `}`,
+	} {
+		round := u.round("-c 1 -n 2 --input-tokens 64 --output-tokens 64 --api " + api + " --extra-body '" + body + "'")
+		if round.NOK != 2 || round.Tally.Short > 0 {
+			t.Errorf("%s: errors %q, %d short; want none of either", api, round.Errors, round.Tally.Short)
+		}
+	}
+}
