@@ -153,7 +153,8 @@ func (w *workloadFlags) build(progress bench.Progress) (*bench.Plan, error) {
 	if w.flags.Changed("top-p") {
 		p.Sampling.TopP = &w.topP
 	}
-	if w.flags.Changed("seed") || p.Sampling.Temperature > 0 {
+	p.Sampling.TemperatureGiven, p.Sampling.SeedGiven = w.flags.Changed("temperature"), w.flags.Changed("seed")
+	if p.Sampling.SeedGiven || p.Sampling.Temperature > 0 {
 		p.Sampling.Seed = &p.Seed
 	}
 	if w.rates != nil {

@@ -199,5 +199,7 @@ func TestRefusedFlagEndsTheRunWithItsCause(t *testing.T) {
 		return c.body.Get("temperature").Exists() && c.refuse(http.StatusBadRequest, "this model takes no temperature")
 	})
 	u.served(small)
-	u.sh("screen --temperature 0.7"+small).refuses("takes no temperature", "your own temperature")
+	for _, flag := range []string{"--temperature 0.7", "--temperature 0"} {
+		u.sh("screen "+flag+small).refuses("takes no temperature", "your own temperature")
+	}
 }
