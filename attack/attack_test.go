@@ -11,6 +11,7 @@ import (
 	"screen/attack/wire"
 	"screen/internal/sim"
 	"screen/prompt"
+	"screen/redact"
 	"screen/result"
 	"screen/targets"
 )
@@ -26,7 +27,7 @@ func plan(t *testing.T, api string, outputTokens int, adjust func(*sim.Config)) 
 	}
 	t.Cleanup(func() { server.Close() })
 	address, _ := targets.ParseAddress(server.URL())
-	client, _ := NewClient(address, wire.Options{}, &result.Secrets{})
+	client, _ := NewClient(address, wire.Options{}, &redact.Secrets{})
 	target, err := targets.Open(t.Context(), address, client.Fetch, targets.Options{Dialect: targets.DialectNamed(api)})
 	if err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"screen/attack/wire"
-	"screen/result"
+	"screen/redact"
 	"screen/targets"
 )
 
@@ -29,11 +29,11 @@ const (
 type Client struct {
 	endpoint *wire.Endpoint
 	address  targets.Address
-	secrets  result.Secrets
+	secrets  redact.Secrets
 }
 
 // NewClient opens no connection yet. Messages that it records have secrets hidden.
-func NewClient(address targets.Address, options wire.Options, secrets *result.Secrets) (*Client, error) {
+func NewClient(address targets.Address, options wire.Options, secrets *redact.Secrets) (*Client, error) {
 	endpoint, err := wire.NewEndpoint(address.URL, options)
 	if err != nil {
 		return nil, err

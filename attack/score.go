@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"screen/attack/wire"
+	"screen/redact"
 	"screen/result"
 	"screen/targets"
 )
@@ -14,7 +15,7 @@ import (
 // A scorer adds a round's flights up.
 type scorer struct {
 	plan    *Plan
-	secrets result.Secrets
+	secrets redact.Secrets
 
 	mu         sync.Mutex
 	round      result.Round

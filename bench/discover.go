@@ -8,7 +8,7 @@ import (
 
 	"screen/attack"
 	"screen/attack/wire"
-	"screen/result"
+	"screen/redact"
 	"screen/targets"
 )
 
@@ -27,7 +27,7 @@ func (l *Lab) discover(ctx context.Context) (targets.Address, error) {
 	var names []string
 	for _, port := range l.Ports {
 		address := loopback(port)
-		client, err := attack.NewClient(address, wire.Options{}, &result.Secrets{})
+		client, err := attack.NewClient(address, wire.Options{}, &redact.Secrets{})
 		if err != nil {
 			return address, err
 		}

@@ -12,6 +12,7 @@ import (
 	"screen/attack"
 	"screen/attack/wire"
 	"screen/prompt"
+	"screen/redact"
 	"screen/result"
 	"screen/targets"
 )
@@ -65,7 +66,7 @@ type Lab struct {
 	Store    result.Store
 	Progress Progress
 	// Secrets grows as more are found.
-	Secrets *result.Secrets
+	Secrets *redact.Secrets
 	// Ports are where to look for a server on loopback.
 	Ports []int
 	// Version and CommandLine are recorded in each run.

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"screen/redact"
 )
 
 // A setup is all that another tool's file says of a run besides its loads and its
@@ -164,7 +166,7 @@ var plainValue = sync.OnceValue(func() *regexp.Regexp {
 
 // describeField returns "name=value" for each set of fields. If a value could be a key, all are only numbered.
 func describeField(name string, all []map[string]string) (texts []string) {
-	var secrets Secrets
+	var secrets redact.Secrets
 	var values []string
 	for _, fields := range all {
 		document, _ := json.Marshal(fields) // strings always encode

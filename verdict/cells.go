@@ -21,6 +21,8 @@ type cell struct {
 	// unequal says how the delivered work differs, and plainlyUnequal that noise cannot explain it.
 	unequal        string
 	plainlyUnequal bool
+	// flattersB says that the difference can only make B look faster, so that a loss still counts.
+	flattersB bool
 }
 
 // settled reports whether the cell rules out a regression.

@@ -71,7 +71,7 @@ func newStudy(a, b side, opts Options, earlier pools) *study {
 	for _, c := range s.cells {
 		earlier.fill(&c.a, false)
 		earlier.fill(&c.b, true)
-		c.unequal, c.plainlyUnequal = s.unequalWork(c)
+		s.checkWork(c)
 	}
 	s.findCutReplies()
 	s.findPlainLosses()

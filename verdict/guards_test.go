@@ -200,6 +200,9 @@ func TestLessWork(t *testing.T) {
 	a, b := measuredPair(6, healthy, healthy)
 	retally(b, func(r *result.Round) { r.Tally.TextBytes, r.Tally.Chunks = r.Tally.TextBytes/2, r.Tally.Chunks/2 })
 	expect(t, compare(a, b, Options{}), Unusable, "B sent 2.0 bytes of text for each token that it counted, and A 4.0")
+	a, b = measuredPair(6, healthy, every(1, func(r *request) { r.itl *= 1.5 }))
+	retally(b, func(r *result.Round) { r.Tally.TextBytes, r.Tally.Chunks = r.Tally.TextBytes/2, r.Tally.Chunks/2 })
+	expect(t, compare(a, b, Options{}), Regression, "ITL p50")
 
 	a, b = measuredPair(6, healthy, healthy)
 	retally(b, func(r *result.Round) { r.Tally.TextBytes = r.Tally.TextBytes * 3 / 4 })

@@ -101,6 +101,8 @@ func (s *study) distorted(c *cell) string {
 		return "the stream of " + which(c.a.buffered, c.b.buffered) + " was buffered, so its times are not the server's; " + remedy
 	case slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.Collapsed && r.Finding == Suspect }):
 		// Collapsed output would explain the difference, and a few more rounds will show it.
+	case c.flattersB && slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Gated && r.Finding == Worse }):
+		// A B that does less and is slower all the same is a regression.
 	case c.plainlyUnequal:
 		return s.unfit(c)
 	}

@@ -46,8 +46,8 @@ func (s *study) row(c *cell, m result.Metric) Row {
 	if counted := c.counted[m.Name]; counted != "" && row.Finding != Worse {
 		row.Finding, row.Low, row.High = counted, nil, nil
 	}
-	if row.Finding == Better && c.failsMoreInB() {
-		row.Finding = Same // the requests that failed left more room to the rest
+	if row.Finding == Better && (c.failsMoreInB() || c.flattersB) {
+		row.Finding = Same // the work that was not done left more room to the rest
 	}
 	return row
 }
@@ -91,8 +91,8 @@ func (s *study) compareValues(row *Row, c *cell, m result.Metric, std standard) 
 	}
 }
 
-// trusts reports that the times of the two sides mean the same.
-func (s *study) trusts(c *cell) bool { return c.unequal == "" && !s.buffered(c) }
+// trusts reports that a loss in B's times would be a real one.
+func (s *study) trusts(c *cell) bool { return (c.unequal == "" || c.flattersB) && !s.buffered(c) }
 
 // buffered lets --force overlook what both sides do, as a model that makes each answer in one block does.
 func (s *study) buffered(c *cell) bool {

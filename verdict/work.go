@@ -25,17 +25,20 @@ func (s *study) forcedUnlike(c *cell) bool {
 	return s.opts.Force && (len(s.unlike) > 0 || c.a.Cell != c.b.Cell || toolOf(s.a[0]) != toolOf(s.b[0]))
 }
 
-// unequalWork says how the work that the servers did in a cell differs, and whether noise cannot explain that.
-func (s *study) unequalWork(c *cell) (how string, plain bool) {
+// checkWork finds how the work that the servers did in a cell differs.
+func (s *study) checkWork(c *cell) {
 	if s.forcedUnlike(c) {
-		return "", false
+		return
 	}
-	for _, check := range []func(*cell) (string, bool){s.unequalTokens, s.missingText, s.unearnedHits} {
-		if how, plain = check(c); how != "" {
-			break
+	for _, check := range []struct {
+		find      func(*cell) (how string, plain bool)
+		flattersB bool
+	}{{s.unequalTokens, false}, {s.unearnedHits, false}, {s.missingText, true}} {
+		if how, plain := check.find(c); how != "" {
+			c.unequal, c.plainlyUnequal, c.flattersB = how, plain, check.flattersB
+			return
 		}
 	}
-	return how, plain
 }
 
 func (s *study) unequalTokens(c *cell) (how string, plain bool) {
@@ -137,7 +140,7 @@ func (s *study) findCutReplies() {
 		if c.unequal == "" {
 			c.unequal = fmt.Sprintf("B ended %.0f of %.0f replies early, and A none of %.0f", inB.Sum, inB.Over, inA.Over)
 			c.plainlyUnequal = s.proves(p, c) || inA.Over >= surelyFull && p.overall.b >= fewVotes
-			s.needsRequests = true
+			c.flattersB, s.needsRequests = true, true
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"screen/bench/launch"
+	"screen/redact"
 	"screen/report"
 	"screen/result"
 )
@@ -48,7 +49,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	store          result.Store
-	secrets        result.Secrets
+	secrets        redact.Secrets
 	// line is that of a command that measures.
 	line *commandLine
 	// begun says that an experiment has taken over, and records its own failure.
