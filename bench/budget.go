@@ -26,11 +26,13 @@ func (d *duel) afford(open []result.Cell, have, rounds int, next ...result.Cell)
 	needed := d.costs.of(open...) * time.Duration(rounds*d.fewest)
 	budget := cmp.Or(d.Budget, max(DefaultBudget, needed))
 	if measured := len(d.sides[0].run.Rounds); measured == rounds/2*len(next) {
-		d.Progress.Note(fmt.Sprintf("a verdict takes about %v of measuring at the least; the budget is %v", roughly(needed), roughly(budget)))
+		d.Progress.Note(fmt.Sprintf("a verdict takes about %v of measuring at the least; the budget is %v",
+			roughly(needed), roughly(budget)))
 	}
 	// A B that looks much worse may yet be shown to be so, with fewer samples than a pass takes.
 	if have < d.fewest && d.Budget > 0 && !d.worrying && d.surelyNeeded(open, rounds) > budget {
-		d.Progress.Note(fmt.Sprintf("--budget %v cannot yield a verdict; give at least %v, or a smaller workload", d.Budget, roughly(needed)))
+		d.Progress.Note(fmt.Sprintf("--budget %v cannot yield a verdict; give at least %v, or a smaller workload",
+			d.Budget, roughly(needed)))
 		return errSpent
 	}
 	if d.spent+d.costs.of(next...)*time.Duration(rounds) > budget && (d.Budget > 0 || have >= d.fewest) {
@@ -97,7 +99,8 @@ func (d *duel) warmInTime(ctx context.Context, warm func(context.Context) error)
 	expired, err := within(ctx, limit, warm)
 	d.warming = max(d.warming, time.Since(began))
 	if expired {
-		return fmt.Errorf("the server had not answered its warm-up after %v; check that it is not stuck, or raise --budget", roughly(limit))
+		return fmt.Errorf("the server had not answered its warm-up after %v; check that it is not stuck, or raise --budget",
+			roughly(limit))
 	}
 	return err
 }

@@ -205,8 +205,9 @@ func (s side) origin(sides []side) time.Time {
 func percentileChart(sides []side, cell result.Cell, what string, pick func(result.Histograms) result.Histogram) chart {
 	const stepsPerNine = 20
 	c := chart{
-		Title: what + " by percentile", Hint: "The rounds of the cell that count, pooled. Lower is better; stalls show on the right.",
-		X: axis{"percentile", "", nines}, Y: axis{what, "ms", fromZero},
+		Title: what + " by percentile",
+		Hint:  "The rounds of the cell that count, pooled. Lower is better; stalls show on the right.",
+		X:     axis{"percentile", "", nines}, Y: axis{what, "ms", fromZero},
 	}
 	for i, s := range sides {
 		for _, round := range s.pooled {

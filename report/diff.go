@@ -86,7 +86,8 @@ func (d diff) changes(o Options) section {
 			return figure(m, *v)
 		}
 		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
-			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")), "", when(counts(row), gate(row)), finding(row))
+			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")),
+			"", when(counts(row), gate(row)), finding(row))
 		for j := range fields {
 			fields[j].Tone = tone(when(!counts(row), string(faint)))
 		}
@@ -114,7 +115,9 @@ func finding(row verdict.Row) string {
 }
 
 func findingTone(f verdict.Finding) tone {
-	return map[verdict.Finding]tone{verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn, verdict.Suspect: warn}[f]
+	return map[verdict.Finding]tone{
+		verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn, verdict.Suspect: warn,
+	}[f]
 }
 
 // change is in percent, or in percentage points for a share of bad outcomes.

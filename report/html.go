@@ -52,7 +52,8 @@ func newSide(letter string, runs []*result.Run) side {
 // pooledAs makes the charts draw the very rounds that a comparison's table rests on.
 func (s side) pooledAs(compared []result.Round) side {
 	for _, round := range compared {
-		if i := slices.IndexFunc(s.pooled, func(r result.Round) bool { return r.Cell == round.Cell }); i >= 0 && round.NOK > 0 {
+		i := slices.IndexFunc(s.pooled, func(r result.Round) bool { return r.Cell == round.Cell })
+		if i >= 0 && round.NOK > 0 {
 			s.pooled[i] = round
 		}
 	}

@@ -39,8 +39,8 @@ func Closing(rows []verdict.Row) string {
 	})
 	parts := []string{fmt.Sprintf("%d/%d settled", len(gated)-len(open), len(gated))}
 	if i := slices.IndexFunc(gated, func(row verdict.Row) bool { return row.Finding == verdict.Suspect }); i >= 0 {
-		suspect := gated[i]
-		parts = append(parts, join(" ", "suspect:", suspect.Cell.Among(cellsOf(rows)), title(metric(suspect.Metric)), change(suspect)))
+		row := gated[i]
+		parts = append(parts, join(" ", "suspect:", row.Cell.Among(cellsOf(rows)), title(metric(row.Metric)), change(row)))
 	}
 	bounded := slices.DeleteFunc(slices.Clone(unsure), func(row verdict.Row) bool { return interval(row) == "" })
 	if len(bounded) == 0 && len(unsure) > 0 && unsure[0].Change != nil {

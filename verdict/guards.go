@@ -14,7 +14,8 @@ type role int
 const (
 	// shown metrics decide nothing.
 	shown role = iota
-	// guarded metrics are too noisy to be shown within a margin, so they block a pass only on evidence that they are worse.
+	// guarded metrics are too noisy to be shown within a margin, so they block a pass only
+	// on evidence that they are worse.
 	guarded
 	// gated metrics must be shown to be within their margin.
 	gated

@@ -43,7 +43,8 @@ func (s *study) cellNotes(c *cell) []string {
 		notes = append(notes, fmt.Sprintf("the client was starved; rounds left out: %d of A, %d of B", c.a.starved, c.b.starved))
 	}
 	if c.a.unmatched+c.b.unmatched > 0 && !s.interleaved() {
-		notes = append(notes, fmt.Sprintf("rounds left out, since the other side never sent their prompts: %d of A, %d of B", c.a.unmatched, c.b.unmatched))
+		notes = append(notes, fmt.Sprintf("rounds left out, since the other side never sent their prompts: %d of A, %d of B",
+			c.a.unmatched, c.b.unmatched))
 	}
 	if c.a.buffered && c.b.buffered && s.opts.Force {
 		notes = append(notes, "compared by force: both streams were buffered, so chunks did not arrive as they were made")

@@ -17,7 +17,8 @@ const (
 	plainSamples = 6
 	// Once no more will come, fewer do if together they reach plainTotal, as one sample three times as slow does.
 	plainTotal = 2.5
-	// hungFactor is how many times A's longest round B must have outlasted, unfinished, and hungSeconds the least that counts.
+	// hungFactor is how many times A's longest round B must have outlasted, unfinished,
+	// and hungSeconds the least that counts.
 	hungFactor, hungSeconds = 2, 5
 )
 
@@ -93,7 +94,8 @@ func (s *study) overrun() string {
 	for i, runs := range []side{s.a, s.b} {
 		for _, run := range runs {
 			if o := run.Overrun; o != nil {
-				return fmt.Sprintf("%s had not finished a round of %s after %.0f s, when the budget ran out; check that it is not stuck, or raise --budget",
+				return fmt.Sprintf("%s had not finished a round of %s after %.0f s, when the budget ran out; "+
+					"check that it is not stuck, or raise --budget",
 					which(i == 0, i == 1), s.name(o.Cell), o.Seconds)
 			}
 		}

@@ -17,9 +17,12 @@ func (s *study) rowsWhere(wanted func(Row) bool) []Row {
 	return slices.DeleteFunc(s.decisiveRows(), func(r Row) bool { return !wanted(r) })
 }
 
-// mostTelling picks the row to name. A gate says more than the tails that move with it, and a count of stalls more than a percentile.
+// mostTelling picks the row to name. A gate says more than the tails that move with it,
+// and a count of stalls more than a percentile.
 func (s *study) mostTelling(rows []Row) Row {
-	for _, telling := range []func(Row) bool{func(r Row) bool { return r.Gated }, func(r Row) bool { return s.stallCounts(r) != "" }} {
+	isGated := func(r Row) bool { return r.Gated }
+	isStall := func(r Row) bool { return s.stallCounts(r) != "" }
+	for _, telling := range []func(Row) bool{isGated, isStall} {
 		if some := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !telling(r) }); len(some) > 0 {
 			return worst(some)
 		}
@@ -61,70 +64,6 @@ func (s *study) assurance() string {
 	return strings.Join(parts, "; ")
 }
 
-// doubt describes what keeps the runs from a verdict, and what to run next.
-func (s *study) doubt() string {
-	if reason := s.beyondNoise(); reason != "" {
-		return reason
-	}
-	row := s.mostTelling(s.rowsWhere(Row.blocks))
-	if row.Gated {
-		return s.noiseIn(row)
-	}
-	return s.suspicion(row)
-}
-
-// beyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
-func (s *study) beyondNoise() string {
-	if reason := cmp.Or(s.overrun(), s.inAnyCell(s.tooFew), s.inAnyCell(s.newFailures)); reason != "" {
-		return reason
-	}
-	if lacking := s.rowsWhere(func(r Row) bool { return r.Gated && r.blocks() && r.Low == nil }); len(lacking) > 0 {
-		return s.describe(lacking[0]) + " has too few samples" + because(lacking[0].Shortfall) + "; " + s.moreSamples()
-	}
-	losing := s.rowsWhere(func(r Row) bool { return r.blocks() && s.looksLost(r) })
-	if len(losing) == 0 {
-		return ""
-	}
-	row := s.mostTelling(losing)
-	if row.Gated {
-		return "B looks worse: " + s.noiseIn(row)
-	}
-	return s.suspicion(row)
-}
-
-// looksLost reports a change beyond the limit that is large or surely a loss, or a stall that only B has shown.
-func (s *study) looksLost(r Row) bool {
-	if s.stallCounts(r) != "" {
-		return slices.ContainsFunc(s.stalls, func(found stall) bool { return found.metric == r.Metric && found.a == 0 })
-	}
-	if r.Low == nil || r.lostByFar() {
-		return r.lostByFar()
-	}
-	good, _ := r.ends()
-	return r.loss() > max(math.Abs(r.Limit), quietDrift) && good/r.Limit > 0
-}
-
-func (s *study) newFailures(c *cell) string {
-	unsure := slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.ErrorRate && r.blocks() })
-	if !unsure || !c.failsMoreInB() {
-		return ""
-	}
-	return fmt.Sprintf("%s%s, too few to tell from chance; %s", c.failureCounts(), because(c.b.lastError()), s.moreSamples())
-}
-
-func (s *study) suspicion(r Row) string {
-	return s.describe(r) + "; that may be chance, but it blocks a pass until it is settled; " + s.moreSamples()
-}
-
-func (s *study) noiseIn(r Row) string {
-	advice := s.moreSamples()
-	if !s.interleaved() && s.driftLimits(r) {
-		advice = fmt.Sprintf("drift between separate runs is the limit, so run `%s ab`", s.opts.Program)
-	}
-	return fmt.Sprintf("%s; the smallest loss that these runs could have shown there is %.1f%%; %s",
-		s.describe(r), 100*r.smallestShown(), advice)
-}
-
 // samples words a count of them.
 func (s *study) samples(n int) string {
 	one, many := "round", "rounds"
@@ -138,31 +77,6 @@ func (s *study) samples(n int) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
-}
-
-func (s *study) tooFew(c *cell) string {
-	n := min(len(c.a.sound), len(c.b.sound))
-	if n >= s.fewest() {
-		return ""
-	}
-	return fmt.Sprintf("no change of any size can be shown with fewer than %s a side (here %d); %s", s.samples(s.fewest()), n, s.moreSamples())
-}
-
-func (s *study) moreSamples() string {
-	switch s.method {
-	case SeparateRounds:
-		return fmt.Sprintf("measure both with a higher --repeat, or run `%s ab`", s.opts.Program)
-	case SeparateRuns:
-		return fmt.Sprintf("add runs to both sides, or run `%s ab`", s.opts.Program)
-	}
-	return fmt.Sprintf("run `%s ab` with a larger --budget", s.opts.Program)
-}
-
-// driftLimits reports whether the allowance for drift would by itself reach from the change to the limit.
-func (s *study) driftLimits(r Row) bool {
-	noise := 1/float64(r.SamplesA) + 1/float64(r.SamplesB)
-	lasting := (*r.High - *r.Low) / 2 * driftShare / math.Sqrt(noise+driftShare*driftShare)
-	return max(lasting, normalQuantile(risk)*quietDrift) >= math.Abs(r.Limit-*r.Change)
 }
 
 func worst(rows []Row) Row {
@@ -205,7 +119,8 @@ func (s *study) describe(r Row) string {
 	case m.Unit == "share":
 		text += fmt.Sprintf(" from %.3g%% to %.3g%%", 100**r.A, 100**r.B)
 	case r.Low != nil:
-		text += fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.3g%%)", 100**r.Change, 100**r.Low, 100**r.High, 100*r.Limit)
+		text += fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.3g%%)",
+			100**r.Change, 100**r.Low, 100**r.High, 100*r.Limit)
 	default:
 		text += strings.TrimRight(fmt.Sprintf(" from %.4g to %.4g %s", *r.A, *r.B, m.Unit), " ")
 	}

@@ -25,9 +25,11 @@ func (s *study) incomparable() string {
 	// A run that broke off early may not even have recorded its workload.
 	switch {
 	case len(s.unlike) > 0 && !s.opts.Force:
-		return cmp.Or(s.unfinished(), s.overrun(), "different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
+		return cmp.Or(s.unfinished(), s.overrun(),
+			"different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
 	case len(s.cells) == 0:
-		return cmp.Or(s.unfinished(), s.overrun(), fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
+		return cmp.Or(s.unfinished(), s.overrun(),
+			fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
 	}
 	return ""
 }
@@ -98,7 +100,8 @@ func (s *study) distorted(c *cell) string {
 		if c.a.buffered && c.b.buffered {
 			remedy += ", or use --force if the model makes its answers in blocks"
 		}
-		return "the stream of " + which(c.a.buffered, c.b.buffered) + " was buffered, so its times are not the server's; " + remedy
+		return "the stream of " + which(c.a.buffered, c.b.buffered) +
+			" was buffered, so its times are not the server's; " + remedy
 	case slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.Collapsed && r.Finding == Suspect }):
 		// Collapsed output would explain the difference, and a few more rounds will show it.
 	case c.flattersB && slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Gated && r.Finding == Worse }):
@@ -118,7 +121,8 @@ func (s *study) idleGate() string {
 		if s.standards[gate.Metric].role != gated {
 			return fmt.Sprintf("%s=%g is no gate: that takes a metric that gets better or worse, and a margin of 0 or more", gate.Metric, gate.Margin)
 		}
-		if metricNamed(gate.Metric).Margin == 0 && !slices.ContainsFunc(s.decisiveRows(), func(r Row) bool { return r.Metric == gate.Metric }) {
+		measured := slices.ContainsFunc(s.decisiveRows(), func(r Row) bool { return r.Metric == gate.Metric })
+		if metricNamed(gate.Metric).Margin == 0 && !measured {
 			return fmt.Sprintf("%s is gated, but no cell measured it", gate.Metric)
 		}
 	}

@@ -116,7 +116,9 @@ func (rounds sample) timesOver(p result.Percentile, ms float64) (n int) {
 
 // stallCounts words the votes behind a row's finding, if it rests on any.
 func (s *study) stallCounts(r Row) string {
-	i := slices.IndexFunc(s.stalls, func(found stall) bool { return found.metric == r.Metric && found.finding == r.Finding })
+	i := slices.IndexFunc(s.stalls, func(found stall) bool {
+		return found.metric == r.Metric && found.finding == r.Finding
+	})
 	if i < 0 {
 		return ""
 	}
@@ -138,7 +140,8 @@ func (s *study) wantsRequests() bool {
 	return s.needsRequests || s.looksForStalls() && s.busiest().b.pooled.NOK < stallSample
 }
 
-// unseenStall says how rare a stall could lie behind a pass. One that strikes a whole round at once has fewer chances to be seen.
+// unseenStall says how rare a stall could lie behind a pass.
+// One that strikes a whole round at once has fewer chances to be seen.
 func (s *study) unseenStall() string {
 	if !s.looksForStalls() {
 		return "stalls were not checked"

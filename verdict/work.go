@@ -49,8 +49,8 @@ func (s *study) unequalTokens(c *cell) (how string, plain bool) {
 	}
 	output, prompt := s.gapIn(c, result.OutputTokens), s.gapIn(c, result.PromptTokens)
 	if tolerance := workTolerance * output.larger(); differs(output, tolerance) {
-		return fmt.Sprintf("replies averaged %.1f %s in A and %.1f %s in B", output.a, c.a.outputUnit(), output.b, c.b.outputUnit()),
-			output.plain(tolerance)
+		return fmt.Sprintf("replies averaged %.1f %s in A and %.1f %s in B",
+			output.a, c.a.outputUnit(), output.b, c.b.outputUnit()), output.plain(tolerance)
 	}
 	if tolerance := max(workTolerance*prompt.larger(), tagTokens); differs(prompt, tolerance) {
 		return fmt.Sprintf("prompts averaged %.1f tokens in A and %.1f in B", prompt.a, prompt.b), prompt.plain(tolerance)
@@ -64,12 +64,12 @@ func (s *study) missingText(c *cell) (how string, plain bool) {
 	const withChunks, alone = 0.1, 0.6
 	a, b := c.a.pooled.Tally, c.b.pooled.Tally
 	perToken := func(amount int64, t result.Tally) float64 { return float64(amount) / float64(t.OutputTokens) }
-	fewerChunks := perToken(b.Chunks, b) < (1-withChunks/2)*perToken(a.Chunks, a)
-	tolerance := alone * perToken(a.TextBytes, a)
-	if fewerChunks {
-		tolerance = withChunks * perToken(a.TextBytes, a)
+	inA, inB := perToken(a.TextBytes, a), perToken(b.TextBytes, b)
+	tolerance := alone * inA
+	if fewerChunks := perToken(b.Chunks, b) < (1-withChunks/2)*perToken(a.Chunks, a); fewerChunks {
+		tolerance = withChunks * inA
 	}
-	if a.TextBytes == 0 || b.TextBytes == 0 || s.opts.Force || perToken(a.TextBytes, a)-perToken(b.TextBytes, b) <= tolerance {
+	if a.TextBytes == 0 || b.TextBytes == 0 || s.opts.Force || inA-inB <= tolerance {
 		return "", false
 	}
 	sizes := func(s *series) (sizes []float64) {
@@ -87,8 +87,8 @@ func (s *study) missingText(c *cell) (how string, plain bool) {
 	if text.standardError < math.Inf(1) && !text.exceeds(likely*text.standardError) {
 		return "", false
 	}
-	return fmt.Sprintf("B sent %.1f bytes of text for each token that it counted, and A %.1f (--force if its tokens are really shorter)",
-		perToken(b.TextBytes, b), perToken(a.TextBytes, a)), text.plain(tolerance)
+	return fmt.Sprintf("B sent %.1f bytes of text for each token that it counted, and A %.1f "+
+		"(--force if its tokens are really shorter)", inB, inA), text.plain(tolerance)
 }
 
 // unearnedHits finds cache hits that are an earlier run's leavings rather than the server's merit.
@@ -105,7 +105,8 @@ func (s *study) unearnedHits(c *cell) (how string, plain bool) {
 
 func (s *study) unequalCaching(c *cell) (how string, cached gap, tolerance float64) {
 	tolerance = cacheTolerance
-	if promptTokens := max(c.a.pooled.Values[result.PromptTokens], c.b.pooled.Values[result.PromptTokens]); promptTokens > 0 {
+	promptTokens := max(c.a.pooled.Values[result.PromptTokens], c.b.pooled.Values[result.PromptTokens])
+	if promptTokens > 0 {
 		tolerance = max(tolerance, templateTokens/promptTokens)
 	}
 	if cached = s.gapIn(c, result.CacheHitRate); cached.exceeds(tolerance) {
@@ -156,7 +157,9 @@ func (c *cell) uncounted() string {
 
 // unvouchedGain finds a shorter TTFT that cutting prompts would explain as well as speed.
 func (s *study) unvouchedGain(c *cell) string {
-	faster := slices.ContainsFunc(c.decisive, func(r Row) bool { return r.Metric == result.TTFTP50 && r.Finding == Better })
+	faster := slices.ContainsFunc(c.decisive, func(r Row) bool {
+		return r.Metric == result.TTFTP50 && r.Finding == Better
+	})
 	if !faster || s.opts.Force || imported(s.a[0]) || imported(s.b[0]) || c.uncounted() == "" {
 		return ""
 	}

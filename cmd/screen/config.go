@@ -46,7 +46,7 @@ func (l *commandLine) applyConfig() {
 			err = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes", nameOnly(key.Value))
 			l.garbled = true
 		case name == "require" && flag == nil && node.Tag != "!!null":
-			err = fmt.Errorf("'%s' cannot enforce require, and a limit is never passed over; give it a config without that key", l.cmd.Name())
+			err = fmt.Errorf("'%s' cannot enforce require; give it a config without that key", l.cmd.Name())
 		case slices.Contains(seen, name):
 			err = fmt.Errorf("%s is given twice; keep one, or make it a list", name)
 		}

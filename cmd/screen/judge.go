@@ -97,7 +97,7 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 			return nil
 		}
 		if j.allowInconclusive {
-			fmt.Fprintf(a.stderr, "%s: --allow-inconclusive forgives noise, but not too little evidence or a sign of a loss\n", a.name)
+			a.tell("--allow-inconclusive forgives noise, but not too little evidence or a sign of a loss")
 		}
 		return exitInconclusive
 	}
