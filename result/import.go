@@ -48,7 +48,8 @@ func appendImported(runs []*Run, document []byte) ([]*Run, error) {
 		}
 		run.setup = readSetup(document, run)
 		if i := slices.IndexFunc(runs, run.continues); importer.appends && i >= 0 {
-			maps.Copy(runs[i].setup.prompts, run.setup.prompts)
+			maps.Copy(runs[i].setup.byLoad, run.setup.byLoad)
+			runs[i].setup.stated = append(runs[i].setup.stated, run.Rounds[0].Cell)
 			runs[i].extend(run.Rounds[0])
 			run = runs[i]
 		} else {

@@ -113,6 +113,12 @@ func importServing(document []byte) (*Run, error) {
 	if strings.HasPrefix(file.Dataset, "random") {
 		round.Input, round.Output = int(file.RandomInput), int(file.RandomOutput)
 	}
+	if run.Tool == vllmTool { // it has lengths only as the user's metadata
+		stated := func(name string) int {
+			return int(max(0, gjson.GetBytes(document, name).Int(), gjson.GetBytes(document, "random_"+name).Int()))
+		}
+		round.Input, round.Output = stated("input_len"), stated("output_len")
+	}
 	run.Rounds = []Round{round}
 	return run, nil
 }
@@ -153,7 +159,7 @@ func lastLines(tracebacks []string) []string {
 }
 
 // tellLengthsApart splits a vLLM run by the lengths that were measured if one load
-// has several. Its file does not say what was asked for, so a sweep over lengths
+// has several. Its file seldom says what was asked for, so a sweep over lengths
 // would otherwise pass for repeats.
 func (r *Run) tellLengthsApart() {
 	if r.Tool != vllmTool {
@@ -163,21 +169,26 @@ func (r *Run) tellLengthsApart() {
 	near := func(length int, mean float64) bool {
 		return math.Abs(mean-float64(length)) <= tolerance*float64(length)
 	}
-	var cells []Cell
+	cells := map[Cell][]Cell{} // by the cell that the file states
 	several := false
 	for i, round := range r.Rounds {
-		input, output := round.Values[PromptTokens], round.Values[OutputTokens]
-		cell := Cell{Concurrency: round.Concurrency, Rate: round.Rate, Input: int(math.Round(input)), Output: int(math.Round(output))}
-		sameLoad := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return c.Load() != cell.Load() })
-		if j := slices.IndexFunc(sameLoad, func(c Cell) bool { return round.NOK == 0 || near(c.Input, input) && near(c.Output, output) }); j >= 0 {
-			cell = sameLoad[j]
+		stated, input, output := r.setup.stated[i], round.Values[PromptTokens], round.Values[OutputTokens]
+		cell := stated
+		cell.Input = cmp.Or(cell.Input, int(math.Round(input)))
+		cell.Output = cmp.Or(cell.Output, int(math.Round(output)))
+		alike := func(c Cell) bool {
+			return round.NOK == 0 ||
+				(stated.Input > 0 || near(c.Input, input)) && (stated.Output > 0 || near(c.Output, output))
+		}
+		if j := slices.IndexFunc(cells[stated], alike); j >= 0 {
+			cell = cells[stated][j]
 		} else if round.NOK > 0 {
-			several = several || len(sameLoad) > 0
-			cells = append(cells, cell)
+			several = several || len(cells[stated]) > 0
+			cells[stated] = append(cells[stated], cell)
 		}
 		r.Rounds[i].Cell = cell
 	}
 	for i := 0; i < len(r.Rounds) && !several; i++ {
-		r.Rounds[i].Input, r.Rounds[i].Output = 0, 0
+		r.Rounds[i].Cell = r.setup.stated[i]
 	}
 }

@@ -21,17 +21,28 @@ type setup struct {
 	// label is the file's own.
 	label  string
 	fields map[string]string
-	// prompts is the number of requests asked for at each load, which a sweep raises with the load.
-	prompts map[string]string
+	// byLoad holds the fields that a sweep may change with the load, such as the number of requests.
+	byLoad map[fieldAtLoad]string
+	// stated is each round's cell as the file gives it.
+	stated []Cell
 }
+
+type fieldAtLoad struct{ name, load string }
 
 // notSetUp matches the names of fields that differ between the cells or the true repeats of one run.
 var notSetUp = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		cell = `label|tag|run_name|request_rate|max_concurrency|num_prompts|dataset_name|batch_size|` +
 			`(?:random_)?(?:in|out)put_len|config\.(?:label|out|concurrency|repeat|prompt_kind|(?:in|out)put_tokens)`
-		occasion = `date|time|timestamp|(?:start|end)_time|run_number|repeat|repetition|iteration|trial`
+		instant = `date|time|date_?time|\w*time_?stamp\w*|` +
+			`(?:run|start|end|finish|created|completed|saved|recorded)(?:ed)?_?(?:at|time|date|ts)(?:_\w+)?`
+		serial = `id|uuid|pid|(?:random_)?seed|rep|repeat|repetition|iter|iteration|trial|attempt|round|` +
+			`(?:(?:slurm|ci|github)_)?(?:run|job|task|rep|repeat|trial|result|session)[_-]?` +
+			`(?:id|uuid|no|num|number|idx|index|attempt)`
+		file     = `(?:results?|out|output|log|save)_?(?:file|file_?name|path|dir)|file_?name`
+		occasion = `(?i:(?:(?:config|args|meta|metadata|run|job)\.)?(?:` + instant + `|` + serial + `|` + file + `))`
 		measured = `levels|duration|completed|failed|errors|latency|last_ttft|concurrency|rtfx|num_early_stopped|` +
+			`generated_texts|ttfts|itls|latencies|(?:in|out)put_lens|(?:start|queue)_times|request_ids|` +
 			`(?:mean|median|std|min|max|p[\d.]+)_(?:ttft|tpot|itl|e2el|e2e_latency)_ms|total_(?:in|out)put_\w+|` +
 			`\w*(?:throughput|goodput)|max_output_tokens_per_s|max_concurrent_requests|steady_state_\w+|` +
 			`acc(?:ept)?_length|spec_decode_(?:accept|num_drafts|draft_tokens|per_position)\w*|cache_hit_rate|cache_report`
@@ -43,56 +54,74 @@ var notSetUp = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func readSetup(document []byte, run *Run) *setup {
-	s := &setup{label: run.Label, fields: map[string]string{"tool": run.Tool}, prompts: map[string]string{}}
-	root := gjson.ParseBytes(document)
-	s.addFields("", root)
+	root, round := gjson.ParseBytes(document), run.Rounds[0]
+	s := &setup{
+		label: run.Label, fields: map[string]string{"tool": run.Tool},
+		byLoad: map[fieldAtLoad]string{}, stated: []Cell{round.Cell},
+	}
+	for key, value := range root.ForEach {
+		if !value.IsArray() || !isDetail(value, round) {
+			s.addField(key.Str, value)
+		}
+	}
 	if run.Config.MaxInflight > 0 {
 		s.fields["max_concurrency"] = fmt.Sprint(run.Config.MaxInflight)
 	}
-	if prompts, round := root.Get("num_prompts"), run.Rounds[0]; prompts.Exists() {
-		// vLLM's cell lacks the prompts' length, so its order of magnitude stands in.
-		s.prompts[fmt.Sprint(round.Cell, bits.Len(uint(round.Values[PromptTokens])))] = prompts.String()
+	names := []string{"num_prompts"}
+	if run.Tool == vllmTool { // other tools' words for a cell or a label are here the user's own metadata
+		names = append(names, "concurrency", "batch_size", "tag", "run_name")
+	}
+	// vLLM's cell may lack the prompts' length, so its order of magnitude stands in.
+	load := fmt.Sprint(round.Cell, bits.Len(uint(round.Values[PromptTokens])))
+	for _, name := range names {
+		if value := root.Get(name); value.Exists() {
+			s.byLoad[fieldAtLoad{name, load}] = value.String()
+		}
 	}
 	return s
 }
 
-func (s *setup) addFields(prefix string, object gjson.Result) {
-	// Nobody types a setting with so many decimals, so it is a result that a newer tool writes.
+func (s *setup) addField(name string, value gjson.Result) {
+	switch {
+	case value.Type == gjson.Null, isMeasured(value), notSetUp().MatchString(name):
+	case name == "run" && value.Int() > 0: // a counter, where a word would name a set-up
+	case value.IsObject():
+		for key, entry := range value.ForEach {
+			s.addField(name+"."+key.Str, entry)
+		}
+	case value.IsArray():
+		s.fields[name] = value.Get("@ugly").Raw
+	default:
+		s.fields[name] = strings.Clone(value.String())
+	}
+}
+
+// isMeasured reports a number with more decimals than anybody types: a result that a newer tool writes.
+func isMeasured(value gjson.Result) bool {
 	const measuredDecimals = 7
-	for key, value := range object.ForEach {
-		name := prefix + key.Str
-		_, decimals, _ := strings.Cut(value.String(), ".")
-		switch {
-		case value.Type == gjson.Null, notSetUp().MatchString(name):
-		case value.Type == gjson.Number && len(decimals) >= measuredDecimals:
-		case value.IsArray() && prefix == "" && isDetail(name, value):
-		case value.IsObject():
-			s.addFields(name+".", value)
-		case value.IsArray():
-			s.fields[name] = value.Get("@ugly").Raw
-		default:
-			s.fields[name] = strings.Clone(value.String())
-		}
-	}
+	_, decimals, _ := strings.Cut(value.String(), ".")
+	return value.Type == gjson.Number && len(decimals) >= measuredDecimals
 }
 
-// isDetail reports a list with an entry for each request, rather than a list of names.
-func isDetail(name string, list gjson.Result) bool {
-	return name == "generated_texts" || strings.HasSuffix(name, "_ids") || list.Get("0").Type != gjson.String
+// isDetail reports a list of results or events, or one with an entry for each request.
+func isDetail(list gjson.Result, round Round) bool {
+	first, length := list.Get("0"), int(list.Get("#").Int())
+	return length == 0 || length == round.NOK || length == round.NRequests ||
+		first.Type == gjson.JSON || isMeasured(first)
 }
 
-// promptsDiffer reports that two set-ups asked for different numbers of requests at one load.
-func (s *setup) promptsDiffer(other *setup) bool {
-	for load, count := range s.prompts {
-		if theirs, ok := other.prompts[load]; ok && theirs != count {
-			return true
+// conflicts returns the names of the fields that two set-ups give different values at one load.
+func (s *setup) conflicts(other *setup) (names []string) {
+	for field, value := range s.byLoad {
+		if theirs, ok := other.byLoad[field]; ok && theirs != value {
+			names = append(names, field.name)
 		}
 	}
-	return false
+	return names
 }
 
 func (s *setup) same(other *setup) bool {
-	return s.label == other.label && maps.Equal(s.fields, other.fields) && !s.promptsDiffer(other)
+	return s.label == other.label && maps.Equal(s.fields, other.fields) && s.conflicts(other) == nil
 }
 
 // LabelSetups gives imported runs that share a label, but not a set-up, labels
@@ -111,19 +140,27 @@ func LabelSetups(runs []*Run) {
 	}
 }
 
-// comparedFields returns each run's fields, with its numbers of requests if those tell any apart.
+// comparedFields returns each run's fields, with those that go by load if they tell any apart.
 func comparedFields(runs []*Run) (all []map[string]string) {
-	promptsDiffer := slices.ContainsFunc(runs, func(a *Run) bool {
-		return slices.ContainsFunc(runs, func(b *Run) bool { return a.setup.promptsDiffer(b.setup) })
-	})
+	conflicting := map[string]bool{}
+	for i, a := range runs {
+		for _, b := range runs[:i] {
+			for _, name := range a.setup.conflicts(b.setup) {
+				conflicting[name] = true
+			}
+		}
+	}
+	byLoad := func(a, b fieldAtLoad) int { return strings.Compare(a.load, b.load) }
 	for _, run := range runs {
 		fields := maps.Clone(run.setup.fields)
-		if promptsDiffer {
-			var counts []string
-			for _, load := range slices.Sorted(maps.Keys(run.setup.prompts)) {
-				counts = append(counts, run.setup.prompts[load])
+		for name := range conflicting {
+			var values []string
+			for _, field := range slices.SortedFunc(maps.Keys(run.setup.byLoad), byLoad) {
+				if field.name == name {
+					values = append(values, run.setup.byLoad[field])
+				}
 			}
-			fields["num_prompts"] = strings.Join(slices.Compact(counts), "+")
+			fields[name] = strings.Join(slices.Compact(values), "+")
 		}
 		all = append(all, fields)
 	}

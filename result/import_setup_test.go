@@ -48,6 +48,19 @@ func TestImportKeepsSetUpsApart(t *testing.T) {
 			[]string{`"request_rate":5,"num_prompts":8`, `"request_rate":5,"num_prompts":800`},
 			[]string{"vllm num_prompts=8: 1", "vllm num_prompts=800: 1"},
 		},
+		{[]string{`"gpus":[0]`, `"gpus":[0,1]`}, []string{"vllm gpus=#1: 1", "vllm gpus=#2: 1"}},
+		{[]string{`"gpu_ids":[0]`, `"gpu_ids":[1]`}, []string{"vllm gpu_ids=#1: 1", "vllm gpu_ids=#2: 1"}},
+		{[]string{`"model":{"id":"a"}`, `"model":{"id":"b"}`}, []string{"vllm id=a: 1", "vllm id=b: 1"}},
+		{[]string{`"run":"old"`, `"run":"new"`}, []string{"vllm run=old: 1", "vllm run=new: 1"}},
+		{
+			[]string{`"request_rate":5,"batch_size":"4"`, `"request_rate":5,"batch_size":"8"`},
+			[]string{"vllm batch_size=4: 1", "vllm batch_size=8: 1"},
+		},
+		{
+			[]string{`"max_concurrency":4,"concurrency":4`, `"max_concurrency":8,"concurrency":8`},
+			[]string{"vllm: 2"},
+		},
+		{[]string{`"new":[1,2,3,4,5,6,7,8]`, `"new":[2,2,3,4,5,6,7,8]`}, []string{"vllm: 2"}},
 		{[]string{`"request_rate":1,"num_prompts":8`, `"request_rate":5,"num_prompts":40`}, []string{"vllm: 2"}},
 		{[]string{
 			`"date":"20250101","run_number":0,"p90_itl_ms":1,"new":0.123456789,"ttfts":[1],"server_info":{"random_seed":1}`,
@@ -56,6 +69,29 @@ func TestImportKeepsSetUpsApart(t *testing.T) {
 	} {
 		if _, got := readLines(t, c.lines...); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.lines, got, c.want)
+		}
+	}
+}
+
+func TestImportPoolsRepeatsWithTheirOwnIDs(t *testing.T) {
+	for name := range strings.FieldsSeq(`run run_id runId job_id SLURM_JOB_ID uuid seed result_filename output_file
+		started_at end_time timestamp_utc`) {
+		_, got := readLines(t, fmt.Sprintf(`%q:"1"`, name), fmt.Sprintf(`%q:"2"`, name))
+		if want := []string{"vllm: 2"}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestImportMakesCellsOfStatedDatasetsAndLengths(t *testing.T) {
+	for want, lines := range map[string][]string{
+		"c=8 random #0 8/8; c=8 sharegpt #0 8/8":          {`"dataset_name":"random"`, `"dataset_name":"sharegpt"`},
+		"c=8 in=100 #0 8/8; c=8 in=110 #0 8/8":            {`"input_len":"100"`, `"input_len":"110"`},
+		"c=8 out=10 #0 8/8; c=8 out=10 #1 8/8":            {`"random_output_len":10`, `"output_len":10`},
+		"c=8 in=9 out=10 #0 8/8; c=8 in=9 out=100 #0 8/8": {`"input_len":9`, `"input_len":9,"total_output_tokens":800`},
+	} {
+		if runs, _ := readLines(t, lines...); len(runs) != 1 || importedRounds(runs[0]) != want {
+			t.Errorf("%s: got %d runs, and %s; want one, and %s", lines, len(runs), importedRounds(runs[0]), want)
 		}
 	}
 }
