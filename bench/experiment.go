@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"screen/attack"
 	"screen/attack/wire"
 	"screen/result"
 )
@@ -100,8 +101,17 @@ func (e *experiment) setUp(ctx context.Context) (err error) {
 	if err := e.hook(ctx, "--before", e.Before, ""); err != nil {
 		return err
 	}
-	e.data, err = openData(e.plan)
-	return err
+	if e.data, err = openData(e.plan); err != nil {
+		return err
+	}
+	// A client copies the secrets, so it comes after the data, which the hook may have written.
+	*e.Secrets = slices.Concat(*e.Secrets, e.data.needs.Secrets)
+	for _, s := range e.sides {
+		if s.client, err = attack.NewClient(s.address, s.subject.Wire, e.Secrets); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // audit takes the attachments and runs the after hook, which sees a failed run too.

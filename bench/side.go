@@ -56,11 +56,7 @@ func (s *side) locate(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := s.locks.take(loading(s.address), s.subject.Label, s.plan.Shard != nil); err != nil {
-		return err
-	}
-	s.client, err = attack.NewClient(s.address, s.subject.Wire, s.Secrets)
-	return err
+	return s.locks.take(loading(s.address), s.subject.Label, s.plan.Shard != nil)
 }
 
 // open launches the server if that is asked for, and recognises it the first time.
@@ -93,7 +89,7 @@ func (s *side) recognise(ctx context.Context) (err error) {
 	}
 	api := cmp.Or(s.plan.API, s.address.API)
 	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, targets.Options{
-		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(api, "chat")),
+		Model: s.model(ctx), Dialect: targets.DialectNamed(cmp.Or(api, "chat")),
 		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.UsesCache(),
 	})
 	if err != nil {

@@ -65,6 +65,9 @@ func (sc *script) prompt(index int) (prompt.Prompt, error) {
 		index %= sc.primed
 	}
 	p, err := sc.source(sc.firstPrompt()+sc.plan.wholeIndex(index), tag)
+	if len(sc.data.needs.Models) > 0 {
+		p = p.WithModels(sc.sendsModel)
+	}
 	return sc.withImage(p, unique), err
 }
 

@@ -102,7 +102,10 @@ func parseCase(r record) (Case, error) {
 	if err := r.unambiguous(question.key, expect.key, "contains"); err != nil {
 		return c, err
 	}
-	parsed, err := parseRow(r.without(expect.key, "contains", "name").without(answerKeys...), nil)
+	parsed, err := parseRow(r.without(expect.key, "contains", "name", "priority").without(answerKeys...), nil)
+	if u, ok := errors.AsType[unsendable](err); ok { // No flag leaves out a field of a case.
+		return c, fmt.Errorf("%q %s; remove it, or %s", u.name, u.problem, u.remedy)
+	}
 	if err != nil {
 		return c, err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/gjson"
 )
 
 // DefaultOutputTokens applies where neither a flag nor the data gives a length.
@@ -19,8 +20,9 @@ type Dataset struct {
 	ignored ignoreList
 	digest  digest
 	sample  sample
-	// The other rows' stated length and options are compared with the first's.
+	// The other rows' stated length, model and options are compared with the first's.
 	firstTokens  int
+	firstModel   string
 	firstOptions []byte
 }
 
@@ -28,7 +30,7 @@ type Dataset struct {
 func OpenDataset(path string, ignore ...string) (*Dataset, error) {
 	d := &Dataset{ignored: ignore, digest: newDigest()}
 	if err := readFile(path, promptKeys, d.add); err != nil {
-		return nil, offerToIgnore(err)
+		return nil, err
 	}
 	if d.Rows() == 0 {
 		return nil, fmt.Errorf("%s holds no prompts; give it a row with a user's text", path)
@@ -41,17 +43,22 @@ func (d *Dataset) add(r record) error {
 		return d.addList(list, d.ignored.open(r))
 	}
 	parsed, err := parseRow(r, d.ignored)
-	if err == nil && parsed.single.Messages != nil {
-		d.addRow(parsed)
+	if err != nil || parsed.single.Messages == nil {
+		return err
 	}
-	return err
+	return d.addRow(parsed)
 }
 
 // addList adds the rows that an object wraps. What it says of requests holds for rows that do not say otherwise.
 func (d *Dataset) addList(list field, wrapper record) error {
-	shared := slices.DeleteFunc(wrapper, func(f field) bool {
-		return !f.isSetting() && f.key != "tools" && !slices.Contains(slices.Concat(systemKeys, contextKeys), f.key)
-	})
+	var shared record
+	for _, f := range wrapper.without(list.key) {
+		if f.isSetting() || f.key == "tools" || slices.Contains(slices.Concat(systemKeys, contextKeys), f.key) {
+			shared = append(shared, f)
+		} else {
+			d.Unsent = withNames(d.Unsent, f.name)
+		}
+	}
 	for number, value := range list.ForEach {
 		r := d.ignored.open(newRecord(value))
 		if r.blank() {
@@ -69,17 +76,22 @@ func (d *Dataset) addList(list field, wrapper record) error {
 	return nil
 }
 
-func (d *Dataset) addRow(parsed row) {
+func (d *Dataset) addRow(parsed row) error {
+	model, options := gjson.GetBytes(parsed.single.Options, "model").Str, withoutModel(parsed.single.Options)
 	if d.Rows() == 0 {
-		d.firstTokens, d.firstOptions = parsed.statedTokens, parsed.single.Options
+		d.firstTokens, d.firstModel, d.firstOptions = parsed.statedTokens, model, options
 	}
 	d.UnlikeLengths = d.UnlikeLengths || parsed.statedTokens != d.firstTokens
-	d.UnlikeOptions = d.UnlikeOptions || !bytes.Equal(parsed.single.Options, d.firstOptions)
+	d.UnlikeOptions = d.UnlikeOptions || !bytes.Equal(options, d.firstOptions)
+	d.UnlikeModels = d.UnlikeModels || model != d.firstModel
+	d.Unsent = withNames(d.Unsent, parsed.unsent...)
 	d.Chat = d.Chat || parsed.tools != nil
 	d.digest.numbers(len(parsed.conversation))
 	d.digest.text(string(parsed.tools))
 	for _, turn := range parsed.allTurns() {
-		d.addOptions(turn.Options)
+		if err := d.addOptions(turn.Options); err != nil {
+			return err
+		}
 		d.digest.numbers(len(turn.Messages), turn.OutputTokens)
 		d.digest.text(string(turn.Options))
 		for _, m := range turn.Messages {
@@ -87,7 +99,9 @@ func (d *Dataset) addRow(parsed row) {
 			d.digest.text(m.Role, m.Text, string(m.Raw))
 		}
 	}
+	parsed.unsent = nil // The names would keep the whole line in memory.
 	d.sample.add(parsed)
+	return nil
 }
 
 // Rows returns the number of prompts in the file.

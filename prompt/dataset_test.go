@@ -196,6 +196,7 @@ var brokenDatasets = []struct{ name, content, line, cause string }{
 	{"x.jsonl", "Hello\n", "line 1", "*.txt"},
 	{"x.jsonl", `{"prompt":"a","Prompt":"b"}`, "line 1", "two different values"},
 	{"x.jsonl", `{"prompt":[1,2]}`, "line 1", "write each turn"},
+	{"x.jsonl", `{"url":"/v1/embeddings","body":{"input":"a"}}`, "line 1", "generates no text"},
 	{"x.jsonl", `{"messages":"a"}`, "line 1", "list of messages"},
 	{"x.jsonl", `{"messages":[{"role":"boss","content":"a"}]}`, "line 1", `role "boss"`},
 	{"x.jsonl", `{"prompt":"a","max_tokens":-3}`, "line 1", `"max_tokens" is "-3"`},

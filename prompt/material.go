@@ -6,67 +6,59 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 )
 
 // The keys of what a row may hold beside its question.
 var (
-	contextKeys = []string{
+	historyKeys = []string{"history", "chathistory"}
+	contextKeys = append([]string{
 		"context", "contexts", "ctx", "ctxs", "passage", "passages", "document", "documents", "doc", "docs", "article",
 		"paragraph", "paragraphs", "story", "background", "evidence", "premise", "table", "schema", "content", "body",
-		"history", "chathistory",
-	}
-	choicesKeys = []string{"choices", "options", "answerchoices", "candidates", "endings", "hint"}
+	}, historyKeys...)
+	choicesKeys = []string{"choices", "options", "answerchoices", "candidates", "endings", "hint", "hypothesis"}
 	// choiceColumn matches one choice, as in A, option_b or choice3.
 	choiceColumn = regexp.MustCompile(`^(?:[a-e]|(?:option|choice)(?:[a-j]|\d+))$`)
 	imageKeys    = []string{"image", "images", "imageurl", "imageurls", "imagepath", "imagepaths"}
 	mediaKeys    = []string{"audio", "audios", "audiourl", "audiopath", "video", "videos", "videourl", "videopath"}
-	// unsentKeys hold what a reply is graded by, or notes about the row, however long.
-	unsentKeys = slices.Concat(answerKeys, []string{
-		"answers", "responses", "outputs", "solution", "canonicalsolution", "explanation", "rationale", "reasoning",
-		"reference", "references", "referenceanswer", "groundtruth", "target", "expected", "expectedoutput", "summary",
-		"highlights", "chosen", "rejected", "test", "tests", "testlist", "metadata", "meta", "tags", "url",
-	})
 )
-
-// A field of an unknown name is taken for metadata if it has less prose than
-// this, and less data of any kind than that.
-const longProse, longData = 200, 2 << 10
 
 // material is what goes into a user's message besides its own text.
 type material struct {
 	before, after []string
 	images        []json.RawMessage
+	// unsent are the fields that have no place in a request.
+	unsent record
 }
 
 // parseMaterial reads the fields of r that are not its prompt, which is under
 // mainKey and has the turns said. It fails rather than drop what looks meant for the model.
 func parseMaterial(r record, mainKey string, said []rowTurn) (m material, err error) {
 	for _, f := range r {
-		if f.key == mainKey || f.blank() || f.isSetting() || slices.Contains(unsentKeys, f.key) {
+		if f.key == mainKey || f.blank() || f.isSetting() {
 			continue
 		}
 		switch {
 		case slices.Contains(contextKeys, f.key), slices.Contains(textKeys, f.key):
 			m.addText(f, mainKey, said)
 		case slices.Contains(choicesKeys, f.key):
-			m.addChoices(f.text(), said)
-		case choiceColumn.MatchString(f.key):
+			m.addChoices(f.choices(), said)
+		// A letter without the first two is no choice: "a" is often the answer.
+		case choiceColumn.MatchString(f.key) && (len(f.key) > 1 || r.has("a") && r.has("b")):
 			m.addChoices(f.name+": "+f.text(), said)
 		case slices.Contains(imageKeys, f.key):
 			err = m.addImages(f)
 		case slices.Contains(mediaKeys, f.key) && !f.empty():
-			err = f.unsendable(`cannot be sent beside the prompt; make it a content part of a message under "messages"`)
-		case f.long() && !saidIn(said, f.text()):
-			err = f.unsendable(`holds a long text under an unknown name; call it "context" to send it`)
+			err = f.unsendable("cannot be sent beside the prompt", `make it a content part under "messages"`)
+		default:
+			m.unsent = append(m.unsent, f)
 		}
 		if err != nil {
 			return m, err
 		}
 	}
-	return m, nil
+	return m, m.checkUnsent(said)
 }
 
 func (m *material) addText(f field, mainKey string, said []rowTurn) {
@@ -77,7 +69,8 @@ func (m *material) addText(f field, mainKey string, said []rowTurn) {
 	switch {
 	case text == "", assembled && saidIn(said, text):
 	case (f.key == "text" || f.key == "prompt") && slices.ContainsFunc(said, holdsPrompt):
-	case mainKey != "instruction" && (f.key == "instruction" || slices.Contains(contextKeys, f.key)):
+	case slices.Contains(historyKeys, f.key),
+		mainKey != "instruction" && (f.key == "instruction" || slices.Contains(contextKeys, f.key)):
 		m.before = append(m.before, text)
 	default:
 		m.after = append(m.after, text)
@@ -105,7 +98,8 @@ func (m *material) addImages(f field) error {
 			part := fmt.Appendf(nil, `{"type":"image_url","image_url":{"url":%s}}`, quote(image.Str))
 			m.images = append(m.images, part)
 		default:
-			return f.unsendable(fmt.Sprintf("holds %.40q; write each image as an http, https or data URL", image.String()))
+			return f.unsendable(fmt.Sprintf("holds %.40q", image.String()),
+				"write each image as an http, https or data URL")
 		}
 	}
 	return nil
@@ -144,6 +138,23 @@ func (m material) addTo(message Message) Message {
 // text returns all that a field holds, an entry a line.
 func (f field) text() string { return strings.Join(appendLines(nil, "", f.Result), "\n") }
 
+// choices returns a choice a line. Labels may be a list beside the texts, or a field of each choice.
+func (f field) choices() string {
+	f = f.structured()
+	labels, texts := f.Get("label").Array(), f.Get("text").Array()
+	if f.IsArray() {
+		labels, texts = f.Get("#.label").Array(), f.Get("#.text").Array()
+	}
+	if len(texts) == 0 || len(labels) != len(texts) {
+		return f.text()
+	}
+	var lines []string
+	for i, text := range texts {
+		lines = appendLines(lines, labels[i].String(), text)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // empty reports a field without a value, or with a list of none.
 func (f field) empty() bool { return f.structured().text() == "" }
 
@@ -160,27 +171,4 @@ func appendLines(lines []string, label string, value gjson.Result) []string {
 		lines = append(lines, label+": "+value.String())
 	}
 	return lines
-}
-
-func (f field) long() bool {
-	if max(len(f.Raw), len(f.Str)) < longProse {
-		return false
-	}
-	prose, data := textBytes(f.structured().Result)
-	return prose >= longProse || data >= longData
-}
-
-// textBytes adds up the strings in a value, and those of them that are more than one word or name.
-func textBytes(value gjson.Result) (prose, data int) {
-	if value.Type == gjson.JSON {
-		for _, entry := range value.ForEach {
-			moreProse, moreData := textBytes(entry)
-			prose, data = prose+moreProse, data+moreData
-		}
-		return prose, data
-	}
-	if strings.ContainsFunc(value.Str, func(r rune) bool { return unicode.IsSpace(r) || r > unicode.MaxASCII }) {
-		prose = len(value.Str)
-	}
-	return prose, len(value.Str)
 }

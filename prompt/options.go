@@ -33,12 +33,21 @@ type option struct {
 var knownOptions = func() map[string]option {
 	known := map[string]option{"stopsequences": {"stop", jsonOption}}
 	for kind, names := range map[optionKind]string{
-		numberOption: "temperature top_p top_k min_p typical_p seed n best_of min_tokens top_logprobs " +
-			"frequency_penalty presence_penalty repetition_penalty repeat_penalty length_penalty",
-		flagOption: "ignore_eos parallel_tool_calls skip_special_tokens add_generation_prompt continue_final_message",
-		textOption: "model suffix reasoning_effort grammar guided_grammar guided_regex lora_path cache_salt",
-		jsonOption: "stop stop_token_ids response_format tool_choice functions function_call logit_bias logprobs " +
-			"json_schema guided_json guided_choice structured_outputs chat_template_kwargs prediction",
+		numberOption: `temperature top_p top_k min_p top_a typical_p seed n best_of min_tokens min_new_tokens
+			top_logprobs prompt_logprobs n_probs frequency_penalty presence_penalty repetition_penalty repeat_penalty
+			repeat_last_n length_penalty priority mirostat mirostat_tau mirostat_eta dynatemp_range dynatemp_exponent
+			dry_multiplier dry_base dry_allowed_length xtc_probability xtc_threshold top_n_sigma n_keep id_slot
+			truncate_prompt_tokens reasoning_budget thinking_budget thinking_token_budget`,
+		flagOption: `ignore_eos parallel_tool_calls skip_special_tokens spaces_between_special_tokens echo
+			add_special_tokens add_generation_prompt continue_final_message enable_thinking include_reasoning
+			separate_reasoning cache_prompt include_stop_str_in_output no_stop_trim use_beam_search`,
+		textOption: `model suffix reasoning_effort reasoning_format verbosity grammar regex ebnf guided_grammar
+			guided_regex guided_decoding_backend lora_path cache_salt service_tier prompt_cache_key
+			prompt_cache_retention`,
+		jsonOption: `stop stop_token_ids stop_words stop_regex bad_words allowed_token_ids response_format tool_choice
+			functions function_call logit_bias logprobs json_schema guided_json guided_choice structured_outputs
+			structural_tag chat_template_kwargs mm_processor_kwargs vllm_xargs prediction reasoning thinking think
+			lora samplers`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			known[plainKey(name)] = option{name, kind}
@@ -52,15 +61,32 @@ var (
 	bodyKeys = []string{"body", "extrabody", "samplingparams", "generationconfig", "generationkwargs"}
 	// groupKeys do too, if it holds an option; otherwise it is metadata, or the choices of a question.
 	groupKeys = []string{"options", "parameters", "params", "settings", "config", "extra"}
-	// ownKeys in such an object are read as they are in a row.
-	ownKeys = slices.Concat(promptKeys, lengthKeys, systemKeys, imageKeys, bodyKeys, groupKeys, []string{"tools"})
+	// ownKeys in such an object are read as they are in a row. Replies are always streamed, in order to be timed.
+	ownKeys = slices.Concat(promptKeys, lengthKeys, systemKeys, imageKeys, []string{"tools", "stream", "streamoptions"})
 )
 
-// isSetting reports a field that says how to generate rather than what to say.
-func (f field) isSetting() bool {
-	_, known := knownOptions[f.key]
-	return known || f.inBody || slices.Contains(lengthKeys, f.key)
+// knownOption returns the option that f is. Datasets use some of their names for
+// answers and notes, which the form of the value tells apart.
+func (f field) knownOption() (o option, known bool) {
+	switch o, known = knownOptions[f.key]; o.name {
+	case "seed", "priority":
+		_, err := strconv.ParseFloat(strings.TrimSpace(f.String()), 64)
+		known = err == nil
+	case "reasoning", "thinking", "think", "prediction":
+		known = f.structured().IsObject() || f.IsBool()
+	case "verbosity":
+		known = slices.Contains([]string{"low", "medium", "high"}, f.Str)
+	}
+	return o, known
 }
+
+func (f field) isOption() bool {
+	_, known := f.knownOption()
+	return known || f.inBody && !slices.Contains(ownKeys, f.key)
+}
+
+// isSetting reports a field that says how to generate rather than what to say.
+func (f field) isSetting() bool { return f.isOption() || slices.Contains(lengthKeys, f.key) }
 
 // An ignoreList holds the names of the fields that the user wants left out.
 type ignoreList []string
@@ -91,10 +117,9 @@ func (f field) body() (body record, ok bool) {
 		return nil, false
 	}
 	for i := range body {
-		body[i].inBody = !slices.Contains(ownKeys, body[i].key)
+		body[i].inBody = true
 	}
-	// Replies are always streamed, or there would be nothing to time.
-	return body.without("stream", "streamoptions"), true
+	return body, true
 }
 
 // settings are the output length and the options that a row or a turn asks for.
@@ -117,11 +142,11 @@ func parseSettings(r record) (s settings, err error) {
 
 func parseOptions(r record) (options map[string]json.RawMessage, err error) {
 	for _, f := range r {
-		o, known := knownOptions[f.key]
 		// White space is a value here: a stop at the end of a line.
-		if !known && !f.inBody || f.String() == "" {
+		if !f.isOption() || f.String() == "" {
 			continue
 		}
+		o, known := f.knownOption()
 		value := compact(f.Raw)
 		if !known {
 			o.name = strings.Clone(f.name)
@@ -148,7 +173,7 @@ func (o option) encode(f field) (json.RawMessage, error) {
 	either := o.name == "logprobs"
 	switch {
 	case (o.name == "n" || o.name == "best_of") && number != 1:
-		return nil, f.unsendable("asks for several replies, and a request is timed by its one; write 1")
+		return nil, f.unsendable("asks for several replies, and a request is timed by its one", "write 1")
 	case isNumber && (o.kind == numberOption || either):
 		if _, err := strconv.ParseInt(text, 10, 64); err == nil && json.Valid([]byte(text)) {
 			return json.RawMessage(text), nil // A float would round a seed of 64 bits.
@@ -157,9 +182,9 @@ func (o option) encode(f field) (json.RawMessage, error) {
 	case notFlag == nil && (o.kind == flagOption || either):
 		return json.Marshal(flag)
 	case o.kind == numberOption:
-		return nil, f.unsendable(fmt.Sprintf("is %.40q; write a plain number, like 0.7", f.String()))
+		return nil, f.unsendable(fmt.Sprintf("is %.40q", f.String()), "write a plain number, like 0.7")
 	case o.kind == flagOption:
-		return nil, f.unsendable(fmt.Sprintf("is %.40q; write true or false", f.String()))
+		return nil, f.unsendable(fmt.Sprintf("is %.40q", f.String()), "write true or false")
 	case o.kind == jsonOption:
 		f = f.structured()
 	}
@@ -167,7 +192,7 @@ func (o option) encode(f field) (json.RawMessage, error) {
 		return compact(f.Raw), nil
 	}
 	if o.kind == jsonOption && (strings.HasPrefix(text, "['") || strings.HasPrefix(text, "{'")) {
-		return nil, f.unsendable("is written as Python; write it as JSON, with double quotes")
+		return nil, f.unsendable("is written as Python", "write it as JSON, with double quotes")
 	}
 	return quote(f.Str), nil
 }
@@ -187,35 +212,20 @@ func (s settings) over(base settings) settings {
 }
 
 func encodeOptions(options map[string]json.RawMessage) json.RawMessage {
-	if options == nil {
+	if len(options) == 0 {
 		return nil
 	}
 	encoded, _ := json.Marshal(options) // The values are valid JSON.
 	return encoded
 }
 
-// Needs is what the rows of a file ask of a run.
-type Needs struct {
-	// Options and Models are the names that rows give, up to maxNames of each.
-	Options, Models []string
-	// Chat says that a row holds tools, their calls or images.
-	Chat bool
-	// UnlikeOptions and UnlikeLengths say that rows differ in what they state.
-	UnlikeOptions, UnlikeLengths bool
-}
-
-const maxNames = 32
-
-func (n *Needs) addOptions(options json.RawMessage) {
-	add := func(names []string, name string) []string {
-		if len(names) == maxNames || slices.Contains(names, name) {
-			return names
-		}
-		return append(names, strings.Clone(name))
+// withoutModel returns options but for their model, or nil if they have no other.
+func withoutModel(options json.RawMessage) json.RawMessage {
+	if !gjson.GetBytes(options, "model").Exists() {
+		return options
 	}
-	for name, value := range gjson.ParseBytes(options).ForEach {
-		if n.Options = add(n.Options, name.Str); name.Str == "model" {
-			n.Models = add(n.Models, value.String())
-		}
-	}
+	var rest map[string]json.RawMessage
+	_ = json.Unmarshal(options, &rest) // They were encoded from such a map.
+	delete(rest, "model")
+	return encodeOptions(rest)
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Message is one turn of a chat.
@@ -49,6 +51,21 @@ func (p Prompt) Continued(answer string) Prompt {
 	next := p.FollowUps[0]
 	p.Messages = slices.Concat(p.Messages, []Message{{Role: roleAssistant, Text: answer}}, next.Messages)
 	p.FollowUps, p.OutputTokens, p.Options = p.FollowUps[1:], next.OutputTokens, next.Options
+	return p
+}
+
+// WithModels returns p without the models that its turns name and that keep rejects.
+func (p Prompt) WithModels(keep func(model string) bool) Prompt {
+	vetted := func(options json.RawMessage) json.RawMessage {
+		if keep(gjson.GetBytes(options, "model").String()) {
+			return options
+		}
+		return withoutModel(options)
+	}
+	p.Options, p.FollowUps = vetted(p.Options), slices.Clone(p.FollowUps)
+	for i, turn := range p.FollowUps {
+		p.FollowUps[i].Options = vetted(turn.Options)
+	}
 	return p
 }
 

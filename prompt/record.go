@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,7 +17,7 @@ type field struct {
 	// name is as the file spells it; key is its plainKey.
 	name, key string
 	gjson.Result
-	// inBody says that the field was in a request's body, so that it is an option whatever its name.
+	// inBody says that the field was in a request's body, all of which is meant for the server.
 	inBody bool
 }
 
@@ -72,6 +71,16 @@ func (r record) without(keys ...string) record {
 	return slices.DeleteFunc(slices.Clone(r), func(f field) bool { return slices.Contains(keys, f.key) })
 }
 
+// names returns the names of the fields that have a value.
+func (r record) names() (names []string) {
+	for _, f := range r {
+		if !f.blank() {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
 // get returns the field of the first of keys that has a value, or a blank one.
 func (r record) get(keys ...string) field {
 	for _, key := range keys {
@@ -102,19 +111,13 @@ func twoValues(f field) error {
 }
 
 // An unsendable is a field that cannot be sent as it is.
-type unsendable struct{ name, problem string }
+type unsendable struct{ name, problem, remedy string }
 
-func (u unsendable) Error() string { return fmt.Sprintf("%q %s", u.name, u.problem) }
-
-func (f field) unsendable(problem string) error { return unsendable{f.name, problem} }
-
-// offerToIgnore adds the other remedy for an unsendable field.
-func offerToIgnore(err error) error {
-	if u, ok := errors.AsType[unsendable](err); ok {
-		return fmt.Errorf("%w, or leave it out with --ignore-fields %q", err, u.name)
-	}
-	return err
+func (u unsendable) Error() string {
+	return fmt.Sprintf("%q %s; leave it out with --ignore-fields %[1]q, or %[3]s", u.name, u.problem, u.remedy)
 }
+
+func (f field) unsendable(problem, remedy string) error { return unsendable{f.name, problem, remedy} }
 
 // structured returns the list or object that a cell of a table spells out, or else f.
 func (f field) structured() field {

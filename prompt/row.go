@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -34,29 +36,33 @@ type row struct {
 	tools        json.RawMessage
 	// statedTokens is the length of single if the row gives it as a number.
 	statedTokens int
+	// unsent names the fields that were left out.
+	unsent []string
 }
 
 // parseRow returns a row without messages if r asks nothing.
 func parseRow(r record, ignored ignoreList) (row, error) {
 	r = ignored.open(r)
-	if !r.has(promptKeys...) {
-		if r.has("hashids", "inputlength") {
-			return row{}, errors.New("the row has lengths but no text; replay this file with --trace")
-		}
-		return row{}, errors.New(`the row has no "prompt", "text", "messages" or "conversations"; give that name to the field to send`)
+	if err := checkIsPrompt(r); err != nil {
+		return row{}, err
 	}
 	f := r.get(chatKeys...).structured()
 	if f.blank() {
 		f = r.get(textKeys...)
 	}
-	if f.key == "conversations" || f.key == "conversation" {
-		r = r.without("model") // In a log of chats, it names the model that answered.
+	var unsent []string
+	if f.key == "conversations" || f.key == "conversation" { // In a log of chats, it names the model that answered.
+		unsent, r = record{r.get("model")}.names(), r.without("model")
 	}
 	shared, settingsErr := parseSettings(r)
 	turns, turnsErr := parseTurns(f, ignored)
+	history, historyErr := parseHistory(r.get(historyKeys...).structured(), ignored)
 	tools, toolsErr := parseTools(r.get("tools").structured())
-	if err := cmp.Or(settingsErr, r.unambiguous(promptKeys...), turnsErr, toolsErr); err != nil {
+	if err := cmp.Or(settingsErr, r.unambiguous(promptKeys...), turnsErr, historyErr, toolsErr); err != nil {
 		return row{}, err
+	}
+	if history != nil {
+		r = r.without(historyKeys...)
 	}
 	material, err := parseMaterial(r.without("tools").without(systemKeys...), f.key, turns)
 	if err != nil {
@@ -67,16 +73,42 @@ func parseRow(r record, ignored ignoreList) (row, error) {
 	}
 	if first := slices.IndexFunc(turns, func(t rowTurn) bool { return t.Role == roleUser }); first >= 0 {
 		turns[first].Message = material.addTo(turns[first].Message)
+		if slices.ContainsFunc(history, func(t rowTurn) bool { return !saidIn(turns, t.Text) }) {
+			turns = slices.Insert(turns, first, history...)
+		}
+	}
+	// OpenAI messages are one request; the other lists are conversations.
+	whole := !slices.Contains(chatKeys[1:], f.key) && (!f.IsArray() || f.Get("0").IsObject())
+	continues := string(shared.options["continue_final_message"]) == "true"
+	if last := len(turns) - 1; last >= 0 && turns[last].Role == roleAssistant && (continues || whole && f.inBody) {
+		turns[last].prefill, whole = true, true
 	}
 	turns = withSystem(turns, r)
 	if answer := r.get(answerKeys...); answer.Str != "" {
 		turns = append(turns, rowTurn{Message: Message{Role: roleAssistant, Text: answer.Str}})
 	}
-	// OpenAI messages are one request; the other lists are conversations.
-	whole := !slices.Contains(chatKeys[1:], f.key) && (!f.IsArray() || f.Get("0").IsObject())
 	parsed := newRow(turns, whole, shared)
-	parsed.tools = tools
+	parsed.tools, parsed.unsent = tools, slices.Concat(unsent, material.unsent.names(), parsed.unsent)
 	return parsed, nil
+}
+
+// otherRoute matches the url of a batch file's request that generates no text.
+var otherRoute = regexp.MustCompile(
+	`^/(?:.*/)?(?:embed|embeddings|moderations|rerank|score|classify|pooling|images|audio|videos)(?:$|[/?])`)
+
+// checkIsPrompt fails for a row that is something else than a request for text.
+func checkIsPrompt(r record) error {
+	switch route := r.get("url").Str; {
+	case otherRoute.MatchString(route) && slices.ContainsFunc(r, func(f field) bool { return f.inBody }):
+		return fmt.Errorf("the row is a request to %.60q, which generates no text; "+
+			"keep only the rows for chat or completions", route)
+	case r.has(promptKeys...):
+		return nil
+	case r.has("hashids", "inputlength"):
+		return errors.New("the row has lengths but no text; replay this file with --trace")
+	}
+	return errors.New(`the row has no "prompt", "text", "messages" or "conversations"; ` +
+		`give that name to the field to send`)
 }
 
 // withSystem puts the row's system texts first, in one message, since many chat templates take only one.
@@ -103,7 +135,7 @@ func withSystem(turns []rowTurn, r record) []rowTurn {
 // parseTools returns OpenAI's form of a list of tools, which datasets also give as bare functions.
 func parseTools(f field) (json.RawMessage, error) {
 	if !f.blank() && !f.IsArray() {
-		return nil, f.unsendable("is not a list; write a JSON list of OpenAI tools")
+		return nil, f.unsendable("is not a list", "write a JSON list of OpenAI tools")
 	}
 	var tools []string
 	for _, tool := range f.Array() {
@@ -131,28 +163,33 @@ func newRow(turns []rowTurn, whole bool, shared settings) row {
 		return Turn{messages, cmp.Or(s.outputTokens, answerTokens(reply.Text)), encodeOptions(s.options)}, s.outputTokens
 	}
 	var r row
-	var all, unsent []Message
-	last, usesTools := -1, false
+	var all, pending []Message
+	last, scripted := -1, false
 	for i, t := range turns {
 		all = append(all, t.Message)
+		r.unsent = append(r.unsent, t.unsent...)
 		switch t.Role {
+		case roleAssistant:
+			if t.prefill {
+				last, scripted = i, true
+			}
 		case roleTool, "function":
-			last, usesTools = i, true
+			last, scripted = i, true
 		case roleSystem, "developer":
-			unsent = append(unsent, t.Message)
+			pending = append(pending, t.Message)
 		case roleUser:
-			turn, stated := ask(i, append(unsent, t.Message))
+			turn, stated := ask(i, append(pending, t.Message))
 			if r.conversation == nil {
 				r.single, r.statedTokens = turn, stated
 			}
-			last, unsent, r.conversation = i, nil, append(r.conversation, turn)
+			last, pending, r.conversation = i, nil, append(r.conversation, turn)
 		}
 	}
 	if whole && last >= 0 {
 		r.single, r.statedTokens = ask(last, slices.Clone(all[:last+1]))
 	}
-	// Results of tools only make sense after the recorded calls.
-	if len(r.conversation) == 1 || whole && usesTools {
+	// Results of tools, and the start of a reply, only make sense after the recorded turns.
+	if len(r.conversation) == 1 || whole && scripted {
 		r.conversation = nil
 	}
 	return r

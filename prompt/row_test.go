@@ -18,7 +18,7 @@ func TestShortAnswersAreNoLength(t *testing.T) {
 	}
 }
 
-var longText = strings.Repeat("Fog and ships. ", 20)
+var longText = strings.Repeat("Fog and ships. ", 80)
 
 func TestAllOfARowIsSent(t *testing.T) {
 	const user = `"messages":[{"role":"user","content":"q"}]`
@@ -50,6 +50,26 @@ func TestAllOfARowIsSent(t *testing.T) {
 			`{"system":"s","max_tokens":3,"top_k":5,"data":[{"prompt":"q","output_tokens":2}]}`,
 			`system:s|user:q ->2{"top_k":5}`,
 		},
+		{
+			`{"reasoning":{"effort":"low"},"priority":3,"enable_thinking":true,"lora":[{"id":0}],` + user + `}`,
+			`user:q ->0{"enable_thinking":true,"lora":[{"id":0}],"priority":3,"reasoning":{"effort":"low"}}`,
+		},
+		{`{"prompt":"q","reasoning":"So.","priority":"high","verbosity":2,"seed":"def f"}`, "user:q ->0"},
+		{`{"body":{"priority":"high","config":{"x":1},` + user + `}}`, `user:q ->0{"config":{"x":1},"priority":"high"}`},
+		{
+			`{"messages":["q",{"role":"assistant","content":"It is"}],"continue_final_message":true}`,
+			`user:q|assistant:It is ->0{"continue_final_message":true}`,
+		},
+		{`{"body":{"messages":[{"content":"q"},{"role":"assistant","content":"{"}]}}`, "user:q|assistant:{ ->0"},
+		{`{"question":"q","choices":{"text":["x","y"],"label":["A","B"]}}`, "user:q\n\nA: x\nB: y ->0"},
+		{`{"question":"q","choices":[{"label":"A","text":"x"}]}`, "user:q\n\nA: x ->0"},
+		{
+			`{"instruction":"q2","input":"i","system":"s","history":[["q1","a1"]]}`,
+			"system:s|user:q1|assistant:a1|user:q2\n\ni ->0",
+		},
+		{`{"query":"q2","history":[{"role":"user","content":"q1"}]}`, "user:q1|user:q2 ->0"},
+		{`{"instruction":"q","history":"h"}`, "user:h\n\nq ->0"},
+		{"a,prompt\nthe answer,q\n", "user:q ->0"},
 		{"question,A,B,Context\nq,x,y,c\n", "user:c\n\nq\n\nA: x\n\nB: y ->0"},
 		{
 			"prompt;temperature;ignore_eos;stop;top_p\nq;.5;TRUE;\"[\"\"x\"\"]\";\n",
@@ -92,7 +112,7 @@ func TestEachTurnHasItsOwnLengthAndOptions(t *testing.T) {
 func TestWhatCannotBeSentIsRefusedUnlessIgnored(t *testing.T) {
 	for _, c := range []struct{ content, field, cause string }{
 		{`{"question":"q","logbook":"` + longText + `"}`, "logbook", `call it "context"`},
-		{`{"question":"q","notes":[` + strings.Repeat(`"a few words",`, 30) + `""]}`, "notes", "long text"},
+		{`{"question":"q","notes":[` + strings.Repeat(`"a few words",`, 100) + `""]}`, "notes", "long text"},
 		{`{"turns":[{"text":"q","file":"` + longText + `"}]}`, "file", "long text"},
 		{"question,Log Book\nq," + longText, "Log Book", "long text"},
 		{`{"question":"q","image":"cat.png"}`, "image", "data URL"},
@@ -113,6 +133,39 @@ func TestWhatCannotBeSentIsRefusedUnlessIgnored(t *testing.T) {
 			t.Errorf("without %s: got %q, want the question alone", c.field, got)
 		}
 	}
+}
+
+func TestWhatIsLeftOutIsNamed(t *testing.T) {
+	rows := map[string]string{
+		`{"prompt":"q","notes":"` + longText[:900] + `","top_k":1}`:                                "notes",
+		`{"prompt":"q","context":"` + longText + `","notes":"` + longText + `"}`:                   "notes",
+		`{"custom_id":"1","body":{"prompt":"q","stream":false}}`:                                   "custom_id stream",
+		`{"v":1,"data":[{"turns":[{"text":"q","delay":5},{"from":"gpt","text":"a","weight":1}]}]}`: "v delay weight",
+	}
+	for name := range strings.FieldsSeq(`code cot_content all_classes correct_answers kwargs original_question patch
+		support testCases`) {
+		rows[fmt.Sprintf(`{"question":"q",%q:%q}`, name, longText)] = name
+	}
+	for content, want := range rows {
+		if got := strings.Join(mustOpenDataset(t, "x.jsonl", content).Unsent, " "); got != want {
+			t.Errorf("%.80s: got %q, want %q", content, got, want)
+		}
+	}
+}
+
+func TestKeysInRowsAreSecretsAndIDsAreNot(t *testing.T) {
+	const row = `{"prompt":"q","extra_body":{"request":"Zq7Xw9LmPt4Kd8Rb2Vn%05d","api_key":"hunter%04d"}}`
+	var ids, keys strings.Builder
+	for i := range 2 * maxSecrets {
+		fmt.Fprintf(&ids, row, i, i/maxSecrets)
+		fmt.Fprintf(&keys, row, 0, i)
+	}
+	secrets := mustOpenDataset(t, "x.jsonl", ids.String()).Secrets
+	if got := secrets.Hide("hunter0000 hunter0001"); got != "[redacted] [redacted]" {
+		t.Errorf("got %q, want both keys hidden", got)
+	}
+	_, err := OpenDataset(writeFile(t, "x.jsonl", keys.String()))
+	checkError(t, err, "too many different keys", `--ignore-fields "api_key"`)
 }
 
 func TestDigestCoversOptionsAndLaterLengths(t *testing.T) {

@@ -72,6 +72,9 @@ func checkMilliseconds(rows []traceRow, speed float64) error {
 	fractional := slices.ContainsFunc(rows, func(r traceRow) bool { return r.at != math.Trunc(r.at) })
 	// Real traffic has fewer than 2,000 requests a second, and lasts longer than a moment.
 	tooFast := shortest < 0.5 || shortest < 5 && span < 1000 || fractional && shortest < 20 && span < 10_000
+	// Few rows over a minute or two look like this. Whole numbers beside hash ids are Mooncake's own milliseconds.
+	mooncake := !fractional && slices.ContainsFunc(rows, func(r traceRow) bool { return len(r.blocks) > 0 })
+	tooBrief := !mooncake && len(rows) >= 3 && shortest < 50 && span/min(speed, 1) < 500
 	pace := fmt.Sprintf("as milliseconds, they would send %d requests in %.3g s", len(rows), span/1000)
 	var cause string
 	switch {
@@ -85,7 +88,7 @@ func checkMilliseconds(rows []traceRow, speed float64) error {
 		cause = "they look like microseconds or nanoseconds"
 	case first >= 1e12:
 		return nil // Unix times in milliseconds
-	case tooFast:
+	case tooFast, tooBrief:
 		cause = pace + ", so they may be seconds"
 	case longest > 30_000:
 		cause = pace + ", so they may be microseconds or nanoseconds"

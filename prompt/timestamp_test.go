@@ -22,7 +22,7 @@ func TestTimestampsAreReadInTheirUnit(t *testing.T) {
 		options       TraceOptions
 		want          time.Duration
 	}{
-		{"timestamp", "0 10 20", TraceOptions{}, 20 * time.Millisecond},
+		{"timestamp", "0 50 100", TraceOptions{}, 100 * time.Millisecond},
 		{"timestamp", "0 100.5 200", TraceOptions{Speed: 100}, 200 * time.Millisecond},
 		{"timestamp", "7 7 7", TraceOptions{}, 0},
 		{"timestamp", "1740816000000 1740816000002", TraceOptions{}, 2 * time.Millisecond},
@@ -53,6 +53,7 @@ func TestTimestampsInDoubtAreRefused(t *testing.T) {
 	}
 	for times, likely := range map[string]string{
 		"500.25 500.75 501.25": " seconds", "0 1 3 4": " seconds", "0.1 12.7 31.2": " seconds", busy: " seconds",
+		"0 10 20 35 60": " seconds", "0 25.5 61.2 80.7": " seconds", "0 30 60 90 120": " seconds",
 		"1740816000 1740816600": "Unix times in seconds", "0 500000 900000": "microseconds",
 		"1740816000000000 1740816000500000": "microseconds", "1740816000000000000 1740816002000000000": "nanoseconds",
 	} {
@@ -63,9 +64,18 @@ func TestTimestampsInDoubtAreRefused(t *testing.T) {
 	checkError(t, err, "in s, not ms")
 }
 
+func TestBriefMooncakeTraceIsInMilliseconds(t *testing.T) {
+	const file = "timestamp,input_length,output_length,hash_ids\n0,9,1,[1]\n10,9,1,[1]\n20,9,1,[2]\n"
+	checkNear(t, "span", int(mustOpenTrace(t, "x.csv", file).Offset(2).Milliseconds()), 20, 0)
+}
+
 func TestTraceRowsSendTheirOptionsAndRefuseText(t *testing.T) {
 	const row = `{"timestamp":0,"input_length":100,"output_length":5,`
-	round, err := wordSizer().Replay(mustOpenTrace(t, "x.jsonl", row+`"model":"lora","user_id":3}`), 1)
+	trace := mustOpenTrace(t, "x.jsonl", row+`"model":"lora","user_id":3}`)
+	if got := strings.Join(trace.Unsent, " "); got != "user_id" {
+		t.Errorf("got the unsent fields %q, want user_id", got)
+	}
+	round, err := wordSizer().Replay(trace, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -63,7 +63,7 @@ type TraceOptions struct {
 func OpenTrace(path string, options TraceOptions) (*Trace, error) {
 	t := &Trace{ignored: options.Ignore}
 	if err := readFile(path, traceColumns, t.add); err != nil {
-		return nil, offerToIgnore(err)
+		return nil, err
 	}
 	if len(t.rows) == 0 {
 		return nil, fmt.Errorf(`%s holds no requests; give it rows with "timestamp", "input_length" and "output_length"`, path)
@@ -105,7 +105,8 @@ func (t *Trace) add(r record) error {
 		return errors.New(`a row of a trace needs "timestamp", "input_length" and "output_length"; ` +
 			`add what is missing, or send prompts with --dataset`)
 	case !text.empty():
-		return text.unsendable("would not be sent, since a trace's prompts are generated; send the file with --dataset")
+		return text.unsendable("would not be sent, since a trace's prompts are generated",
+			"send the file with --dataset")
 	case len(t.rows) > 0 && unit != t.unit:
 		return errors.New("the row's timestamp has another unit than the first row's; give all rows one")
 	}
@@ -131,10 +132,11 @@ func (t *Trace) add(r record) error {
 		return fmt.Errorf("the trace is over the limit of %d rows or %d hash ids; replay a part of it", maxTraceRows, maxTraceBlocks)
 	}
 	encoded := encodeOptions(options)
-	t.addOptions(encoded)
 	row.options = unique.Make(string(encoded))
 	t.rows = append(t.rows, row)
-	return nil
+	unread := r.without(at.key, input.key, output.key, "hashids", "timestampunit", "timeunit")
+	t.Unsent = withNames(t.Unsent, slices.DeleteFunc(unread, field.isOption).names()...)
+	return t.addOptions(encoded)
 }
 
 func parseBlocks(f field) ([]uint64, error) {

@@ -11,12 +11,20 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-var contentKeys = []string{"content", "value", "text", "prompt"}
+var (
+	contentKeys = []string{"content", "value", "text", "prompt"}
+	// messageKeys are what a message holds besides its content.
+	messageKeys = []string{"role", "from", "name", "toolcallid", "toolcalls", "functioncall", "reasoningcontent"}
+)
 
 // A rowTurn is a message of a row, with what it asks of the reply.
 type rowTurn struct {
 	Message
 	settings
+	// unsent names the fields that were left out.
+	unsent []string
+	// prefill marks an assistant's message that is a part of the request, and no reference answer.
+	prefill bool
 }
 
 // parseTurns reads a text or a list of turns.
@@ -45,22 +53,45 @@ func parseTurns(f field, ignored ignoreList) (turns []rowTurn, err error) {
 	return turns, nil
 }
 
+// parseHistory reads earlier turns, as messages or as pairs of a question and its answer.
+// A history in any other form has none, and is a context.
+func parseHistory(f field, ignored ignoreList) (turns []rowTurn, err error) {
+	switch first := f.Get("0"); {
+	case !f.IsArray():
+	case first.IsObject() && newRecord(first).has("role", "from"):
+		return parseTurns(f, ignored)
+	case first.IsArray():
+		for _, pair := range f.ForEach {
+			texts := pair.Array()
+			if len(texts) != 2 || texts[0].Type != gjson.String || texts[1].Type != gjson.String {
+				return nil, nil
+			}
+			turns = append(turns, rowTurn{Message: Message{Role: roleUser, Text: texts[0].Str}},
+				rowTurn{Message: Message{Role: roleAssistant, Text: texts[1].Str}})
+		}
+	}
+	return turns, nil
+}
+
 func parseTurn(r record) (turn rowTurn, err error) {
 	if turn.Message, err = parseMessage(r); err != nil {
 		return turn, err
 	}
 	if tools := r.get("tools"); !tools.empty() {
-		return turn, tools.unsendable("is within a turn; move it to the row")
+		return turn, tools.unsendable("is within a turn", "move it to the row")
 	}
+	contentKey := r.get(contentKeys...).key
+	r = r.without(messageKeys...)
 	if turn.Role != roleUser && turn.Role != roleTool {
+		turn.unsent = r.without(contentKey).without(lengthKeys...).names()
 		turn.outputTokens, err = r.get(lengthKeys...).tokens()
 		return turn, err
 	}
 	if turn.settings, err = parseSettings(r); err != nil {
 		return turn, err
 	}
-	material, err := parseMaterial(r, r.get(contentKeys...).key, []rowTurn{turn})
-	turn.Message = material.addTo(turn.Message)
+	material, err := parseMaterial(r, contentKey, []rowTurn{turn})
+	turn.Message, turn.unsent = material.addTo(turn.Message), material.unsent.names()
 	return turn, err
 }
 

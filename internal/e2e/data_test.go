@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -130,7 +131,6 @@ func TestRowsThatTheFlagsCannotSendAreRefused(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
 	for _, c := range []struct{ rows, flags, cause, remedy string }{
-		{`{"prompt":"a","model":"other"}`, "--model sim", `the model "other"`, "--ignore-fields model"},
 		{`{"prompt":"a","image":"data:x"}`, "--api completions", "tools or images", "--ignore-fields image"},
 		{`{"prompt":"a","top_k":1} "b"`, "--batch 2", "differ in their options", "--ignore-fields top_k"},
 		{`{"prompt":"a","max_tokens":1} "b"`, "--batch 2", "differ in their output lengths", "--output-tokens 2"},
@@ -139,6 +139,55 @@ func TestRowsThatTheFlagsCannotSendAreRefused(t *testing.T) {
 		command := "screen --repeat 1 --dataset rows.jsonl " + c.flags
 		u.sh(command).exits(2).says(c.cause)
 		u.sh(command + " --output-tokens 2 " + c.remedy).exits(0)
+	}
+}
+
+func TestRowsGoOnlyToListedModels(t *testing.T) {
+	const base, adapter = `{"id":"m"}`, `,{"id":"lora","parent":"m"}`
+	for _, c := range []struct{ cards, flags, want, note string }{
+		{base, "", "m m m m", "does not list: gpt-4, lora"},
+		{base + adapter, "", "lora lora m m", "the models that they name: lora"},
+		{base + adapter, "--model m", "m m m m", "--model takes the place of the rows' own: gpt-4, lora"},
+	} {
+		u, server := newUser(t), newStage(chat, (*play).answer)
+		plays := server.Config.Handler
+		server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/v1/models" {
+				_, _ = io.WriteString(w, `{"data":[`+c.cards+`]}`)
+				return
+			}
+			plays.ServeHTTP(w, r)
+		})
+		server.Start()
+		u.Cleanup(server.Close)
+		u.use(server.URL)
+		u.write("rows.jsonl", `{"model":"gpt-4","turns":["row","b"],"id":1} {"model":"lora","turns":["row","b"]}`)
+		u.sh("screen --dataset rows.jsonl --turns 2 -c 1 -n 2 --repeat 1 "+c.flags).exits(0).says(c.note, "not sent: id")
+		var models []string
+		for _, p := range server.seen() {
+			if strings.HasSuffix(p.prompt(), "row") {
+				models = append(models, p.body.Get("model").Str)
+			}
+		}
+		if slices.Sort(models); strings.Join(models, " ") != c.want {
+			t.Errorf("%s %s: got the models %q, want %s", c.cards, c.flags, models, c.want)
+		}
+	}
+}
+
+func TestKeyInARowIsNotStored(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, func(p *play) {
+		if key := p.body.Get("api_key"); key.Exists() {
+			http.Error(p, "unwelcome "+key.Str, http.StatusInternalServerError)
+			return
+		}
+		p.answer()
+	})
+	u.write("rows.jsonl", `"a" {"prompt":"b","extra_body":{"api_key":"hunter2secret"}}`)
+	u.sh("screen --label x --dataset rows.jsonl -c 1 -n 2 --repeat 1").omits("hunter2")
+	if got := fmt.Sprint(u.saved("x").Rounds[0].Errors); !strings.Contains(got, "unwelcome [redacted]") {
+		t.Errorf("got the errors %s, want the key hidden", got)
 	}
 }
 
