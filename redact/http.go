@@ -18,11 +18,25 @@ func (s *Secrets) AddHeader(name, value string) {
 	switch role := roleOf(name); {
 	case role == credential, namesKey(name, value), strings.EqualFold(scheme, "bearer"):
 		s.Add(value)
-	case role == setting && !isRandom(value):
-	case reachOf(value) > inMessages && !quantity().MatchString(value):
-		s.addIfKeyShaped(value)
-		s.add(value, Mark, inMessages)
+	case !isHarmless(value):
+		if role != setting || isRandom(value) {
+			s.addIfKeyShaped(value)
+		}
+		for _, part := range append(fields(value), value) {
+			if !isHarmless(part) {
+				s.add(part, Mark, inMessages)
+			}
+		}
 	}
+}
+
+var mediaType = lazyRegexp(`^(?:\*|application|text|image|audio)/(?:\*|[a-z.+-]+)(?:; ?charset=[\w-]+)?$`)
+
+// isHarmless reports that a header's value is a short number, a short and ordinary word, or a media type.
+func isHarmless(value string) bool {
+	shortNumber := len(value) <= len("2024-02-01") && quantity().MatchString(value)
+	shortWord := len(value) < 8 && isOrdinary(value)
+	return shortNumber || shortWord || toggle().MatchString(value) || mediaType().MatchString(value)
 }
 
 // AddURL adds the keys in an address: its login, the values of its query, and random parts of its path.
@@ -33,8 +47,8 @@ func (s *Secrets) AddURL(u *url.URL) {
 	}
 	s.addQuery(u.RawQuery)
 	for segment := range strings.SplitSeq(u.Path, "/") {
-		if isRandom(segment) {
-			s.addIfKeyShaped(segment)
+		for _, part := range randomParts(segment) {
+			s.addID(part)
 		}
 	}
 }

@@ -71,7 +71,8 @@ func (s *Secrets) AddJSON(document string) {
 			s.Add(text)
 		case leaf.header:
 			s.AddHeader(leaf.name, text)
-		case roleOf(leaf.name) != setting && isRandom(text) && len(fields(text)) == 1:
+		case roleOf(leaf.name) != setting && isRandom(text) && len(fields(text)) <= 2 && !strings.Contains(text, "://"):
+			s.addFound(text)
 			s.addIfKeyShaped(text)
 		default:
 			s.addFound(text)

@@ -18,7 +18,7 @@ type role int
 
 const (
 	unknown role = iota
-	// setting is harmless, as in --model, kv_cache_dtype or Content-Type.
+	// setting is harmless, as in --model or kv_cache_dtype.
 	setting
 	// credential is a key, as in --api-key, HF_TOKEN or Authorization.
 	credential
@@ -26,6 +26,8 @@ const (
 	keyFile
 	// nearKey may be either, as in API_KEY_PROD or token_budget.
 	nearKey
+	// aboutKey should only describe a key, as in --key-name or auth_mode.
+	aboutKey
 )
 
 var (
@@ -39,12 +41,14 @@ var (
 		sort cache routing partition primary public forward`)
 	// keyAfter are the words that make a following "tokens" or "pwd" a key.
 	keyAfter = strings.Fields(`api auth access bearer hf admin db user`)
-	// settingWords end the names of settings. The last line has the short flags of llama.cpp and Python.
-	settingWords = strings.Fields(`model models tokenizer revision repo alias name template parser format dtype type
+	// settingWords end the names of settings.
+	settingWords = strings.Fields(`model models tokenizer revision repo alias template parser format dtype type
 		quantization backend impl method algorithm policy strategy mode level device devices gpus host arch as
-		file path dir size bytes len length count ids seed version encoding language accept agent control connection
-		team tier priority region environment route
-		m md hf hfr hff hfd ctk ctv fa sm dev numa`)
+		file path dir size bytes len length count ids seed version encoding numa`)
+	// shortSettings are flags of llama.cpp and Python.
+	shortSettings = strings.Fields(`-m -md -hf -hfr -hff -hfd -ctk -ctv -fa -sm -dev`)
+	// modelSetting matches the flags and variables that name a model.
+	modelSetting = lazyRegexp(`(?i)^-m$|(?:alias|model(?:[_-]?(?:name|path))?)$`)
 )
 
 func words(name string) []string {
@@ -78,10 +82,12 @@ func roleOf(name string) role {
 		return keyFile
 	case endsInKey:
 		return credential
-	case slices.Contains(settingWords, last):
-		return setting
+	case hasKey && (last == "name" || slices.Contains(settingWords, last)):
+		return aboutKey
 	case hasKey:
 		return nearKey
+	case slices.Contains(settingWords, last), slices.Contains(shortSettings, name), modelSetting().MatchString(name):
+		return setting
 	}
 	return unknown
 }
@@ -95,6 +101,11 @@ var (
 	filePath = lazyRegexp(`^(?:(?:\.\.?|~|\$\w+|\$\{\w+\}|/[A-Z]?[a-z]+)/[\w./:${}-]*|/[a-z]+|\.\.?|` +
 		`[\w./:~${}-]*\.(?:gguf|safetensors|bin|exe|py|sh|jsonl?|ya?ml|toml|ini|jinja|txt|log|env|pem))$`)
 	wordOrVersion = lazyRegexp(`^(?:[A-Za-z]{1,23}\d?|\d+)$`)
+	uuid          = lazyRegexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	// contentHash is how Hugging Face, Ollama and Docker name a version of a file.
+	contentHash = lazyRegexp(`(?:snapshots/|blobs/|sha256[:-])[\da-f]+\b`)
+	// A syllable is a word or a number within a run such as Llama3Instruct.
+	syllable = lazyRegexp(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
 )
 
 // isOrdinary reports that text could be a word of a sentence, or a number in one.
@@ -104,9 +115,14 @@ func isAlphanumeric(r rune) bool {
 	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
+// runs splits text into runs of letters and digits.
+func runs(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) })
+}
+
 // longestJumble is the length of the longest run of letters and digits that is neither a word nor a number.
 func longestJumble(text string) (longest int) {
-	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) }) {
+	for _, run := range runs(text) {
 		if !wordOrVersion().MatchString(run) {
 			longest = max(longest, len(run))
 		}
@@ -123,6 +139,23 @@ func isKeyShaped(text string) bool {
 func isRandom(text string) bool {
 	likeOpenAIs := len(text) >= 12 && strings.HasPrefix(text, "sk-")
 	return likeOpenAIs || longestJumble(text) >= 16 && !filePath().MatchString(text)
+}
+
+// randomParts returns what looks like a key inside a name or a path.
+func randomParts(text string) []string {
+	text = contentHash().ReplaceAllString(text, "")
+	parts := uuid().FindAllString(text, -1)
+	for _, run := range runs(text) {
+		syllables := len(syllable().FindAllString(run, -1))
+		scrambled := len(run) >= 10 && syllables >= 6 && len(run) < 3*syllables
+		if scrambled || isRandom(run) {
+			parts = append(parts, run)
+		}
+	}
+	if isRandom(text) && len(parts) == 0 {
+		return []string{text}
+	}
+	return parts
 }
 
 // namesKey reports that a name marks its value as a key, where most values are none: in JSON, a log or the environment.

@@ -28,14 +28,20 @@ type secret struct {
 	text, mask string
 	spellings  *regexp.Regexp
 	reach      reach
+	// inherited says that only the name of an inherited variable speaks for its being a key.
+	inherited bool
 }
 
 // A reach is where a secret is hidden. The likelier its text is to occur by chance, the narrower.
 type reach int
 
 const (
+	// nowhere marks the name of a model, which an inherited variable cannot make a secret.
+	nowhere reach = iota
 	// inMessages hides it as a whole word, in messages and logs only.
-	inMessages reach = iota
+	inMessages
+	// withinMessages hides it inside other words too, but only in messages and logs.
+	withinMessages
 	// asWord hides it as a whole word in generated text and in names too.
 	asWord
 	// anywhere hides it inside other words too.
@@ -69,14 +75,18 @@ func (s *Secrets) Add(key string) {
 // addIfKeyShaped adds the parts of text that look like keys, where no name says what they are.
 func (s *Secrets) addIfKeyShaped(text string) {
 	for _, part := range fields(text) {
-		if isRandom(part) {
-			// It may only be an ID, and two of those must not look alike. It is too long to guess.
-			sum := sha256.Sum256([]byte(part))
-			s.add(part, fmt.Sprintf("[redacted-%x]", sum[:2]), anywhere)
+		if isRandom(part) || uuid().MatchString(part) {
+			s.addID(part)
 		} else if isKeyShaped(part) {
 			s.add(part, Mark, asWord)
 		}
 	}
+}
+
+// addID adds what may only be an ID, so that two must not look alike. It has to be too long to guess.
+func (s *Secrets) addID(text string) {
+	sum := sha256.Sum256([]byte(text))
+	s.add(text, fmt.Sprintf("[redacted-%x]", sum[:2]), anywhere)
 }
 
 func fields(text string) []string {
@@ -84,9 +94,11 @@ func fields(text string) []string {
 }
 
 func (s *Secrets) add(text, mask string, r reach) {
-	known := slices.ContainsFunc(*s, func(other secret) bool { return other.text == text && other.reach >= r })
+	known := slices.ContainsFunc(*s, func(other secret) bool {
+		return other.text == text && other.reach >= r && !other.inherited
+	})
 	if text != "" && !known {
-		*s = append(slices.Clip(*s), secret{text, mask, spellings(text), r})
+		*s = append(slices.Clip(*s), secret{text: text, mask: mask, spellings: spellings(text), reach: r})
 	}
 }
 
@@ -130,7 +142,7 @@ func (s Secrets) hide(text string, narrowest reach) string {
 			continue
 		}
 		for _, at := range secret.spellings.FindAllStringIndex(text, -1) {
-			if secret.reach == anywhere || standsAlone(text[:at[0]], text[at[1]:]) {
+			if secret.reach == anywhere || secret.reach == withinMessages || standsAlone(text[:at[0]], text[at[1]:]) {
 				found = append(found, span{at[0], at[1], secret.mask})
 			}
 		}
@@ -176,6 +188,9 @@ func standsAlone(before, after string) bool {
 // Undecided returns the length of the end of text that could be the start of a secret.
 func (s Secrets) Undecided(text string) (longest int) {
 	for _, secret := range s {
+		if secret.reach == nowhere {
+			continue
+		}
 		for n := min(len(secret.text)-1, len(text)); n > longest; n-- {
 			if strings.HasSuffix(text, secret.text[:n]) {
 				longest = n

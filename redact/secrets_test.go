@@ -73,7 +73,7 @@ func TestOrdinaryKeyIsHiddenOnlyAsAWordOfAMessage(t *testing.T) {
 func TestHeadersAreKeysByNameOrByValue(t *testing.T) {
 	var s Secrets
 	for _, line := range []string{
-		"X-Priority: 1", "Content-Type: application/json", "X-Team: core", "X-Colour: blue", "X-Route: llama-3-8b",
+		"X-Priority: 1", "Content-Type: application/json", "X-Team: core", "X-Colour: blue", "X-Wait: 1.5s",
 		"X-Auth: abc", "X-Thing: my-own-phrase", "X-Other: a1b2c3d4", "Cookie: a=hunter22; b=hunter33",
 		"Authorization: Basic bWU6aHVudGVyNDQ=",
 	} {
@@ -81,9 +81,50 @@ func TestHeadersAreKeysByNameOrByValue(t *testing.T) {
 		s.AddHeader(name, value)
 	}
 	each(t, message(s), map[string]string{
-		"1 blue core sent application/json to llama-3-8b":       "",
+		"1 blue core sent application/json in 1.5s":             "",
 		"abc my-own-phrase a1b2c3d4 hunter22 hunter33 hunter44": strings.TrimSpace(strings.Repeat(Mark+" ", 6)),
 	})
+}
+
+func TestEchoedHeaderIsHiddenWhateverItsName(t *testing.T) {
+	for _, name := range []string{"X-Api-Key-Name", "X-Access-Control", "X-Auth-Mode", "X-Model", "X-Foo"} {
+		for _, value := range []string{"Zq7inventedK", "hunter2", "ab12c", "swordfish", "correct-horse", "12345678"} {
+			var whole, part Secrets
+			whole.AddHeader(name, value)
+			part.AddHeader(name, "user="+value)
+			each(t, message(whole), map[string]string{name + " " + value: name + " " + Mark})
+			each(t, message(part), map[string]string{"bad user " + value: "bad user " + Mark})
+		}
+	}
+}
+
+func TestBodyLosesAKeyAfterAScheme(t *testing.T) {
+	values := []string{"Bearer hunter2", "bearer sesame", "send Bearer hunter2 on", "Key hunter2a1b2c3d4e5f6"}
+	for _, value := range values {
+		var s Secrets
+		body := `{"forward":"` + value + `"}`
+		s.AddJSON(body)
+		got := string(s.HideJSON([]byte(body))) + message(s)("refused "+value)
+		if strings.Contains(got, "hunter") || strings.Contains(got, "sesame") {
+			t.Errorf("got %s, want no key", got)
+		}
+	}
+	each(t, Secrets{}.HideInLog, map[string]string{"a bearer token is needed for Bearer authentication": ""})
+}
+
+func TestModelIsNoSecretForBeingInherited(t *testing.T) {
+	const random = "Zq7inventedKey4Xw9LmPt"
+	environment := []string{"MODEL_KEY=llama-3-8b", "A_KEY=qwen3:8b-q4_0", "B_KEY=also-given", "C_KEY=" + random}
+	var s Secrets
+	s.AddEnvironment(environment)
+	s.Add("also-given")
+	each(t, s.HideCommand, map[string]string{"serve --model llama-3-8b": "", "vllm serve llama-3-8b": ""})
+	each(t, s.Hide, map[string]string{"llama-3-8b": Mark})
+	for _, model := range []string{"meta/llama-3-8b", "qwen3:8b-q4_0", "also-given", random} {
+		s.SpareModel(model)
+	}
+	s.AddEnvironment(environment)
+	each(t, s.Hide, map[string]string{"meta/llama-3-8b": "", "qwen3:8b-q4_0": "", "also-given": Mark, random: Mark})
 }
 
 func TestURLs(t *testing.T) {
@@ -96,14 +137,16 @@ func TestURLs(t *testing.T) {
 }
 
 func TestAddressesThatDifferByAnIDStayApart(t *testing.T) {
-	var s Secrets
-	a, b := "http://host/0123456789abcdef0/x", "http://host/0123456789abcdef1/x"
-	for _, address := range []string{a, b} {
-		u, _ := url.Parse(address)
-		s.AddURL(u)
-	}
-	if a, b = s.Hide(a), s.Hide(b); a == b || strings.Contains(a+b, "0123456789") {
-		t.Errorf("got %s and %s, want two addresses without their IDs", a, b)
+	for _, id := range []string{"0123456789abcdef", "3f2b8c1e-9d4a-4e7b-a1c2-01234567890"} {
+		var s Secrets
+		a, b := "http://host/"+id+"0/x", "http://host/"+id+"1/x"
+		for _, address := range []string{a, b} {
+			u, _ := url.Parse(address)
+			s.AddURL(u)
+		}
+		if a, b = s.Hide(a), s.Hide(b); a == b || strings.Contains(a+b, "0123456789") {
+			t.Errorf("got %s and %s, want two addresses without their IDs", a, b)
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ func (s Secrets) ForLogOf(command string) Secrets {
 	v := newVetting(&s)
 	v.script(command)
 	for _, word := range v.unvetted {
-		if reachOf(word) == anywhere && !strings.ContainsAny(word, blanks) {
+		if reachOf(word) > inMessages && !isOrdinary(word) && !strings.ContainsAny(word, blanks) {
 			s.add(word, Mark, inMessages)
 		}
 	}
@@ -122,6 +122,7 @@ var (
 	flagName   = lazyRegexp(`^--?[A-Za-z][\w.-]*$`)
 	assignment = lazyRegexp(`(?s)^(-{0,2}[A-Za-z_][\w.-]*)=([^=].*)$`)
 	variable   = lazyRegexp(`^\$(?:[A-Za-z_]\w*|\{\w+\}|[\d$!?@])$`)
+	commitHash = lazyRegexp(`^[\da-f]{7,40}$`)
 	plainName  = lazyRegexp(`^[\w./:,~${}-]+$`)
 	image      = lazyRegexp(`^[a-z\d.:-]+(?:/[a-z\d._-]+)+(?::[\w.-]+)?(?:@sha256:[[:xdigit:]]+)?$`)
 	// wrappers are followed by another program.
@@ -216,13 +217,16 @@ func (v *vetting) value(name, text string) string {
 		v.secrets.addKeyFile(v.locate(text))
 	}
 	v.secrets.addFound(expanded)
+	isSetting := (role == setting || role == keyFile) && plainName().MatchString(text) && !strings.Contains(text, "://")
 	switch {
-	case role != unknown && role != nearKey && plainName().MatchString(text) && !strings.Contains(text, "://"):
+	case lastWord(name) == "revision" && commitHash().MatchString(text):
 		return text
+	case isSetting, filePath().MatchString(text):
+		return v.nameOrPath(name, text)
 	case variable().MatchString(text):
 		v.secrets.addIfKeyShaped(expanded)
 		return text
-	case quantity().MatchString(text), toggle().MatchString(text), filePath().MatchString(text), isCommonWord(text):
+	case quantity().MatchString(text), toggle().MatchString(text), isCommonWord(text):
 		return text
 	case urlInText().FindString(text) == text && URL(text) == text && plainName().MatchString(text):
 		return text
@@ -233,6 +237,23 @@ func (v *vetting) value(name, text string) string {
 	}
 	v.unvetted = append(v.unvetted, text)
 	v.search(text)
+	return Mark
+}
+
+// nameOrPath withholds a setting's value or a path if a part of it looks like a key. As that may
+// still be a model's name or a temporary folder, it is hidden elsewhere only in messages and logs.
+func (v *vetting) nameOrPath(name, text string) string {
+	parts := randomParts(text)
+	if len(parts) == 0 {
+		if modelSetting().MatchString(name) {
+			v.secrets.SpareModel(text)
+		}
+		return text
+	}
+	v.unvetted = append(v.unvetted, text)
+	for _, part := range parts {
+		v.secrets.add(part, Mark, withinMessages)
+	}
 	return Mark
 }
 

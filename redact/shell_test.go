@@ -45,6 +45,35 @@ func TestWhatCannotBeVettedIsWithheld(t *testing.T) {
 	}
 }
 
+func TestSettingsAndPathsHoldNoKey(t *testing.T) {
+	random := []string{"Zq7inventedKey4Xw9LmPt", "a1b2c3d4e5f6", "3f2b8c1e-9d4a-4e7b-a1c2-5d6e7f8a9b0c"}
+	anyKey := append([]string{"hunter2", "correct-horse"}, random...)
+	for form, keys := range map[string][]string{
+		"REDIS_CONNECTION=user:@ serve": anyKey, "AZURE_CONNECTION=@ serve": anyKey, "HF=@ serve": anyKey,
+		"serve --key-name @": anyKey, "serve --auth-method bearer:@": anyKey, "serve --name @": anyKey,
+		"serve --sk /Ab/@": random, "serve --dsn @.env": random, "serve --mode @": random, "serve -hf @": random,
+		"serve --api-key-file @": random,
+	} {
+		for _, key := range keys {
+			command := strings.Replace(form, "@", key, 1)
+			got := newVetting(&Secrets{}).script(command)
+			got += Secrets{}.ForLogOf(command).HideInLog(" + " + command)
+			if strings.Contains(got, key) {
+				t.Errorf("%s: got %q, want no key", command, got)
+			}
+		}
+	}
+}
+
+func TestModelsAndTheirVersionsAreShown(t *testing.T) {
+	const commit = "0e9e39f249a16976918f6564b8830bc894c89659"
+	each(t, withoutDigest, map[string]string{
+		"vllm serve /hf/models--org--m/snapshots/" + commit + " --revision " + commit:         "",
+		"serve -hf ggml-org/Qwen3-30B-A3B-GGUF:Q4_K_M --served-model-name Llama3Instruct":     "",
+		"serve -m /root/.ollama/models/blobs/sha256-" + commit + " --kv-cache-dtype fp8_e4m3": "",
+	})
+}
+
 func TestCommandsDifferByAllButTheirKeys(t *testing.T) {
 	for _, c := range []struct {
 		a, b  string
@@ -52,6 +81,7 @@ func TestCommandsDifferByAllButTheirKeys(t *testing.T) {
 	}{
 		{"sh -c 'serve -np 8'", "sh -c 'serve -np 4'", false},
 		{"serve --new fast", "serve --new slow", false},
+		{"serve -m /tmp/a1b2c3d4e5f6/m", "serve -m /tmp/a1b2c3d4e5f7/m", false},
 		{"serve --new fast --api-key one", "serve --new fast --api-key two", true},
 	} {
 		if a, b := (Secrets{}).HideCommand(c.a), (Secrets{}).HideCommand(c.b); (a == b) != c.alike {

@@ -18,10 +18,16 @@ var (
 	// valueInText takes in a scheme such as Bearer, and a whole list.
 	valueInText = lazyRegexp(`^(?:(?i:bearer|basic|token) +)?` +
 		`(?:\[([^\]]*)\]|\\?"([^"]*?)\\?"|'([^']*)'|([^\s"'\\,;&|(){}\[\]]+(?:,[^\s"'\\,;&|(){}\[\]=:]+)*))`)
+	// After Bearer, a plain word is a key only if the two are all of the text.
+	bearerKey = lazyRegexp(`^(?i:bearer) +([\w.~+/=-]+)$|\b(?i:bearer) +([A-Za-z]+[\d_-][\w.~+/=-]*|[\w.~+/=-]{16,})`)
 )
 
 // namedKeys finds the values that free text gives to keys' names.
 func namedKeys(text string) (found []span) {
+	for _, at := range bearerKey().FindAllStringSubmatchIndex(text, -1) {
+		start, end := firstGroup(at)
+		found = append(found, span{start, end, Mark})
+	}
 	for _, at := range nameInText().FindAllStringSubmatchIndex(text, -1) {
 		start, end := firstGroup(at)
 		name, rest := text[start:end], at[1]
@@ -59,21 +65,6 @@ func (s *Secrets) addFound(text string) {
 	for _, address := range urlInText().FindAllString(text, -1) {
 		if u, err := url.Parse(address); err == nil {
 			s.AddURL(u)
-		}
-	}
-}
-
-// AddEnvironment adds the keys among the variables, which every command that is started inherits.
-func (s *Secrets) AddEnvironment(variables []string) {
-	for _, variable := range variables {
-		name, value, _ := strings.Cut(variable, "=")
-		switch role := roleOf(name); {
-		case role == keyFile, role == credential && filePath().MatchString(value):
-			s.addKeyFile(value)
-		case namesKey(name, value):
-			s.Add(value)
-		case strings.Contains(value, "://") && strings.ContainsAny(value, "@?"):
-			s.addFound(value)
 		}
 	}
 }
