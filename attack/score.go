@@ -75,7 +75,7 @@ func (s *scorer) score(f flight, from *slot, ready wire.Instant) (hopeless bool)
 		if f.err == nil {
 			s.credit(&record, f, &sequences[i], from.timing.sequence(i))
 		} else {
-			s.debit(&record, f.err)
+			s.debit(&record, f)
 		}
 		s.round.NRequests++
 		s.round.Tally.InFlightS += (f.end - f.sent).Seconds()
@@ -111,8 +111,10 @@ func (s *scorer) noteSend(f flight, ready wire.Instant) {
 	s.lastSend = max(s.lastSend, f.sent)
 }
 
-func (s *scorer) debit(record *result.Request, err error) {
-	record.Error = s.secrets.Message(err)
+func (s *scorer) debit(record *result.Request, f flight) {
+	secrets := s.secrets
+	secrets.AddJSON(string(f.shot.request.Options))
+	record.Error = secrets.Message(f.err)
 	if s.round.NErrors++; len(s.round.Errors) < result.KeptErrors {
 		s.round.Errors = append(s.round.Errors, record.Error)
 	}
@@ -130,7 +132,7 @@ func (s *scorer) creditStream(f flight, from *slot) {
 	}
 }
 
-const wavesNote = "the batch ran in waves: one prompt was answered before another began, " +
+const wavesNote = "the batch ran in waves: one prompt was largely answered before another began, " +
 	"so it has no input or output rate and no price; lower --batch, or raise --output-tokens or the server's slots"
 
 func (s *scorer) creditBatch(f flight, from *slot) {
@@ -145,8 +147,7 @@ func (s *scorer) creditBatch(f flight, from *slot) {
 		}
 		prompt += float64(seq.Usage.Prompt)
 		late += float64(tokens) - early
-		// A reply of one token is all prefill, whenever it ends.
-		if tokens > 1 && times.last < t.lastFirst {
+		if times.ranAhead(seq, t.lastFirst) {
 			batch.BatchesInWaves, s.round.Notes = 1, []string{wavesNote}
 		}
 	}
@@ -199,8 +200,12 @@ func (s *scorer) creditTimes(record *result.Request, f flight, seq *targets.Sequ
 	if uncached := seq.Usage.Prompt - seq.Usage.Cached; uncached > 0 {
 		histograms.Prefill.Record((times.first - f.sent) * 1000 / time.Duration(uncached))
 	}
-	if inSpan := seq.SpanTokens(); inSpan > 0 && seq.Chunks > 1 {
-		record.ITL = observe(&histograms.ITL, decoding/time.Duration(inSpan))
+	span := decoding
+	if seq.SummarisesReasoning() {
+		span = times.last - times.firstAnswer
+	}
+	if inSpan := seq.SpanTokens(); inSpan > 0 {
+		record.ITL = observe(&histograms.ITL, span/time.Duration(inSpan))
 	}
 	if seq.Chunks == 1 && seq.TokensInChunks() >= wholeAnswer {
 		s.harm.inOnePiece++

@@ -41,8 +41,33 @@ type timing struct {
 
 type sequenceTiming struct {
 	first, last wire.Instant
+	// firstAnswer is the time of the first chunk that held no reasoning.
+	firstAnswer wire.Instant
 	// earlyChunks and earlyTokens came no later than the batch's last first chunk.
 	earlyChunks, earlyTokens int
+	// A streak is a run of chunks during which other sequences waited and none of them began.
+	// streakWaiting is how many waited during the latest.
+	streak, longestStreak, streakWaiting int
+}
+
+func (s *sequenceTiming) extendStreak(waiting int) {
+	if waiting != s.streakWaiting {
+		s.streak, s.streakWaiting = 0, waiting
+	}
+	s.streak++
+	s.longestStreak = max(s.longestStreak, s.streak)
+}
+
+// ranAhead reports that a sequence was in an earlier wave than the one that began at lastFirst.
+// Under chunked prefill a sequence leads too, but others keep beginning while it makes its first tokens.
+func (s *sequenceTiming) ranAhead(seq *targets.Sequence, lastFirst wire.Instant) bool {
+	// A prompt may take a few steps to prefill, and a batch a few more.
+	const stepsOfAPrompt, stepsOfABatch = 4, 16
+	// A reply of one token is all prefill, whenever it ends.
+	ended := seq.Tokens() > 1 && s.last < lastFirst
+	keptOthersWaiting := s.longestStreak > max(stepsOfAPrompt, seq.Chunks/3)
+	nearlyEnded := s.earlyChunks > max(stepsOfABatch, seq.Chunks*3/4) && s.first < lastFirst
+	return ended || keptOthersWaiting || nearlyEnded
 }
 
 func (t *timing) reset(shot *Shot) {
@@ -68,6 +93,12 @@ func (t *timing) chunk(seq *targets.Sequence) {
 		t.waiting--
 	} else {
 		t.gap(at-times.last, times, seq.Chunks)
+	}
+	if times.firstAnswer == 0 && seq.AnswerChunks() == 1 {
+		times.firstAnswer = at
+	}
+	if t.waiting > 0 && seq.Chunks > 1 {
+		times.extendStreak(t.waiting)
 	}
 	times.last, t.lastChunk = at, at
 	if t.waiting > 0 || at == t.lastFirst {

@@ -51,10 +51,10 @@ func (r *Refusal) Overlong() bool {
 
 func (r *Refusal) remedy() string {
 	switch {
-	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
-		return "give the right key with --api-key or SCREEN_API_KEY"
 	case r.given != "":
 		return "your own " + r.given + " is never dropped, so change it or leave it out"
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+		return "give the right key with --api-key or SCREEN_API_KEY"
 	case r.Status == http.StatusBadRequest && strings.Contains(r.Message, "HTTPS"):
 		return "start --base-url with https://"
 	case r.Status/100 == 3:

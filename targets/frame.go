@@ -223,7 +223,10 @@ func (r *Reply) event(event []byte) {
 	}
 }
 
-var errNotAStream = errors.New("the reply is not an event stream")
+// A notAStreamError is a 200 without any event, which is how some gateways answer an unknown route.
+type notAStreamError struct{ error }
+
+func (e notAStreamError) Unwrap() error { return e.error }
 
 func (r *Reply) notAStream() error {
 	body := bytes.TrimSpace(r.stray)
@@ -235,5 +238,5 @@ func (r *Reply) notAStream() error {
 	case body[0] == '{' || body[0] == '[':
 		return errors.New("the server answered in one piece, not as a stream; turn streaming on, in any proxy too")
 	}
-	return fmt.Errorf("%w but %s; check --base-url and --api", errNotAStream, errorText(body))
+	return fmt.Errorf("the reply is not an event stream but %s; check --base-url and --api", errorText(body))
 }

@@ -22,7 +22,8 @@ var optional = []string{
 func (t *Target) negotiate(once func() error) error {
 	known := t.Refused
 	err := t.dropRefused(once)
-	if mayBeAField(err) { // the fault lies elsewhere, whatever the messages named
+	if mayBeAField(err) || hasStatus(err, http.StatusForbidden) {
+		// The fault lies elsewhere, whatever the messages named.
 		t.setRefused(known)
 		t.blameUser(err)
 	}
@@ -48,50 +49,81 @@ func (t *Target) blameUser(err error) {
 func endsName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 func (t *Target) dropRefused(once func() error) error {
-	// SGLang refuses fields inside a 200, where a passing fault looks the same until it recurs.
+	// SGLang refuses fields inside a 200, and some gateways with a 500. A passing fault looks the same until it recurs.
 	try := func() error {
-		if err := once(); !errors.Is(err, ErrReported) {
+		err := once()
+		mayPass := errors.Is(err, ErrReported) || !mayBeAField(err) && t.fieldNamedBy(err) != ""
+		if !mayPass {
 			return err
 		}
 		return once()
 	}
+	// A 403 or a 500 may only be quoting the request, so a field that it names gets a second chance.
+	var doubtful []string
 	for {
 		err := try()
-		if !mayBeAField(err) {
+		name := t.fieldNamedBy(err)
+		switch {
+		case name != "":
+			t.setRefused(append(t.Refused, name))
+			if !mayBeAField(err) {
+				doubtful = append(doubtful, name)
+			}
+		case mayBeAField(err):
+			return t.tryEach(t.optionalSent(), try, err)
+		case err != nil:
+			t.allow(doubtful...)
 			return err
+		default:
+			return t.addBack(doubtful, try)
 		}
-		sent := t.optionalSent()
-		if strings.Contains(err.Error(), "max_completion_tokens") && t.Dialect.underV1 && !t.refuses("max_tokens") {
-			t.setRefused(append(t.Refused, "max_tokens"))
-			continue
-		}
-		i := slices.IndexFunc(sent, func(name string) bool { return strings.Contains(err.Error(), name) })
-		if i < 0 {
-			return t.tryEach(sent, try, err)
-		}
-		t.setRefused(append(t.Refused, sent[i]))
 	}
 }
 
-// tryEach handles a refusal that names no field: it leaves them all out, then
-// adds them back one at a time.
+// fieldNamedBy returns one of our fields that is still sent and that a server's complaint names, or "".
+func (t *Target) fieldNamedBy(err error) string {
+	if !isRefusal(err) && !errors.Is(err, ErrReported) {
+		return ""
+	}
+	if strings.Contains(err.Error(), "max_completion_tokens") && t.Dialect.underV1 && !t.refuses("max_tokens") {
+		return "max_tokens"
+	}
+	for _, name := range t.optionalSent() {
+		if strings.Contains(err.Error(), name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// tryEach handles a refusal that names no field: it leaves them all out, then adds them back.
 func (t *Target) tryEach(suspects []string, try func() error, refusal error) error {
-	known := t.Refused
-	t.setRefused(slices.Concat(known, suspects))
+	t.setRefused(slices.Concat(t.Refused, suspects))
 	if len(suspects) == 0 || try() != nil {
-		t.setRefused(known)
+		t.allow(suspects...)
 		return refusal
 	}
-	for _, name := range suspects {
+	return t.addBack(suspects, try)
+}
+
+// addBack sends dropped fields again, one at a time, and keeps those that the server takes.
+func (t *Target) addBack(names []string, try func() error) error {
+	for i, name := range names {
 		without := t.Refused
-		t.setRefused(slices.DeleteFunc(slices.Clone(without), func(other string) bool { return other == name }))
-		if err := try(); mayBeAField(err) {
+		t.allow(name)
+		if err := try(); mayBeAField(err) || t.fieldNamedBy(err) == name {
 			t.setRefused(without)
 		} else if err != nil {
+			t.allow(names[i:]...)
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *Target) allow(names ...string) {
+	isAllowed := func(name string) bool { return slices.Contains(names, name) }
+	t.setRefused(slices.DeleteFunc(slices.Clone(t.Refused), isAllowed))
 }
 
 func mayBeAField(err error) bool {

@@ -178,7 +178,7 @@ func decodeUsage(u *Usage, usage []byte) {
 			u.Output = integer(value)
 		case "prompt_tokens_details":
 			u.setCached(field(value, "cached_tokens"))
-		case "completion_tokens_details":
+		case "completion_tokens_details", "output_tokens_details":
 			u.Reasoning = cmp.Or(integer(field(value, "reasoning_tokens")), u.Reasoning)
 		case "reasoning_tokens":
 			u.Reasoning = cmp.Or(integer(value), u.Reasoning)

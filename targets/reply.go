@@ -127,7 +127,7 @@ func (r *Reply) Close(cut error) error {
 		case cut != nil:
 			return fmt.Errorf("stream truncated: %w", cut)
 		case r.events == 0:
-			return r.notAStream()
+			return notAStreamError{r.notAStream()}
 		case r.done:
 			return fmt.Errorf("the server sent nothing for prompt %d of the batch; it may not take batches", i+1)
 		default:
@@ -211,8 +211,7 @@ func (r *Reply) endChunk(seq *Sequence) {
 		return
 	}
 	seq.Chunks++
-	seq.noteChunk(len(r.output))
-	seq.span.showsReasoning = seq.span.showsReasoning || r.hasReasoning
+	seq.noteChunk(len(r.output), r.hasReasoning)
 	r.chunkOf = seq.Index
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
 	seq.tail.add(r.output)

@@ -33,6 +33,8 @@ type Request struct {
 	MaxTokens int
 	Natural   bool
 	Keep      bool
+	// Options are those of the prompt's row, which may hold a key.
+	Options json.RawMessage
 
 	dialect *Dialect
 }
@@ -60,7 +62,7 @@ func (t *Target) Request(ctx context.Context, ask Ask) (*Request, error) {
 	body = append(append(body, ','), settings.json[1:]...)
 	return &Request{
 		Path: t.path(), Body: body, Sequences: len(ask.Prompts), Keep: ask.Keep, dialect: t.Dialect,
-		MaxTokens: settings.shape.maxTokens, Natural: !settings.shape.exact,
+		MaxTokens: settings.shape.maxTokens, Natural: !settings.shape.exact, Options: ask.Prompts[0].Options,
 	}, nil
 }
 

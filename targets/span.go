@@ -17,15 +17,22 @@ type span struct {
 	emptyBefore, emptyBetween, emptyAfter int
 	// opened says that the event which only announces the role has come.
 	opened bool
-	// showsReasoning says that reasoning was streamed.
-	showsReasoning bool
+	// The reasoning that was streamed came in so many chunks and bytes.
+	reasoningChunks, reasoningBytes int
+	firstAnswerBytes                int
 }
 
-func (s *Sequence) noteChunk(size int) {
+func (s *Sequence) noteChunk(size int, isReasoning bool) {
 	sp := &s.span
 	sp.lastCount = cmp.Or(sp.ids, s.Usage.Output)
 	if s.Chunks == 1 {
 		sp.firstBytes, sp.firstCount = size, sp.lastCount
+	}
+	if isReasoning {
+		sp.reasoningChunks++
+		sp.reasoningBytes += size
+	} else if s.AnswerChunks() == 1 {
+		sp.firstAnswerBytes = size
 	}
 	sp.emptyBetween, sp.emptyAfter = sp.emptyBetween+sp.emptyAfter, 0
 }
@@ -45,8 +52,42 @@ func (s *Sequence) noteEmpty(hasRole bool) {
 // Tokens is the server's count of the output or, where it gives none, that of the chunks.
 func (s *Sequence) Tokens() int { return cmp.Or(s.Usage.Output, s.Chunks) }
 
-// SpanTokens is the number of tokens made after the first chunk, up to the last.
+// AnswerChunks counts the chunks that hold no reasoning.
+func (s *Sequence) AnswerChunks() int { return s.Chunks - s.span.reasoningChunks }
+
+// SummarisesReasoning reports that the reasoning which was streamed is too short for the tokens counted for it.
+// Nothing tells when the rest was made, so the span then starts at the answer's first chunk.
+func (s *Sequence) SummarisesReasoning() bool {
+	sp, counted := &s.span, s.Usage.Reasoning
+	if sp.reasoningChunks == 0 || counted <= sp.reasoningChunks {
+		return false
+	}
+	if s.AnswerChunks() < 2 {
+		return counted > sp.reasoningBytes // a token has at least one byte
+	}
+	likeTheAnswer := sp.reasoningBytes * (s.Tokens() - counted) / (s.Bytes() - sp.reasoningBytes)
+	return counted > likeTheAnswer+likeTheAnswer/4
+}
+
+// answer returns the sequence as it would be without its reasoning.
+func (s *Sequence) answer() Sequence {
+	return Sequence{
+		Chunks: s.AnswerChunks(), Finish: s.Finish,
+		Usage: Usage{Output: max(s.AnswerChunks(), s.Tokens()-s.Usage.Reasoning)},
+		tail:  tail{length: s.Bytes() - s.span.reasoningBytes},
+		span:  span{firstBytes: s.span.firstAnswerBytes, emptyAfter: s.span.emptyAfter},
+	}
+}
+
+// SpanTokens is the number of tokens made after the span's first chunk, up to the last.
 func (s *Sequence) SpanTokens() int {
+	if s.SummarisesReasoning() {
+		answer := s.answer()
+		return answer.SpanTokens()
+	}
+	if s.Chunks < 2 {
+		return 0
+	}
 	sp := &s.span
 	if counted := sp.lastCount - sp.firstCount; sp.firstCount > 0 && counted >= s.Chunks-1 {
 		return counted
@@ -86,7 +127,7 @@ func aboutOneEach(tokens, events int) bool { return tokens <= events+events/4 }
 // streamedTokens leaves out reasoning that the server counted and kept to itself.
 func (s *Sequence) streamedTokens() int {
 	answer := s.Tokens() - s.Usage.Reasoning
-	if s.span.showsReasoning || answer < s.Chunks { // some servers stream it as part of the text
+	if s.span.reasoningChunks > 0 || answer < s.Chunks { // some servers stream it as part of the text
 		return s.Tokens()
 	}
 	return answer

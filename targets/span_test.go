@@ -62,6 +62,17 @@ func TestSpanHoldsOnlyItsOwnTokens(t *testing.T) {
 		"streamed reasoning": {[][]string{
 			deltas(3, `{"reasoning":" w w w w w w w w w w"}`), words(1, 10), ending("length", 40, thought30),
 		}, 30},
+		"a summary of the reasoning": {[][]string{
+			deltas(1, `{"reasoning":"Summary."}`), words(10, 1), ending("length", 40, thought30),
+		}, 9},
+		"a long summary": {[][]string{
+			deltas(4, `{"reasoning":" w w w w"}`), words(5, 2), ending("length", 40, thought30),
+		}, 8},
+		"only a summary": {[][]string{deltas(2, `{"reasoning":"Hm."}`), ending("length", 30, thought30)}, 0},
+		"reasoning in the output's details": {[][]string{
+			words(10, 1), ending("length", 40, `,"output_tokens_details":{"reasoning_tokens":30}`),
+		}, 9},
+		"reasoning beside the counts": {[][]string{words(10, 1), ending("length", 40, `,"reasoning_tokens":30`)}, 9},
 		"reasoning counted apart": {[][]string{
 			words(10, 4), ending("length", 40, thought30+`,"prompt_tokens":5,"total_tokens":75`),
 		}, 36},

@@ -23,11 +23,14 @@ func (t *Target) hasOtherRoute() bool { return t.Dialect.underV1 && t.address.v1
 // tries the base URL as an SDK would use it, and keeps to that if the route is there.
 func (t *Target) Try(once func() error) error {
 	err := t.negotiate(once)
-	if t.hasOtherRoute() && (isRefusal(err) || errors.Is(err, errNotAStream)) {
+	_, notAStream := errors.AsType[notAStreamError](err)
+	if t.hasOtherRoute() && (isRefusal(err) || notAStream) {
 		guessed := t.address
 		t.address.v1, t.address.v1Guessed = "", false
 		bareErr := t.negotiate(once)
-		if bareErr == nil || isMissing(err) && isRefusal(bareErr) && !isMissing(bareErr) {
+		onlyBareExists := isMissing(err) && isRefusal(bareErr) && !isMissing(bareErr) ||
+			notAStream && hasStatus(bareErr, http.StatusUnauthorized)
+		if bareErr == nil || onlyBareExists {
 			return bareErr
 		}
 		t.address = guessed

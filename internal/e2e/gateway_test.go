@@ -193,6 +193,47 @@ func TestBaseURLOfAnSDK(t *testing.T) {
 	}
 }
 
+func TestBaseURLOfAnSDKOnAGatewayThatAnswersEveryRoute(t *testing.T) {
+	u := parallelUser(t)
+	backend := u.stage(chat, (*play).answer).URL
+	for _, page := range []string{`{"status":"ok"}`, `{"error":"Unexpected endpoint"}`, "<html></html>", ""} {
+		root := u.gateway(backend, func(c call) bool {
+			exists := c.URL.Path == "/api/chat/completions"
+			c.URL.Path = "/v1/chat/completions"
+			return !exists && c.refuse(http.StatusOK, page)
+		})
+		u.use(root + "/api")
+		u.served(small + "--model m")
+	}
+}
+
+func TestRefusalOfAnyStatusDropsTheFieldThatItNames(t *testing.T) {
+	u := parallelUser(t)
+	backend := u.stage(chat, (*play).answer).URL
+	for _, status := range []int{http.StatusForbidden, http.StatusInternalServerError} {
+		u.gateway(backend, func(c call) bool {
+			return c.body.Get("ignore_eos").Exists() && c.refuse(status, "forbidden parameter ignore_eos") ||
+				c.body.Get("temperature").Exists() && c.refuse(status, "forbidden parameter temperature")
+		})
+		u.sh("screen --repeat 1" + small).exits(0).says("refuses ignore_eos, temperature, so").omits("HTTP")
+		if status == http.StatusForbidden {
+			u.sh("screen --temperature 1" + small).refuses("your own temperature")
+		}
+	}
+}
+
+func TestPassingFaultThatQuotesTheRequestDropsNoField(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, func(p *play) {
+		if p.nth < 3 {
+			http.Error(p, "no upstream for "+p.body.Raw, http.StatusBadGateway)
+			return
+		}
+		p.answer()
+	})
+	u.sh("screen --repeat 1" + small).exits(0).omits("refuses")
+}
+
 func TestRefusedFlagEndsTheRunWithItsCause(t *testing.T) {
 	u := parallelUser(t)
 	u.gateway(u.stage(chat, (*play).answer).URL, func(c call) bool {

@@ -43,6 +43,23 @@ func TestITLLeavesOutAnEmptyTailAndALateFinish(t *testing.T) {
 	})
 }
 
+func TestITLBesideASummaryOfReasoningIsThatOfTheAnswer(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, func(p *play) {
+		p.event(`{"choices":[{"delta":{"reasoning_content":"Summary."}}]}`)
+		time.Sleep(time.Second)
+		p.chunks(6, 20*time.Millisecond)
+		p.event(`{"choices":[],"usage":{"completion_tokens":506,"completion_tokens_details":{"reasoning_tokens":500}}}`)
+		p.event("[DONE]")
+	})
+	u.sh("screen --label x --repeat 1" + chat.bare(1, 1)).exits(0)
+	if itl := u.saved("x").Rounds[0].Requests[0].ITL; itl == nil {
+		t.Error("got no ITL, want about 20 ms")
+	} else if *itl < 10 || *itl > 150 {
+		t.Errorf("got an ITL of %v ms, want about 20", *itl)
+	}
+}
+
 func TestBatchInWavesHasNoRates(t *testing.T) {
 	u := parallelUser(t)
 	u.stage(dialects[1], func(p *play) {

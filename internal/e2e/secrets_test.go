@@ -78,3 +78,17 @@ func TestKeyInGeneratedTextIsNotShown(t *testing.T) {
 	})
 	u.sh("screen --api-key hunter22 --show-output --repeat 1" + chat.bare(1, 1)).exits(0).says("use [redacted] to hunt").leaksNothing("hunter22")
 }
+
+func TestKeyInARowIsHiddenWhereTheServerEchoesIt(t *testing.T) {
+	u := parallelUser(t)
+	u.stage(chat, func(p *play) {
+		if key := p.body.Get("api_key").Str; key != "" {
+			http.Error(p, "refused "+key, http.StatusBadRequest)
+			return
+		}
+		p.answer()
+	})
+	u.write("rows", `{"prompt":"hi","extra_body":{"api_key":"hunter22"}}`)
+	j := u.sh(`mv rows $TMPDIR; screen --dataset $TMPDIR/rows -c 1 -n 2 --repeat 1`)
+	j.says("refused [redacted]").leaksNothing("hunter")
+}
