@@ -43,7 +43,9 @@ var groups = []group{
 	{"Traffic", []result.MetricName{
 		result.AchievedRate, result.RequestRate, result.SteadyThroughput, result.Goodput, result.Attainment, result.TTFTP99, result.ITLP99, result.E2EP95, result.E2EP99,
 	}, sweep.hasTraffic, true},
-	{"Stalls and loops", []result.MetricName{result.TTFTMax, result.GapMax, result.E2EMax, result.Collapsed}, nil, true},
+	{"Means and extremes", []result.MetricName{
+		result.TTFTMean, result.ITLMean, result.E2EMean, result.TTFTMax, result.GapMax, result.E2EMax, result.Collapsed,
+	}, nil, true},
 	{"Server", []result.MetricName{result.ServerQueue, result.ServerKVUse, result.ServerPreemptions}, nil, true},
 	{"Client", []result.MetricName{result.Wall, result.HeldConcurrency, result.ClientCPU, result.ReadLag, result.SendLag, result.Connect}, nil, true},
 }

@@ -15,10 +15,12 @@ const (
 	Decode           MetricName = "decode_tok_s_per_req_p50"
 	Prefill          MetricName = "prefill_tok_s_per_req_p50"
 	TTFTP50          MetricName = "ttft_ms_p50"
+	TTFTMean         MetricName = "ttft_ms_geomean"
 	TTFTP95          MetricName = "ttft_ms_p95"
 	TTFTP99          MetricName = "ttft_ms_p99"
 	TTFTMax          MetricName = "ttft_ms_max"
 	ITLP50           MetricName = "itl_ms_p50"
+	ITLMean          MetricName = "itl_ms_geomean"
 	ITLP95           MetricName = "itl_ms_p95"
 	ITLP99           MetricName = "itl_ms_p99"
 	GapP50           MetricName = "chunk_gap_ms_p50"
@@ -26,6 +28,7 @@ const (
 	GapP99           MetricName = "chunk_gap_ms_p99"
 	GapMax           MetricName = "chunk_gap_ms_max"
 	E2EP50           MetricName = "e2e_ms_p50"
+	E2EMean          MetricName = "e2e_ms_geomean"
 	E2EP95           MetricName = "e2e_ms_p95"
 	E2EP99           MetricName = "e2e_ms_p99"
 	E2EMax           MetricName = "e2e_ms_max"
@@ -73,10 +76,12 @@ var Metrics = []Metric{
 	{Decode, "decode per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.ITL, 1) }},
 	{Prefill, "prefill per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.Prefill, 1000) }},
 	{TTFTP50, "TTFT p50", "ms", Lower, 0.10, 1, Percentiles[TTFTP50].compute},
+	{TTFTMean, "TTFT geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.TTFT) }},
 	{TTFTP95, "TTFT p95", "ms", Lower, 0, 1, Percentiles[TTFTP95].compute},
 	{TTFTP99, "TTFT p99", "ms", Lower, 0, 1, Percentiles[TTFTP99].compute},
 	{TTFTMax, "TTFT max", "ms", Lower, 0, 0, Percentiles[TTFTMax].compute},
 	{ITLP50, "ITL p50", "ms", Lower, 0.05, 0, Percentiles[ITLP50].compute},
+	{ITLMean, "ITL geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.ITL) }},
 	{ITLP95, "ITL p95", "ms", Lower, 0, 0, Percentiles[ITLP95].compute},
 	{ITLP99, "ITL p99", "ms", Lower, 0, 0, Percentiles[ITLP99].compute},
 	{GapP50, "gap p50", "ms", Lower, 0, 0, Percentiles[GapP50].compute},
@@ -84,6 +89,7 @@ var Metrics = []Metric{
 	{GapP99, "gap p99", "ms", Lower, 0, 0, Percentiles[GapP99].compute},
 	{GapMax, "gap max", "ms", Lower, 0, 0, Percentiles[GapMax].compute},
 	{E2EP50, "end-to-end p50", "ms", Lower, 0, 0, Percentiles[E2EP50].compute},
+	{E2EMean, "e2e geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.E2E) }},
 	{E2EP95, "end-to-end p95", "ms", Lower, 0, 0, Percentiles[E2EP95].compute},
 	{E2EP99, "end-to-end p99", "ms", Lower, 0, 0, Percentiles[E2EP99].compute},
 	{E2EMax, "end-to-end max", "ms", Lower, 0, 0, Percentiles[E2EMax].compute},
@@ -140,6 +146,15 @@ func percentile(h Histogram, percent float64) float64 {
 		return math.NaN()
 	}
 	return Millis(h.Percentile(percent))
+}
+
+// geometricMean moves with every request's relative change, also one that no percentile lands on.
+func geometricMean(h Histogram) float64 {
+	sum := 0.0
+	for d, count := range h.Buckets {
+		sum += float64(count) * math.Log(Millis(max(d, time.Microsecond)))
+	}
+	return math.Exp(sum / float64(h.Count()))
 }
 
 // medianRate is the nearest-rank median of the rates at which tokens take the

@@ -108,8 +108,10 @@ func (r *Round) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	r.Values = Values{}
+	stated := make(map[MetricName]bool, len(Metrics))
 	for key, value := range gjson.ParseBytes(data).ForEach {
 		m, known := Lookup(key.Str)
+		stated[m.Name] = true
 		switch {
 		case !known || value.Type == gjson.Null:
 		case value.Type == gjson.Number:
@@ -118,10 +120,10 @@ func (r *Round) UnmarshalJSON(data []byte) error {
 			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
 		}
 	}
-	// A run saved before a percentile was declared has the histogram for it.
-	for name, p := range Percentiles {
-		if _, stated := r.Values[name]; !stated {
-			r.Values.Set(name, p.compute(r))
+	// A run saved before a metric was declared may have the histogram for it.
+	for _, m := range Metrics {
+		if m.compute != nil && r.Tallied() && !stated[m.Name] {
+			r.Values.Set(m.Name, m.compute(r))
 		}
 	}
 	return nil

@@ -166,6 +166,8 @@ type Check struct {
 	Name    string  `json:"name"`
 	Outcome Outcome `json:"outcome"`
 	Detail  string  `json:"detail"`
+	// Shortfall says that a threshold failed only for want of these samples.
+	Shortfall string `json:"shortfall,omitempty"`
 }
 
 // Outcome says how a Check ended.

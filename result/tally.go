@@ -17,6 +17,8 @@ type Tally struct {
 	Uncounted int64 `json:"uncounted,omitempty"`
 	// Short requests delivered fewer tokens than asked.
 	Short int64 `json:"short,omitempty"`
+	// Halved ones, among those, delivered less than half.
+	Halved int64 `json:"halved,omitempty"`
 	// TimedOut requests are among the failed ones.
 	TimedOut int64 `json:"timed_out,omitempty"`
 	// Unsent arrivals were still queued in the client when the round's time ran out.
@@ -96,6 +98,7 @@ func (t *Tally) add(other Tally) {
 	t.TextBytes += other.TextBytes
 	t.Uncounted += other.Uncounted
 	t.Short += other.Short
+	t.Halved += other.Halved
 	t.TimedOut += other.TimedOut
 	t.Unsent += other.Unsent
 	t.Lumped += other.Lumped

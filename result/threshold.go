@@ -59,7 +59,8 @@ func Require(run *Run, thresholds []Threshold) (checks []Check) {
 			checks = append(checks, check)
 		}
 		for _, skip := range run.Skipped {
-			checks = append(checks, Check{t.String() + " at " + skip.Cell.Among(run.Cells), CheckFailed, "the cell was skipped"})
+			name := t.String() + " at " + skip.Cell.Among(run.Cells)
+			checks = append(checks, Check{Name: name, Outcome: CheckFailed, Detail: "the cell was skipped"})
 		}
 	}
 	return checks
@@ -94,8 +95,8 @@ func (t Threshold) check(cell Round, toleratedFailures float64) Check {
 	case cell.Buffered && t.metric.Name != ErrorRate:
 		check.Detail = "the stream was buffered"
 	case t.Shortfall(&cell) != "":
-		check.Detail = fmt.Sprintf("too few samples: %s (the longest took %.6g); raise --num-requests or --repeat",
-			t.Shortfall(&cell), value)
+		check.Shortfall = t.Shortfall(&cell)
+		check.Detail = "too few samples: " + check.Shortfall + "; raise --num-requests or --repeat"
 	default:
 		check.Detail = fmt.Sprintf("measured %.6g", value)
 		if t.holds(value) {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -73,6 +74,7 @@ func (s *study) matchCells() {
 		if roundsB[inB] == nil {
 			continue
 		}
+		overWallTime(roundsA[inA], roundsB[inB])
 		c := &cell{Cell: inA, counted: map[result.MetricName]Finding{}}
 		c.a, c.b = newSeries(inA, roundsA[inA], s.method), newSeries(inB, roundsB[inB], s.method)
 		if s.method == PairedRounds || s.walking {
@@ -84,6 +86,26 @@ func (s *study) matchCells() {
 		}
 		s.cells = append(s.cells, c)
 		s.compareRoundSizes(c)
+	}
+}
+
+// overWallTime takes both sides' rates over their wall time, if some rounds did not record for how long load was offered.
+func overWallTime(a, b []sample) {
+	lacks := func(rounds sample) bool {
+		return slices.ContainsFunc(rounds, func(r *result.Round) bool { return r.Tally.OfferedS == 0 })
+	}
+	if !slices.ContainsFunc(a, lacks) && !slices.ContainsFunc(b, lacks) {
+		return
+	}
+	for _, rounds := range slices.Concat(a, b) {
+		for i, round := range rounds {
+			if round.Tally.OfferedS > 0 {
+				plain := *round
+				plain.Tally.OfferedS, plain.Values = 0, maps.Clone(round.Values)
+				plain.Compute()
+				rounds[i] = &plain
+			}
+		}
 	}
 }
 

@@ -18,9 +18,7 @@ func Compare(a, b []*result.Run, opts Options) Comparison {
 	c.Method = s.method
 	c.Verdict, c.Reason = s.decide()
 	c.OnlyNoise = c.Verdict == Inconclusive && s.beyondNoise() == ""
-	if s.interleaved() && a[0].Pair.Shared != "" {
-		c.Reason += "; A and B are the same " + a[0].Pair.Shared
-	}
+	c.Reason += s.aboutTheSides()
 	c.Setup = append(c.Setup, setupDifferences(a, b)...)
 	if s.incomparable() == "" {
 		for _, cell := range s.cells {
@@ -151,7 +149,7 @@ func (s *study) decide() (Verdict, string) {
 	if reason := s.inAnyCell(s.unfit); reason != "" {
 		return Unusable, reason
 	}
-	if s.overrun() != "" || slices.ContainsFunc(s.cells, func(c *cell) bool { return !c.settled() }) {
+	if s.overrun()+s.unprovenLimit() != "" || slices.ContainsFunc(s.cells, func(c *cell) bool { return !c.settled() }) {
 		return Inconclusive, s.doubt()
 	}
 	return Pass, s.assurance()

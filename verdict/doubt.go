@@ -23,7 +23,7 @@ func (s *study) doubt() string {
 
 // beyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
 func (s *study) beyondNoise() string {
-	if reason := cmp.Or(s.overrun(), s.inAnyCell(s.tooFew), s.inAnyCell(s.newFailures)); reason != "" {
+	if reason := cmp.Or(s.overrun(), s.unprovenLimit(), s.inAnyCell(s.tooFew), s.inAnyCell(s.newFailures)); reason != "" {
 		return reason
 	}
 	if lacking := s.rowsWhere(func(r Row) bool { return r.Gated && r.blocks() && r.Low == nil }); len(lacking) > 0 {
@@ -34,22 +34,39 @@ func (s *study) beyondNoise() string {
 		return ""
 	}
 	row := s.mostTelling(losing)
+	if i := slices.IndexFunc(losing, func(r Row) bool { return s.stallCounts(r) != "" }); i >= 0 {
+		row = losing[i] // a stall is also what makes the gates beside it noisy
+	}
 	if row.Gated {
 		return "B looks worse: " + s.noiseIn(row)
 	}
 	return s.suspicion(row)
 }
 
-// looksLost reports a change beyond the limit that is large or surely a loss, or a stall that only B has shown.
+// looksLost reports a change beyond the limit that is large or surely a loss, or a stall
+// or a kind of bad reply that only B has shown.
 func (s *study) looksLost(r Row) bool {
 	if s.stallCounts(r) != "" {
 		return slices.ContainsFunc(s.stalls, func(found stall) bool { return found.metric == r.Metric && found.a == 0 })
+	}
+	if k, counted := shares[r.Metric]; counted && (*r.A == 0 && !k.good || *r.A == 1 && k.good) {
+		return r.loss() > 0
 	}
 	if r.Low == nil || r.lostByFar() {
 		return r.lostByFar()
 	}
 	good, _ := r.ends()
 	return r.loss() > max(math.Abs(r.Limit), quietDrift) && good/r.Limit > 0
+}
+
+// unprovenLimit finds a limit on B that it had too few samples to show, one way or the other.
+func (s *study) unprovenLimit() string {
+	for _, check := range s.b.checks() {
+		if check.Shortfall != "" {
+			return fmt.Sprintf("--require %s cannot be shown: %s; %s", check.Name, check.Shortfall, s.moreSamples())
+		}
+	}
+	return ""
 }
 
 func (s *study) newFailures(c *cell) string {

@@ -77,7 +77,7 @@ func (s *study) failedCheck() string {
 			return slices.ContainsFunc(inA, func(c result.Check) bool { return c.Name == check.Name && c.Outcome == outcome })
 		}
 		switch {
-		case check.Outcome != result.CheckFailed:
+		case check.Outcome != result.CheckFailed, check.Shortfall != "":
 		case check.IsRequirement():
 			return fmt.Sprintf("B does not meet --require %s%s", check.Name, because(check.Detail))
 		case ended(result.CheckPassed) && !ended(result.CheckFailed):

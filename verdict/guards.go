@@ -53,6 +53,7 @@ var guards = map[result.MetricName]guard{
 	result.GapP95: {0.25, 2, ofITL}, result.GapP99: {0.50, 5, ofITL}, result.GapMax: {1, 50, ofITL},
 	result.E2EP50: {0.10, 2, ofBoth}, result.E2EP95: {0.15, 10, ofBoth},
 	result.E2EP99: {0.25, 20, ofBoth}, result.E2EMax: {0.50, 50, ofBoth},
+	result.TTFTMean: {0.15, 2, ofTTFT}, result.ITLMean: {0.08, 0.1, ofITL}, result.E2EMean: {0.10, 2, ofBoth},
 	result.Attainment: {margin: 0.01},
 	result.Collapsed:  {margin: 0.02},
 }
@@ -97,31 +98,47 @@ func (s *study) standardIn(c *cell, m result.Metric) standard {
 	switch {
 	case std.role != guarded:
 	case result.Percentiles[m.Name].OfGaps:
-		std.margin = (1+std.margin)*c.speculationAllowance() - 1
+		std.margin = max(std.margin, c.speculationAllowance()-1)
 	case m.Name == result.Collapsed:
-		// Where A loops now and then too, as a model does past its end token, only a wholesale change is a collapse.
-		const timesA, atMost = 3, 0.5
-		std.margin = max(std.margin, min(timesA*c.a.pooled.Values[result.Collapsed], atMost))
+		// Where A loops too, as a model does past its end token, the share is noisier and means less.
+		const atMost = 0.2
+		std.margin = max(std.margin, min(c.a.pooled.Values[result.Collapsed], atMost))
 	}
 	return std
 }
 
-// speculationAllowance is the factor by which B's gaps may be longer because each
-// brings more tokens. It is earned only by replies that really come sooner.
-func (c *cell) speculationAllowance() float64 {
-	const (
-		realGain = 0.05
-		// A step that verifies a long draft takes longer than the mean one, but not without bound.
-		longStep, longest = 2, 8
-	)
+const (
+	// realGain is the least by which speculation must shorten ITL, and enlarge deliveries, to count as such.
+	realGain = 0.05
+	// A step that verifies a long draft takes several times an ordinary one, but not without bound.
+	shortestStep, longestStep = 4, 8
+)
+
+// speculates returns how many times more tokens B delivers at once, if its replies really come sooner for it, or else 0.
+func (c *cell) speculates() float64 {
 	a, b := &c.a.pooled, &c.b.pooled
 	larger := tokensPerDelivery(b) / tokensPerDelivery(a)
 	sooner := b.Values[result.ITLP50] < (1-realGain)*a.Values[result.ITLP50] &&
 		b.Values[result.E2EP50] <= a.Values[result.E2EP50]
 	if sooner && larger > 1+realGain {
-		return min(longStep*larger, longest)
+		return larger
+	}
+	return 0
+}
+
+// speculationAllowance is the factor by which B's gaps may be longer because each brings more tokens.
+func (c *cell) speculationAllowance() float64 {
+	if larger := c.speculates(); larger > 0 {
+		return min(max(2*larger, shortestStep), longestStep)
 	}
 	return 1
+}
+
+// burstsBySpeculation tells drafts that are sent one by one from a proxy's lumps: no proxy makes a reply end sooner.
+func (c *cell) burstsBySpeculation() bool {
+	larger := c.speculates()
+	return larger > 0 && larger <= longestStep &&
+		c.b.pooled.Values[result.E2EP50] < (1-realGain)*c.a.pooled.Values[result.E2EP50]
 }
 
 // tokensPerDelivery counts a burst of chunks as one, since llama.cpp sends each accepted draft token by itself.

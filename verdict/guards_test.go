@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"screen/result"
 )
@@ -29,7 +30,8 @@ func once(at int, befall func(*request)) server {
 	}
 }
 
-func wait(r *request) { r.ttft += 1000 }
+func wait(r *request)     { r.ttft += 1000 }
+func collapse(r *request) { r.collapsed = true }
 
 // measuredRun has rounds of eight requests at c4, with histograms.
 func measuredRun(id string, repeats int, slo result.SLO, s server) *result.Run {
@@ -50,6 +52,8 @@ func measuredPair(pairs int, inA, inB server) (a, b *result.Run) {
 	markPaired(a, b, false)
 	return a, b
 }
+
+func off(name result.MetricName) result.Gate { return result.Gate{Metric: name, Off: true} }
 
 func retally(run *result.Run, change func(*result.Round)) {
 	edit(run, func(r *result.Round) {
@@ -75,7 +79,7 @@ func TestWhatAUserWouldFeelDoesNotPass(t *testing.T) {
 		verdict  Verdict
 		says     string
 	}{
-		{"nothing", 9, healthy, healthy, Pass, "could have missed a stall rarer than 1 in 24 requests, or than 1 in 3 rounds"},
+		{"nothing", 9, healthy, healthy, Pass, "could have missed a stall rarer than 1 in 24 requests, or one that strikes whole rounds and is rarer than 1 in 3"},
 		{"triple TTFT in 1 of 4", 6, healthy, every(4, func(r *request) { r.ttft *= 3 }), Regression, "TTFT p95 +"},
 		{"a slow replica", 6, healthy, every(3, func(r *request) { r.itl *= 1.2 }), Regression, "ITL p95 +"},
 		{"a late end", 6, healthy, every(1, func(r *request) { r.late = 85 }), Regression, "end-to-end p50 +2"},
@@ -87,9 +91,11 @@ func TestWhatAUserWouldFeelDoesNotPass(t *testing.T) {
 		{"one stall on each side", 20, once(50, wait), once(5, wait), Pass, ""},
 		{"a long stall among short ones", 20, every(40, func(r *request) { r.ttft *= 2 }), once(5, wait), Inconclusive, "TTFT max"},
 		{"17 failures against none", 107, healthy, every(50, func(r *request) { r.failed = true }), Regression, "17 of 856"},
-		{"collapsed output", 2, healthy, every(1, func(r *request) { r.collapsed = true }), Regression, "16 of 16 replies repeat"},
-		{"loops on both sides", 9, every(3, func(r *request) { r.collapsed = true }),
-			every(2, func(r *request) { r.collapsed = true }), Pass, ""},
+		{"collapsed output", 2, healthy, every(1, collapse), Regression, "16 of 16 replies repeat"},
+		{"loops on both sides", 9, every(4, collapse), every(3, collapse), Pass, ""},
+		{"far more loops than A's", 20, every(5, collapse), every(2, collapse), Regression, "has collapsed"},
+		{"a few loops, and none in A", 6, healthy, every(12, collapse), Inconclusive, "collapsed replies from 0%"},
+		{"more of A's own stalls", 20, every(8, wait), every(3, wait), Regression, "geomean"},
 		{"1 reply in 100 cut", 13, healthy, every(100, func(r *request) { r.cut = true }), Unusable, "B ended 1 of 104 replies early"},
 	} {
 		t.Run(e.name, func(t *testing.T) {
@@ -115,7 +121,7 @@ func TestGuardsFollowTheUsersGates(t *testing.T) {
 
 	a, b = measuredPair(9, healthy, every(1, func(r *request) { r.late = 45 }))
 	expect(t, compare(a, b, Options{}), Regression, "end-to-end p50")
-	expect(t, compare(a, b, Options{Gates: gates(result.Gate{Metric: result.E2EP50, Off: true})}), Pass)
+	expect(t, compare(a, b, Options{Gates: gates(off(result.E2EP50), off(result.E2EMean))}), Pass)
 }
 
 func TestLargerChunksPassOnlyIfRepliesComeSooner(t *testing.T) {
@@ -129,6 +135,7 @@ func TestLargerChunksPassOnlyIfRepliesComeSooner(t *testing.T) {
 		{"every 4th token, no faster", 4, 1, false, Regression},
 		{"speculation", 4, 0.6, false, Pass},
 		{"speculation in bursts of events", 4, 0.6, true, Pass},
+		{"bursts of events, no faster", 4, 1, true, Unusable},
 		{"a little faster, in large lumps", 16, 0.9, false, Regression},
 	} {
 		t.Run(e.name, func(t *testing.T) {
@@ -140,7 +147,7 @@ func TestLargerChunksPassOnlyIfRepliesComeSooner(t *testing.T) {
 					r.Histograms.ChunkGap.Record(milliseconds(1000 * gap))
 				}
 				if e.separateEvents {
-					r.Tally.Lumped = r.Tally.Chunks - r.Tally.Chunks/e.perChunk
+					r.Tally.Lumped, r.Buffered = r.Tally.Chunks-r.Tally.Chunks/e.perChunk, true
 				} else {
 					r.Tally.Chunks /= e.perChunk
 				}
@@ -323,4 +330,77 @@ func TestForceOverlooksBlocksOnlyOnBothSides(t *testing.T) {
 	edit(a, buffer)
 	expect(t, compare(a, b, Options{}), Unusable, "--force")
 	expect(t, compare(a, b, Options{Force: true}), Regression)
+}
+
+func TestRatesAreTakenOverTheSameSpanOnBothSides(t *testing.T) {
+	a, b := measuredRun("a", 5, result.SLO{}, healthy), measuredRun("b", 5, result.SLO{}, healthy)
+	retally(b, func(r *result.Round) { r.Tally.OfferedS = 1.2 * r.Tally.WallS })
+	before := b.Rounds[0].Values[result.Throughput]
+	expect(t, compare(a, b, Options{}), Pass)
+	if after := b.Rounds[0].Values[result.Throughput]; after != before {
+		t.Errorf("comparing changed B's throughput from %g to %g", before, after)
+	}
+}
+
+func TestABaselineMeasuredLastIsSaid(t *testing.T) {
+	a, b := steadyRun("after", 5), steadyRun("before", 5)
+	a.Time, b.Time = time.Unix(2, 0), time.Unix(1, 0)
+	expect(t, compare(a, b, Options{}), Pass, `the baseline "after" was measured after "before"`)
+}
+
+func TestALossBetweenThePercentiles(t *testing.T) {
+	short := func(ttft float64) server {
+		return func(nth int, r *request) {
+			if nth%8 < 3 {
+				r.ttft *= ttft
+			}
+		}
+	}
+	a, b := measuredPair(9, short(0.1), short(0.8))
+	c := compare(a, b, Options{})
+	if expect(t, c, Regression, "TTFT geomean"); rowOf(t, c, result.TTFTP50).Finding != Same {
+		t.Errorf("the median moved too: %+v", rowOf(t, c, result.TTFTP50))
+	}
+}
+
+func TestFailedRowsAreFailuresAndNotUnequalWork(t *testing.T) {
+	a, b := measuredPair(12, healthy, every(9, func(r *request) { r.failed = true }))
+	a.Config.Rounds, b.Config.Rounds = result.Walking, result.Walking
+	retally(b, func(r *result.Round) { r.Tally.Prompt.Sum *= 0.9 })
+	a.Rounds, b.Rounds = a.Rounds[:4], b.Rounds[:4]
+	if look := new(Monitor).Look(a, b); len(look.Open) == 0 {
+		t.Errorf("gave up with: %s", compare(a, b, Options{}).Reason)
+	}
+}
+
+func TestRepliesThatStopByThemselves(t *testing.T) {
+	natural := func(id string, tokens ...int64) *result.Run {
+		run := measuredRun(id, len(tokens), result.SLO{}, healthy)
+		retally(run, func(r *result.Round) {
+			t, share := &r.Tally, float64(tokens[r.Repeat])/replyTokens
+			t.Short, t.WallS = 4, t.WallS*share
+			t.OutputTokens = 8 * tokens[r.Repeat]
+			t.Chunks, t.TextBytes = t.OutputTokens, 4*t.OutputTokens
+		})
+		return run
+	}
+	a := natural("a", 20, 24, 22, 19, 23)
+	expect(t, compare(a, natural("b", 19, 22, 20, 23, 20), Options{}), Pass)
+	expect(t, compare(a, natural("b", 15, 17, 16, 14, 17), Options{}), Unusable, "replies averaged")
+	b := natural("b", 20, 24, 22, 19, 23)
+	retally(b, func(r *result.Round) { r.Tally.Halved = 1 })
+	expect(t, compare(a, b, Options{}), Unusable, "B ended 5 of 40 replies before half their length")
+}
+
+func TestALimitWithoutItsSamplesIsNoRegression(t *testing.T) {
+	limit, err := result.ParseThreshold("ttft_ms_p99<500")
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, b := measuredPair(9, healthy, healthy)
+	b.Checks = result.Require(b, []result.Threshold{limit})
+	c := compare(a, b, Options{})
+	if expect(t, c, Inconclusive, "a p99 takes 100 requests, and there are 72"); c.OnlyNoise {
+		t.Error("a lack of samples was put down to noise")
+	}
 }

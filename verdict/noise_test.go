@@ -93,6 +93,7 @@ func (r request) addTo(round *result.Round, gapTail float64) {
 	if r.cut {
 		tokens, r.itl = 1, 0
 		tally.Short++
+		tally.Halved++
 	} else {
 		h.ITL.Record(milliseconds(r.itl + r.pause/(replyTokens-1)))
 		h.ChunkGap.Record(milliseconds(r.itl*gapTail + r.pause))

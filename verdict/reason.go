@@ -64,6 +64,18 @@ func (s *study) assurance() string {
 	return strings.Join(parts, "; ")
 }
 
+// aboutTheSides ends the closing line with what may be a slip in naming them.
+func (s *study) aboutTheSides() string {
+	a, b := s.a[0], s.b[0]
+	switch {
+	case s.interleaved() && a.Pair.Shared != "":
+		return "; A and B are the same " + a.Pair.Shared
+	case !s.interleaved() && !b.Time.IsZero() && a.Time.After(b.Time):
+		return fmt.Sprintf("; the baseline %q was measured after %q", a.Label, b.Label)
+	}
+	return ""
+}
+
 // samples words a count of them.
 func (s *study) samples(n int) string {
 	one, many := "round", "rounds"
@@ -119,7 +131,7 @@ func (s *study) describe(r Row) string {
 	case m.Unit == "share":
 		text += fmt.Sprintf(" from %.3g%% to %.3g%%", 100**r.A, 100**r.B)
 	case r.Low != nil:
-		text += fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.3g%%)",
+		text += fmt.Sprintf(" %+.1f%% (%+.1f%% to %+.1f%%, limit %+.4g%%)",
 			100**r.Change, 100**r.Low, 100**r.High, 100*r.Limit)
 	default:
 		text += strings.TrimRight(fmt.Sprintf(" from %.4g to %.4g %s", *r.A, *r.B, m.Unit), " ")

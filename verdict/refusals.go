@@ -24,6 +24,8 @@ func (s *study) incomparable() string {
 	}
 	// A run that broke off early may not even have recorded its workload.
 	switch {
+	case len(s.unlike) > 0 && !s.opts.Force && s.repeatedOneRound() != "":
+		return cmp.Or(s.unfinished(), s.repeatedOneRound())
 	case len(s.unlike) > 0 && !s.opts.Force:
 		return cmp.Or(s.unfinished(), s.overrun(),
 			"different workloads: "+listOf(s.unlike, Difference.phrase)+"; "+s.remedy())
@@ -32,6 +34,16 @@ func (s *study) incomparable() string {
 			fmt.Sprintf("no cell in common: A has %s; B has %s; %s", s.names(s.onlyA), s.names(s.onlyB), s.remedy()))
 	}
 	return ""
+}
+
+// repeatedOneRound names a side whose rounds did not walk through its data, though its flags are the other's.
+func (s *study) repeatedOneRound() string {
+	a, b := s.a[0], s.b[0]
+	if a.Config.Rounds == b.Config.Rounds || len(s.onlyA) > 0 || (a.Config.Data == "") != (b.Config.Data == "") {
+		return ""
+	}
+	return fmt.Sprintf("different workloads: %s sent the same rows or lengths in every round, as earlier versions did; "+
+		"measure it again", which(a.Config.Rounds == "", b.Config.Rounds == ""))
 }
 
 func (s *study) remedy() string {

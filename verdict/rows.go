@@ -96,10 +96,13 @@ func (s *study) trusts(c *cell) bool { return (c.unequal == "" || c.flattersB) &
 
 // buffered lets --force overlook what both sides do, as a model that makes each answer in one block does.
 func (s *study) buffered(c *cell) bool {
-	if s.opts.Force {
-		return c.a.buffered != c.b.buffered
+	switch {
+	case c.a.buffered:
+		return !c.b.buffered || !s.opts.Force
+	case c.b.buffered:
+		return !c.burstsBySpeculation()
 	}
-	return c.a.buffered || c.b.buffered
+	return false
 }
 
 // valuesOf returns the measured samples of a metric. Those of pairs line up,

@@ -161,6 +161,10 @@ func (s *study) unseenStall() string {
 	if len(s.cells) > 1 {
 		alone = fmt.Sprintf(" (1 in %d if only at %s)", oneIn(thinnest.b.pooled.NOK, score{}.excess()), s.name(thinnest.Cell))
 	}
-	return fmt.Sprintf("it could have missed a stall rarer than 1 in %d requests%s, or than 1 in %d rounds",
-		oneIn(requests, s.unseenStalls), alone, oneIn(rounds, s.unseenStalls))
+	whole := "one that strikes whole rounds"
+	if n := oneIn(rounds, s.unseenStalls); n > 1 {
+		whole = fmt.Sprintf("%s and is rarer than 1 in %d", whole, n)
+	}
+	return fmt.Sprintf("it could have missed a stall rarer than 1 in %d requests%s, or %s",
+		oneIn(requests, s.unseenStalls), alone, whole)
 }

@@ -42,17 +42,24 @@ func (s *study) checkWork(c *cell) {
 }
 
 func (s *study) unequalTokens(c *cell) (how string, plain bool) {
-	// In a fixed time the faster side gets through more rows, so means differ a little by the data alone.
-	differs := gap.exceeds
-	if s.walking && s.a[0].Config.DurationS > 0 {
-		differs = gap.plain
+	workload := s.a[0].Config.Workload
+	differs, share := gap.exceeds, workTolerance
+	// Means differ by the data alone when the faster side gets through more rows in a fixed time, and by
+	// chance when replies stop by themselves. Then a small difference counts only if it is beyond noise.
+	if s.walking && workload.DurationS > 0 || c.a.pooled.Tally.Short > 0 && c.b.pooled.Tally.Short > 0 {
+		differs = gap.likely
+	}
+	// Rows that failed on one side are missing from its means, and may be far longer than the rest.
+	if unequal := math.Abs(c.b.failedShare() - c.a.failedShare()); unequal > 0 && (s.walking || workload.Data != "") {
+		const timesAsLong = 10
+		share += timesAsLong * unequal
 	}
 	output, prompt := s.gapIn(c, result.OutputTokens), s.gapIn(c, result.PromptTokens)
-	if tolerance := workTolerance * output.larger(); differs(output, tolerance) {
+	if tolerance := share * output.larger(); differs(output, tolerance) {
 		return fmt.Sprintf("replies averaged %.1f %s in A and %.1f %s in B",
 			output.a, c.a.outputUnit(), output.b, c.b.outputUnit()), output.plain(tolerance)
 	}
-	if tolerance := max(workTolerance*prompt.larger(), tagTokens); differs(prompt, tolerance) {
+	if tolerance := max(share*prompt.larger(), tagTokens); differs(prompt, tolerance) {
 		return fmt.Sprintf("prompts averaged %.1f tokens in A and %.1f in B", prompt.a, prompt.b), prompt.plain(tolerance)
 	}
 	return "", false
@@ -61,7 +68,7 @@ func (s *study) unequalTokens(c *cell) (how string, plain bool) {
 // missingText finds tokens that B counts and does not send. Text alone differs between two
 // healthy servers, and chunks alone under speculation, so either must fall far, or both.
 func (s *study) missingText(c *cell) (how string, plain bool) {
-	const withChunks, alone = 0.1, 0.6
+	const withChunks, alone = 0.1, 0.4
 	a, b := c.a.pooled.Tally, c.b.pooled.Tally
 	perToken := func(amount int64, t result.Tally) float64 { return float64(amount) / float64(t.OutputTokens) }
 	inA, inB := perToken(a.TextBytes, a), perToken(b.TextBytes, b)
@@ -83,8 +90,7 @@ func (s *study) missingText(c *cell) (how string, plain bool) {
 		return measured(sizes)
 	}
 	text := s.gapOf(sizes(&c.a), sizes(&c.b))
-	const likely = 2
-	if text.standardError < math.Inf(1) && !text.exceeds(likely*text.standardError) {
+	if !text.likely(0) {
 		return "", false
 	}
 	return fmt.Sprintf("B sent %.1f bytes of text for each token that it counted, and A %.1f "+
@@ -117,6 +123,14 @@ func (s *study) unequalCaching(c *cell) (how string, cached gap, tolerance float
 
 // findCutReplies marks the cells in which B ends some replies early, too few to move the mean, while A ends none.
 func (s *study) findCutReplies() {
+	s.findRepliesThatEnd("early", func(t result.Tally) int64 { return t.Short })
+	// An A that often stops a little short may still never stop at once.
+	if !slices.ContainsFunc(s.cells, func(c *cell) bool { return c.a.timed() && c.a.pooled.Tally.AskedTokens == 0 }) {
+		s.findRepliesThatEnd("before half their length", func(t result.Tally) int64 { return t.Halved })
+	}
+}
+
+func (s *study) findRepliesThatEnd(how string, count func(result.Tally) int64) {
 	const (
 		// An A with so many full replies and no other does not stop by itself, so fewer votes against B suffice.
 		surelyFull, fewVotes = 200, 3
@@ -124,22 +138,22 @@ func (s *study) findCutReplies() {
 	)
 	var inA, inB result.Ratio
 	p := s.poll(func(c *cell) []vote {
-		if c.a.pooled.Tally.Short > 0 || s.forcedUnlike(c) {
+		if count(c.a.pooled.Tally) > 0 || s.forcedUnlike(c) {
 			return nil
 		}
 		inA.Add(0, float64(c.a.pooled.NOK))
-		inB.Add(float64(c.b.pooled.Tally.Short), float64(c.b.pooled.NOK))
+		inB.Add(float64(count(c.b.pooled.Tally)), float64(c.b.pooled.NOK))
 		return s.votesIn(c, c.a.sound, c.b.sound, func(_, b sample) int {
-			return slices.IndexFunc(b, func(r *result.Round) bool { return r.Tally.Short > 0 }) + 1
+			return slices.IndexFunc(b, func(r *result.Round) bool { return count(r.Tally) > 0 }) + 1
 		})
 	})
-	stopsByItself := slices.ContainsFunc(s.cells, func(c *cell) bool { return c.a.pooled.Tally.Short > 0 })
+	stopsByItself := slices.ContainsFunc(s.cells, func(c *cell) bool { return count(c.a.pooled.Tally) > 0 })
 	if stopsByItself && p.overall.b < fewVotes || (score{b: int(inB.Sum)}).excess() < rare*inB.Over {
 		return
 	}
 	for c := range p.byCell {
 		if c.unequal == "" {
-			c.unequal = fmt.Sprintf("B ended %.0f of %.0f replies early, and A none of %.0f", inB.Sum, inB.Over, inA.Over)
+			c.unequal = fmt.Sprintf("B ended %.0f of %.0f replies %s, and A none of %.0f", inB.Sum, inB.Over, how, inA.Over)
 			c.plainlyUnequal = s.proves(p, c) || inA.Over >= surelyFull && p.overall.b >= fewVotes
 			c.flattersB, s.needsRequests = true, true
 		}
@@ -149,8 +163,12 @@ func (s *study) findCutReplies() {
 // uncounted names the sides that do not report how much of a prompt they read, if there are any.
 func (c *cell) uncounted() string {
 	silent := func(s *series) bool { return s.timed() && s.pooled.Values[result.PromptTokens] == 0 }
-	if a, b := silent(&c.a), silent(&c.b); a || b {
-		return "the work could not be checked, since " + which(a, b) + " reported no count of prompt tokens"
+	const unchecked = "the work could not be checked, since %s a count of prompt tokens"
+	switch a, b := silent(&c.a), silent(&c.b); {
+	case a && b:
+		return fmt.Sprintf(unchecked, "neither side gave")
+	case a || b:
+		return fmt.Sprintf(unchecked, which(a, b)+" did not give")
 	}
 	return ""
 }
@@ -181,6 +199,12 @@ func (s *study) gapOf(a, b []float64) gap {
 func (g gap) larger() float64                { return max(g.a, g.b) }
 func (g gap) exceeds(tolerance float64) bool { return math.Abs(g.b-g.a) > tolerance }
 func (g gap) plain(tolerance float64) bool   { return g.exceeds(max(tolerance, plainly*g.standardError)) }
+
+// likely lets noise excuse a difference, unless it is a large one.
+func (g gap) likely(tolerance float64) bool {
+	const errors, large = 3, 0.2
+	return g.exceeds(max(tolerance, min(errors*g.standardError, large*g.larger())))
+}
 
 func (s *series) outputUnit() string {
 	if s.pooled.Tally.Uncounted > 0 {

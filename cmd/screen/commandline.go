@@ -21,6 +21,8 @@ type commandLine struct {
 	given []setting
 	// typed holds those that are among the words.
 	typed []setting
+	// misspeltOut is the value of an unknown flag such as --output.
+	misspeltOut string
 	// unknownCommand is a word that stands for a command, and was not taken as one.
 	unknownCommand string
 	// typedLabel says that --label is among the words, not only in the config.
@@ -81,7 +83,8 @@ func (l *commandLine) readFlag(words []string) (used int) {
 	}
 	used = 1
 	err := flags.ParseAll([]string{word}, l.set)
-	if errors.As(err, new(*pflag.ValueRequiredError)) && len(words) > 1 {
+	// A flag is never another's value, or an unset variable in "--model $M -o b.json" would swallow it.
+	if errors.As(err, new(*pflag.ValueRequiredError)) && len(words) > 1 && !isFlagOf(l.cmd, words[1]) {
 		used = 2
 		err = flags.ParseAll([]string{word, words[1]}, l.set)
 	}
@@ -89,6 +92,12 @@ func (l *commandLine) readFlag(words []string) (used int) {
 		return used
 	}
 	l.refuse(explainFlagError(l.cmd, err))
+	if errors.As(err, new(*pflag.NotExistError)) && strings.HasPrefix(name, "--out") {
+		l.misspeltOut = strings.TrimPrefix(word, name+"=")
+		if !hasValue && len(words) > 1 {
+			l.misspeltOut = words[1]
+		}
+	}
 	if !errors.As(err, new(*pflag.InvalidValueError)) {
 		l.garbled = l.garbled || hasValue || errors.As(err, new(*pflag.ValueRequiredError))
 	}
@@ -96,10 +105,6 @@ func (l *commandLine) readFlag(words []string) (used int) {
 }
 
 func (l *commandLine) set(flag *pflag.Flag, text string) error {
-	if name, _, hasValue := strings.Cut(text, "="); hasValue && isFlagOf(l.cmd, name) {
-		l.garbled = true
-		return fmt.Errorf("--%s needs a value before %s", flag.Name, name)
-	}
 	l.given = append(l.given, setting{flag.Name, text})
 	return l.cmd.Flags().Set(flag.Name, text)
 }
@@ -119,7 +124,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if errors.As(err, new(*pflag.InvalidValueError)) {
 		return err
 	}
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		err = fmt.Errorf("--%s needs a value", missing.GetFlag().Name)
+	} else if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
 		err = fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
 	} else if ok {
 		err = fmt.Errorf("unknown flag: --%s", nameOnly(unknown.GetSpecifiedName()))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"screen/report"
 	"screen/result"
@@ -18,15 +19,16 @@ type finder struct {
 	*app
 	detail result.Detail
 	piped  []*result.Run
-	// waited says that a pipe was waited for, and brought no run.
-	waited bool
+	// pipe is what became of a pipe that no operand names, which was waited for from began on.
+	pipe  pipeState
+	began time.Time
 	// entries are those of the store, once the pipe has ended.
 	entries []result.Entry
 }
 
 // newFinder first waits for whatever is piped in, so that its runs are whole in the store and in files.
 func (a *app) newFinder(ctx context.Context, operands []string, detail result.Detail) (f *finder, err error) {
-	f = &finder{app: a, detail: detail}
+	f = &finder{app: a, detail: detail, began: time.Now()}
 	if slices.Contains(operands, "-") {
 		f.piped, err = a.readStdin(ctx, detail)
 	} else {

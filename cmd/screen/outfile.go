@@ -216,7 +216,7 @@ func (o *outFile) storeHoldsBackup() bool {
 // clearOut takes an earlier result from under the --out of a refused command. Any
 // other file stays: it cannot pass for a result, and may be an input whose flag was mistyped.
 func (a *app) clearOut() error {
-	name := strings.TrimSpace(a.line.text("out"))
+	name := strings.TrimSpace(cmp.Or(a.line.text("out"), a.line.misspeltOut))
 	info, err := os.Stat(name)
 	if err != nil || !hasOutExtension(name) || a.isStdout(info) {
 		return nil //nolint:nilerr // there is nothing to clear

@@ -56,8 +56,9 @@ func interruptibly[T any](ctx context.Context, call func() (T, error)) (T, error
 type pipeState int
 
 const (
-	pipeIdle  pipeState = iota // no other process was writing to it
-	pipeEnded                  // its writers have ended, and sent no run
+	pipeIdle   pipeState = iota // no other process was writing to it
+	pipeEnded                   // its writers have ended, and sent no run
+	pipeShared                  // the same, but the caller reads it too, as a "while read" loop does
 	pipeShowsRun
 	pipeUnseen // only reading can tell
 )
@@ -77,8 +78,7 @@ func (f *finder) awaitFeeder(ctx context.Context) error {
 	})
 	defer notice.Stop()
 	state, err := watchPipe(ctx, file)
-	if err != nil || state == pipeIdle || state == pipeEnded {
-		f.waited = state == pipeEnded
+	if f.pipe = state; err != nil || state != pipeShowsRun && state != pipeUnseen {
 		return err
 	}
 	if state == pipeShowsRun {

@@ -51,6 +51,9 @@ func watchPipe(ctx context.Context, pipe *os.File) (pipeState, error) {
 			return state, ctx.Err()
 		case <-ticks:
 			state = pipeEnded
+			if callers, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", os.Getppid())); callers == name {
+				state = pipeShared
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"screen/result"
 )
@@ -42,11 +43,17 @@ func (f *finder) checkPipelineEnded(base, head []*result.Run) error {
 		return fmt.Errorf("a run labelled %q was piped in, but the candidate %q was not, and may be an old run; "+
 			"measure it in the pipe too, or write - for the piped run", f.piped[0].Label, head[0].Label)
 	}
-	if _, ended := f.order(base, head); f.waited && ended > 0 {
-		return fmt.Errorf("the pipe has ended, and the candidate %q is older than the baseline %q; "+
-			"measure it in the pipe too, or add < %s", head[0].Label, base[0].Label, os.DevNull)
+	_, ended := f.order(base, head)
+	if f.pipe == pipeEnded && !slices.ContainsFunc(head, f.savedMeanwhile) || f.pipe == pipeShared && ended > 0 {
+		return fmt.Errorf("the command that was piped in has ended without measuring the candidate %q, "+
+			"which is an old run; measure it in the pipe, or add < %s", head[0].Label, os.DevNull)
 	}
 	return nil
+}
+
+func (f *finder) savedMeanwhile(run *result.Run) bool {
+	info, err := os.Stat(run.File)
+	return err == nil && info.ModTime().After(f.began) && !info.ModTime().After(time.Now())
 }
 
 func (f *finder) wasPiped(run *result.Run) bool { return hasID(f.piped, run.ID) }
@@ -59,7 +66,8 @@ func (f *finder) holdsBothSides(operand string) bool {
 // namedSides takes the first operand as the baseline, and the second as the candidate.
 func (f *finder) namedSides(operands []string) (base, head []*result.Run, err error) {
 	var sides [2][]*result.Run
-	for i, operand := range operands {
+	// The candidate may be a pipe with a name, as from <(...), whose runs must be saved before a label is looked up.
+	for i, operand := range slices.Backward(operands) {
 		if operand == "-" {
 			sides[i], err = f.pipedBeside(operands[1-i])
 		} else {

@@ -22,6 +22,10 @@ func nameOnly(word string) string {
 
 // isFlagOf reports that word is one of a command's flags. A flag that lacks its value would take it for one.
 func isFlagOf(cmd *cobra.Command, word string) bool {
+	word, _, _ = strings.Cut(word, "=")
+	if len(word) == 2 && word[0] == '-' {
+		return cmd.Flags().ShorthandLookup(word[1:]) != nil
+	}
 	name, dashed := strings.CutPrefix(word, "--")
 	return dashed && cmd.Flags().Lookup(name) != nil
 }

@@ -48,6 +48,9 @@ func TestPipelineThatBreaksOffComparesNothing(t *testing.T) {
 		u.sh(halfway + operands).refuses(cause)
 	}
 	u.sh("(" + brief + "-l A; " + brief + "-l A) | screen diff").refuses("samples of one side")
+	u.sh(brief + "-l B").exits(0)
+	u.sh("(sleep 1; false && " + brief + "-l B) | screen diff A B").refuses("without measuring the candidate")
+	u.sh("mkfifo named; (sleep 1; " + brief + "-l A) > named & screen diff A named").exits(2).says("given twice")
 	u.sh("(sleep 1; " + brief + "-l A -o a.json && false) | screen diff A B").exits(2).omits("throughput")
 	u.sh(brief + "-l B --no-such-flag | screen diff A -").refuses("stdin is empty")
 }
@@ -92,7 +95,7 @@ func TestRefusedCommandClaimsItsLabel(t *testing.T) {
 	for line, label := range map[string]string{
 		"--repeat x -l B": "B", "--nonsense -l B": "B", "-l B --nonsense": "B", "-Z -lB": "B", "--- -l B": "B",
 		"-label B": "B", "stray -l B": "B", "rnu -l B": "B", "run -l B -v": "B", "-l B --rate 1 -c 1": "B",
-		"-l B --repeat": "B", "-l B --config absent.yaml": "B", "-l B -o b.txt": "B", "-l B -host x": "B",
+		"-l B --repeat": "B", "--model --label B": "B", "-l B --config absent.yaml": "B", "-l B -o b.txt": "B", "-l B -host x": "B",
 		"--config b.yaml --repeat x": "B", "--config value.yaml": "B", "--config key.yaml": "B",
 		"--config broken.yaml": "B",
 		"--repeat x":           "topic", "search": "topic-search", "check --only x": "topic-check", "search -l B": "B",
@@ -113,7 +116,7 @@ func TestRefusalWithAnUnreadableLabelBarsOlderCandidates(t *testing.T) {
 	u := userWithRuns(t, "A")
 	u.write("typo.yaml", "lable: B\n")
 	for _, line := range []string{
-		"--config absent.yaml", "--config typo.yaml", "--lable B", "--lable=B", "--model --label B",
+		"--config absent.yaml", "--config typo.yaml", "--lable B", "--lable=B",
 	} {
 		u.sh(brief + "-l B").exits(0)
 		u.judges("screen diff A B", "A", "B")

@@ -130,3 +130,13 @@ func TestRedirectionOfARefusedRunHoldsNoRun(t *testing.T) {
 	u := userWithRuns(t, "A")
 	u.sh(brief + "-l B > b.jsonl; " + brief + "-l B --repeat x > b.jsonl; screen diff A b.jsonl").refuses("is empty")
 }
+
+func TestSlipBeforeOutLeavesNoStaleFile(t *testing.T) {
+	u := userWithRuns(t)
+	u.sh(brief + "-l A -o base.json").exits(0)
+	for _, slip := range []string{"--api-key $UNSET -o head.json", "--output head.json", "--out-file=head.json"} {
+		u.sh(brief + "-l B -o head.json").exits(0)
+		u.sh(brief + "-l B " + slip).exits(2)
+		u.sh("screen diff base.json head.json").refuses("head.json")
+	}
+}
