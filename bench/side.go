@@ -77,29 +77,35 @@ func (s *side) start(ctx context.Context) (err error) {
 			HostPort: wire.HostPort(s.address.URL),
 			LogPath:  s.Store.Path(&s.run.Header, fmt.Sprintf(".server%d.log", len(s.run.Launches)+1)),
 			Timeout:  s.subject.StartupTimeout, Secrets: *s.Secrets,
-			Ready: func(ctx context.Context) bool { return targets.Ready(ctx, s.address, s.client.Fetch) },
+			Ready: targets.NewReadiness(s.address, s.client.Fetch, s.targetOptions()).Ready,
 		})
 	}
 	return err
+}
+
+func (s *side) targetOptions() targets.Options {
+	return targets.Options{
+		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(s.plan.API, s.address.API, "chat")),
+		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.UsesCache(),
+	}
 }
 
 func (s *side) recognise(ctx context.Context) (err error) {
 	if s.target != nil {
 		return nil
 	}
-	api := cmp.Or(s.plan.API, s.address.API)
-	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, targets.Options{
-		Model: s.model(ctx), Dialect: targets.DialectNamed(cmp.Or(api, "chat")),
-		Sampling: s.plan.Sampling, ExtraBody: s.subject.ExtraBody, WantCache: s.plan.UsesCache(),
-	})
+	options := s.targetOptions()
+	options.Model = s.model(ctx)
+	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, options)
 	if err != nil {
 		return err
 	}
+	s.Secrets.SpareModel(s.target.Model)
 	s.settleClock(ctx)
 	if s.target.KeepsConnections() {
 		s.client.TrustReuse()
 	}
-	if api == "" && s.plan.batched() {
+	if s.plan.API == "" && s.address.API == "" && s.plan.batched() {
 		s.target.Dialect = s.target.BatchDialect()
 	}
 	return s.suitsDialect()

@@ -132,15 +132,6 @@ func (t *Target) BatchDialect() *Dialect {
 	return &completionsDialect
 }
 
-// Ready reports whether a server has loaded its model. It generates nothing:
-// SGLang's /health would.
-func Ready(ctx context.Context, address Address, fetch Fetch) bool {
-	_, err := fetch(ctx, address.v1+"/models", nil)
-	refusal, refused := errors.AsType[*Refusal](err)
-	return err == nil || refused && refusal.Status < http.StatusInternalServerError ||
-		hasStatus(err, http.StatusNotImplemented)
-}
-
 // Present reports whether an inference server, ready or not, answers at an address.
 func Present(ctx context.Context, address Address, fetch Fetch) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)

@@ -98,6 +98,7 @@ func (s *serverFlags) subject(a *app, own subjectFlags, urlFlag string) (subject
 		Label: own.label, Command: own.command, Model: cmp.Or(own.model, s.model),
 		StartupTimeout: s.startupTimeout, Wire: s.wire,
 	}
+	a.secrets.SpareModel(subject.Model)
 	subject.Label = strings.ToValidUTF8(subject.Label, "\ufffd")
 	if subject.Wire.Header, err = s.header(&a.secrets); err != nil {
 		return subject, err

@@ -198,6 +198,18 @@ func TestRedactionLeavesOtherTextAlone(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
+	t.Run("a model that a variable holds", func(t *testing.T) {
+		u := parallelUser(t)
+		u.set("MODEL_KEY", "llama-3-8b")
+		u.simulate(func(c *sim.Config) { c.Model = "llama-3-8b" })
+		for _, flags := range []string{"", "--model llama-3-8b"} {
+			u.sh("screen -l x --repeat 1" + small + flags).exits(0).omits("redacted")
+			run := u.saved("x")
+			if got := run.Command + run.Config.Model + run.Server.Model; strings.Contains(got, "redacted") {
+				t.Errorf("got %q, want the model's name", got)
+			}
+		}
+	})
 	t.Run("an answer", func(t *testing.T) {
 		u := parallelUser(t)
 		u.stage(chat, func(p *play) { p.event(fmt.Sprintf(p.text, answer)); p.end(1) })
