@@ -170,11 +170,17 @@ func (s *scorer) credit(record *result.Request, f flight, seq *targets.Sequence,
 	if collapsed, known := seq.Collapsed(); known {
 		tally.Collapsed.Add(oneIf(collapsed), 1)
 	}
+	if seq.Chunks > 0 {
+		tally.Unanswered.Add(oneIf(seq.AnswerChunks() == 0), 1)
+	}
 	if seq.Usage.Output == 0 {
 		tally.Uncounted++
 	}
 	if tokens < f.shot.request.MaxTokens && !f.shot.request.Natural {
 		tally.Short++
+		if 2*tokens < f.shot.request.MaxTokens {
+			tally.Halved++
+		}
 	}
 	record.OutputTokens, record.Finish = &tokens, s.secrets.Hide(seq.Finish)
 	record.Hash, record.Output, record.OutputIDs = fmt.Sprintf("%08x", seq.Hash), string(seq.Text), seq.IDs

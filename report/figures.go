@@ -44,7 +44,8 @@ var groups = []group{
 		result.AchievedRate, result.RequestRate, result.SteadyThroughput, result.Goodput, result.Attainment, result.TTFTP99, result.ITLP99, result.E2EP95, result.E2EP99,
 	}, sweep.hasTraffic, true},
 	{"Means and extremes", []result.MetricName{
-		result.TTFTMean, result.ITLMean, result.E2EMean, result.TTFTMax, result.GapMax, result.E2EMax, result.Collapsed,
+		result.TTFTMean, result.ITLMean, result.E2EMean, result.TTFTMax, result.GapMax, result.E2EMax,
+		result.Collapsed, result.Unanswered,
 	}, nil, true},
 	{"Server", []result.MetricName{result.ServerQueue, result.ServerKVUse, result.ServerPreemptions}, nil, true},
 	{"Client", []result.MetricName{result.Wall, result.HeldConcurrency, result.ClientCPU, result.ReadLag, result.SendLag, result.Connect}, nil, true},

@@ -1,5 +1,10 @@
 package targets
 
+import (
+	"bytes"
+	"unicode"
+)
+
 // A tail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
 type tail struct {
 	// ring holds byte i of the output at i modulo its size.
@@ -26,11 +31,20 @@ func (t *tail) loopLength(period int) int {
 	return n
 }
 
+// wordless reports that the last n bytes hold no letter or digit.
+func (t *tail) wordless(n int) bool {
+	var last [len(t.ring)]byte
+	for i := range n {
+		last[i] = t.fromEnd(n - 1 - i)
+	}
+	return !bytes.ContainsFunc(last[:n], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
+}
+
 // Bytes is the size of all output: text, reasoning and tool arguments.
 func (s *Sequence) Bytes() int { return s.tail.length }
 
-// Collapsed reports whether the output ends in a short loop, as that of a broken
-// model does, and whether it is long enough to tell.
+// Collapsed reports whether the output ends in a short loop or in no words, as that of a
+// broken model does, and whether it is long enough to tell.
 func (s *Sequence) Collapsed() (collapsed, known bool) {
 	const (
 		shortestOutput = 8
@@ -47,5 +61,6 @@ func (s *Sequence) Collapsed() (collapsed, known bool) {
 			return true, true
 		}
 	}
-	return false, true
+	const longerThanPunctuation = 16
+	return s.Bytes() >= longerThanPunctuation && s.tail.wordless(min(s.Bytes(), len(s.tail.ring))), true
 }

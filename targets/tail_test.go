@@ -9,17 +9,20 @@ import (
 func TestCollapsedOutputHoweverItIsCut(t *testing.T) {
 	const prose = " the old cat saw one red fox run far off and did not ask why but sat out all day"
 	for text, want := range map[string]bool{
-		"!!!!!!!!":                           true,
-		"The!!!!!!!":                         true,
-		strings.Repeat(" the", 8):            true,
-		strings.Repeat(" a b", 4):            true,
-		strings.Repeat("\x00", 300):          true,
-		strings.Repeat("\ufffd", 8):          true,
-		strings.Repeat("I am a model. ", 20): true,
-		prose + strings.Repeat("!", 64):      true,
-		strings.Repeat(prose, 9):             false,
-		prose + "......":                     false,
-		"Well, well, well.":                  false,
+		"!!!!!!!!":                             true,
+		"The!!!!!!!":                           true,
+		strings.Repeat(" the", 8):              true,
+		strings.Repeat(" a b", 4):              true,
+		strings.Repeat("\x00", 300):            true,
+		strings.Repeat("\ufffd", 8):            true,
+		strings.Repeat("I am a model. ", 20):   true,
+		prose + strings.Repeat("!", 64):        true,
+		strings.Repeat(prose, 9):               false,
+		" \n\t  \n \t\t \n\n  \t \n":           true,
+		"\ufffd \ufffd!\ufffd\ufffd !! \ufffd": true,
+		"深圳是一座年轻的城市。":                          false,
+		prose + "......":                       false,
+		"Well, well, well.":                    false,
 		"def f(rows):\n    for row in rows:\n        if row:\n            ": false,
 	} {
 		for _, size := range []int{1, 3, 127, 1000} {

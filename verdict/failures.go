@@ -57,7 +57,7 @@ func (s *study) moreBadReplies(c *cell) string {
 			return c.failureCounts() + because(c.b.lastError())
 		case r.Metric == result.Collapsed:
 			a, b := c.a.pooled.Tally.Collapsed, c.b.pooled.Tally.Collapsed
-			return fmt.Sprintf("B's output has collapsed: %.0f of %.0f replies repeat a few characters, "+
+			return fmt.Sprintf("B's output has collapsed: %.0f of %.0f replies end in a loop or in no words, "+
 				"against %.0f of %.0f in A",
 				b.Sum, b.Over, a.Sum, a.Over)
 		}

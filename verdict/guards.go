@@ -55,6 +55,7 @@ var guards = map[result.MetricName]guard{
 	result.E2EP99: {0.25, 20, ofBoth}, result.E2EMax: {0.50, 50, ofBoth},
 	result.TTFTMean: {0.15, 2, ofTTFT}, result.ITLMean: {0.08, 0.1, ofITL}, result.E2EMean: {0.10, 2, ofBoth},
 	result.Attainment: {margin: 0.01},
+	result.Unanswered: {margin: 0.02},
 	result.Collapsed:  {margin: 0.02},
 }
 
@@ -99,10 +100,10 @@ func (s *study) standardIn(c *cell, m result.Metric) standard {
 	case std.role != guarded:
 	case result.Percentiles[m.Name].OfGaps:
 		std.margin = max(std.margin, c.speculationAllowance()-1)
-	case m.Name == result.Collapsed:
-		// Where A loops too, as a model does past its end token, the share is noisier and means less.
+	case m.InPoints():
+		// Where A has such replies too, as a model loops past its end token, the share is noisier and means less.
 		const atMost = 0.2
-		std.margin = max(std.margin, min(c.a.pooled.Values[result.Collapsed], atMost))
+		std.margin = max(std.margin, min(c.a.pooled.Values[m.Name], atMost))
 	}
 	return std
 }

@@ -91,7 +91,7 @@ func TestWhatAUserWouldFeelDoesNotPass(t *testing.T) {
 		{"one stall on each side", 20, once(50, wait), once(5, wait), Pass, ""},
 		{"a long stall among short ones", 20, every(40, func(r *request) { r.ttft *= 2 }), once(5, wait), Inconclusive, "TTFT max"},
 		{"17 failures against none", 107, healthy, every(50, func(r *request) { r.failed = true }), Regression, "17 of 856"},
-		{"collapsed output", 2, healthy, every(1, collapse), Regression, "16 of 16 replies repeat"},
+		{"collapsed output", 2, healthy, every(1, collapse), Regression, "16 of 16 replies end in a loop"},
 		{"loops on both sides", 9, every(4, collapse), every(3, collapse), Pass, ""},
 		{"far more loops than A's", 20, every(5, collapse), every(2, collapse), Regression, "has collapsed"},
 		{"a few loops, and none in A", 6, healthy, every(12, collapse), Inconclusive, "collapsed replies from 0%"},

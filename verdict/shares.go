@@ -27,6 +27,9 @@ var shares = map[result.MetricName]share{
 	result.Attainment: {good: true, count: func(r *result.Round) (bad, of float64) {
 		return r.Tally.SLO.Over - r.Tally.SLO.Sum, r.Tally.SLO.Over
 	}},
+	result.Unanswered: {count: func(r *result.Round) (bad, of float64) {
+		return r.Tally.Unanswered.Sum, r.Tally.Unanswered.Over
+	}},
 	result.Collapsed: {count: func(r *result.Round) (bad, of float64) {
 		return r.Tally.Collapsed.Sum, r.Tally.Collapsed.Over
 	}},

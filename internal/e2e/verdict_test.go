@@ -70,6 +70,18 @@ func TestWorseServersDoNotPass(t *testing.T) {
 			p.end(12)
 		}, "", 1, "gap p95"},
 		"collapsed output": {func(p *play) { say(p, 12, step, func(int) string { return "!" }) }, "", 1, "collapsed"},
+		"all reasoning, and no answer": {func(p *play) {
+			p.text = strings.Replace(p.text, "content", "reasoning_content", 1)
+			p.healthy()
+		}, "", 1, "unanswered from 0% to 100%"},
+		"1 reply in 7 ends at once": {func(p *play) {
+			if p.nth%7 == 6 {
+				p.chunks(1, 0)
+				p.end(1)
+				return
+			}
+			p.healthy()
+		}, "--budget 10s", 2, "unequal work"},
 		"half the tokens, all counted": {func(p *play) {
 			say(p, 6, step, func(i int) string { return fmt.Sprintf(" w%d.", i) })
 		}, "", 2, "unequal work"},
