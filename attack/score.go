@@ -170,6 +170,9 @@ func (s *scorer) credit(record *result.Request, f flight, seq *targets.Sequence,
 	if collapsed, known := seq.Collapsed(); known {
 		tally.Collapsed.Add(oneIf(collapsed), 1)
 	}
+	if looping, known := seq.Looping(); known {
+		tally.Looping.Add(oneIf(looping), 1)
+	}
 	if seq.Chunks > 0 {
 		tally.Unanswered.Add(oneIf(seq.AnswerChunks() == 0), 1)
 	}

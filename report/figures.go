@@ -45,7 +45,7 @@ var groups = []group{
 	}, sweep.hasTraffic, true},
 	{"Means and extremes", []result.MetricName{
 		result.TTFTMean, result.ITLMean, result.E2EMean, result.TTFTMax, result.GapMax, result.E2EMax,
-		result.Collapsed, result.Unanswered,
+		result.Collapsed, result.Looping, result.Unanswered,
 	}, nil, true},
 	{"Server", []result.MetricName{result.ServerQueue, result.ServerKVUse, result.ServerPreemptions}, nil, true},
 	{"Client", []result.MetricName{result.Wall, result.HeldConcurrency, result.ClientCPU, result.ReadLag, result.SendLag, result.Connect}, nil, true},

@@ -34,6 +34,7 @@ const (
 	E2EMax           MetricName = "e2e_ms_max"
 	ErrorRate        MetricName = "error_rate"
 	Collapsed        MetricName = "collapsed_share"
+	Looping          MetricName = "looping_share"
 	Unanswered       MetricName = "unanswered_share"
 	Goodput          MetricName = "goodput_req_s"
 	Attainment       MetricName = "slo_attainment"
@@ -96,6 +97,7 @@ var Metrics = []Metric{
 	{E2EMax, "end-to-end max", "ms", Lower, 0, 0, Percentiles[E2EMax].compute},
 	{ErrorRate, "failed requests", "share", Lower, 0.01, 0, func(r *Round) float64 { return float64(r.NErrors) / float64(r.NRequests) }},
 	{Collapsed, "collapsed replies", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Collapsed.Value() }},
+	{Looping, "looping replies", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Looping.Value() }},
 	{Unanswered, "unanswered", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Unanswered.Value() }},
 	{RequestRate, "requests", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.perSecond(float64(r.NOK)) }},
 	{AchievedRate, "sent", "req/s", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Arrivals.Value() }},

@@ -33,6 +33,7 @@ type Tally struct {
 	Prompt        Ratio `json:"prompt,omitzero"`         // prompt tokens over requests
 	Cached        Ratio `json:"cached,omitzero"`         // cached over prompt tokens
 	Collapsed     Ratio `json:"collapsed,omitzero"`      // replies that end in a short loop, over those long enough to tell
+	Looping       Ratio `json:"looping,omitzero"`        // the same for loops of any length
 	Unanswered    Ratio `json:"unanswered,omitzero"`     // replies that hold only reasoning, over all with output
 	Steady        Ratio `json:"steady,omitzero"`         // output tokens over seconds
 	Arrivals      Ratio `json:"arrivals,omitzero"`       // intervals between sends over seconds
@@ -85,7 +86,7 @@ func (h *Histograms) all() []*Histogram {
 
 func (t *Tally) ratios() []*Ratio {
 	return []*Ratio{
-		&t.Prompt, &t.Cached, &t.Collapsed, &t.Unanswered, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
+		&t.Prompt, &t.Cached, &t.Collapsed, &t.Looping, &t.Unanswered, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
 		&t.ServerDecode, &t.ClientCPU,
 	}
 }

@@ -5,10 +5,13 @@ import (
 	"unicode"
 )
 
+// collapseWindow is how much of the end of an output tells whether it has collapsed.
+const collapseWindow = 128
+
 // A tail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
 type tail struct {
 	// ring holds byte i of the output at i modulo its size.
-	ring   [128]byte
+	ring   [512]byte
 	length int
 }
 
@@ -33,7 +36,7 @@ func (t *tail) loopLength(period int) int {
 
 // wordless reports that the last n bytes hold no letter or digit.
 func (t *tail) wordless(n int) bool {
-	var last [len(t.ring)]byte
+	var last [collapseWindow]byte
 	for i := range n {
 		last[i] = t.fromEnd(n - 1 - i)
 	}
@@ -56,11 +59,27 @@ func (s *Sequence) Collapsed() (collapsed, known bool) {
 		return false, false
 	}
 	enough := max(shortestLoop, min(s.Bytes()/2, longLoop))
-	for period := 1; period*fewestRepeats <= len(s.tail.ring); period++ {
+	for period := 1; period*fewestRepeats <= collapseWindow; period++ {
 		if s.tail.loopLength(period) >= max(enough, period*fewestRepeats) {
 			return true, true
 		}
 	}
 	const longerThanPunctuation = 16
-	return s.Bytes() >= longerThanPunctuation && s.tail.wordless(min(s.Bytes(), len(s.tail.ring))), true
+	return s.Bytes() >= longerThanPunctuation && s.tail.wordless(min(s.Bytes(), collapseWindow)), true
+}
+
+// Looping reports whether the output ends by saying the same over and over, be it a word or
+// some sentences, and whether it is long enough to tell.
+func (s *Sequence) Looping() (looping, known bool) {
+	const shortestOutput = 96
+	if s.Bytes() < shortestOutput {
+		return false, false
+	}
+	enough := min(s.Bytes(), len(s.tail.ring)) * 3 / 4
+	for period := 1; 2*period <= min(s.Bytes(), len(s.tail.ring)); period++ {
+		if s.tail.loopLength(period) >= max(enough, 2*period) {
+			return true, true
+		}
+	}
+	return false, true
 }

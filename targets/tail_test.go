@@ -2,6 +2,7 @@ package targets
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -40,5 +41,25 @@ func TestCollapsedOutputHoweverItIsCut(t *testing.T) {
 	short.tail.add([]byte("!!!"))
 	if _, known := short.Collapsed(); known {
 		t.Error("three bytes were judged, want them too short to tell")
+	}
+}
+
+func TestLoopOfSentences(t *testing.T) {
+	const sentence = " The old ferry left the harbour before sunrise."
+	var counting string
+	for i := range 40 {
+		counting += sentence[:len(sentence)-1] + " on day " + strconv.Itoa(i) + "."
+	}
+	for text, want := range map[string]bool{
+		strings.Repeat(sentence, 3):             true,
+		counting + strings.Repeat(sentence, 10): true,
+		counting:                                false,
+		counting + strings.Repeat(sentence, 2):  false,
+	} {
+		var seq Sequence
+		seq.tail.add([]byte(text))
+		if got, known := seq.Looping(); got != want || !known {
+			t.Errorf("%d bytes ending in %q: looping %t, known %t; want %t, true", len(text), text[len(text)-60:], got, known, want)
+		}
 	}
 }

@@ -55,6 +55,8 @@ var guards = map[result.MetricName]guard{
 	result.E2EP99: {0.25, 20, ofBoth}, result.E2EMax: {0.50, 50, ofBoth},
 	result.TTFTMean: {0.15, 2, ofTTFT}, result.ITLMean: {0.08, 0.1, ofITL}, result.E2EMean: {0.10, 2, ofBoth},
 	result.Attainment: {margin: 0.01},
+	// Healthy models repeat sentences once they are made to go on past their end.
+	result.Looping:    {margin: 0.5},
 	result.Unanswered: {margin: 0.02},
 	result.Collapsed:  {margin: 0.02},
 }

@@ -27,12 +27,16 @@ var shares = map[result.MetricName]share{
 	result.Attainment: {good: true, count: func(r *result.Round) (bad, of float64) {
 		return r.Tally.SLO.Over - r.Tally.SLO.Sum, r.Tally.SLO.Over
 	}},
-	result.Unanswered: {count: func(r *result.Round) (bad, of float64) {
-		return r.Tally.Unanswered.Sum, r.Tally.Unanswered.Over
-	}},
-	result.Collapsed: {count: func(r *result.Round) (bad, of float64) {
-		return r.Tally.Collapsed.Sum, r.Tally.Collapsed.Over
-	}},
+	result.Collapsed:  tallied(func(t *result.Tally) result.Ratio { return t.Collapsed }),
+	result.Looping:    tallied(func(t *result.Tally) result.Ratio { return t.Looping }),
+	result.Unanswered: tallied(func(t *result.Tally) result.Ratio { return t.Unanswered }),
+}
+
+func tallied(pick func(*result.Tally) result.Ratio) share {
+	return share{count: func(r *result.Round) (bad, of float64) {
+		counted := pick(&r.Tally)
+		return counted.Sum, counted.Over
+	}}
 }
 
 func (k share) samplesOf(s *series) []sample {

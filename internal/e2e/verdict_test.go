@@ -18,10 +18,22 @@ const (
 	paced = " --prompt hello --warmup 0 --output-tokens 12 --concurrency 4 --margin 25% "
 )
 
-func (p *play) healthy() {
-	time.Sleep(2 * step)
-	p.chunks(12, step)
+func (p *play) healthy() { p.say(12, word) }
+
+func word(i int) string { return fmt.Sprintf(" number%d.", i) }
+
+// say sends n chunks, a step apart, and counts twelve tokens.
+func (p *play) say(n int, text func(i int) string) {
+	p.stream(n, text)
 	p.end(12)
+}
+
+func (p *play) stream(n int, text func(i int) string) {
+	time.Sleep(step)
+	for i := range n {
+		time.Sleep(step)
+		p.event(fmt.Sprintf(p.text, text(i)))
+	}
 }
 
 // against runs ab between a healthy server and a scripted one.
@@ -32,16 +44,6 @@ func (u *user) against(b func(*play), flags string) *job {
 
 func TestWorseServersDoNotPass(t *testing.T) {
 	t.Parallel()
-	say := func(p *play, n int, gap time.Duration, text func(i int) string) {
-		time.Sleep(2 * step)
-		for i := range n {
-			p.event(fmt.Sprintf(p.text, text(i)))
-			if i < n-1 {
-				time.Sleep(gap)
-			}
-		}
-		p.end(12)
-	}
 	for name, e := range map[string]struct {
 		b     func(*play)
 		flags string
@@ -55,21 +57,23 @@ func TestWorseServersDoNotPass(t *testing.T) {
 			p.healthy()
 		}, "--gate aggregate_output_tok_s=off", 1, "TTFT max"},
 		"streams end late, and throughput does not show it": {func(p *play) {
-			time.Sleep(2 * step)
-			p.chunks(12, step)
+			p.stream(12, word)
 			time.Sleep(250 * time.Millisecond)
 			p.end(12)
 		}, "--gate aggregate_output_tok_s=off", 1, "end-to-end p50"},
 		"every 4th token": {func(p *play) {
-			time.Sleep(2 * step)
-			p.chunks(1, 0)
+			p.stream(1, word)
 			for _, tokens := range []int{4, 4, 3} {
 				time.Sleep(time.Duration(tokens) * step)
-				p.event(fmt.Sprintf(p.text, " w1. w2. w3. w4."[:4*tokens]))
+				p.event(fmt.Sprintf(p.text, (word(p.sent) + word(p.sent+1) + word(p.sent+2) + word(p.sent+3))[:9*tokens]))
+				p.sent += tokens
 			}
 			p.end(12)
 		}, "", 1, "gap p95"},
-		"collapsed output": {func(p *play) { say(p, 12, step, func(int) string { return "!" }) }, "", 1, "collapsed"},
+		"collapsed output": {func(p *play) { p.say(12, func(int) string { return "!" }) }, "", 1, "collapsed"},
+		"one sentence over and over": {func(p *play) {
+			p.say(12, func(int) string { return " The old ferry left the harbour before sunrise." })
+		}, "", 1, "looping replies from 0% to 100%"},
 		"all reasoning, and no answer": {func(p *play) {
 			p.text = strings.Replace(p.text, "content", "reasoning_content", 1)
 			p.healthy()
@@ -82,9 +86,7 @@ func TestWorseServersDoNotPass(t *testing.T) {
 			}
 			p.healthy()
 		}, "--budget 10s", 2, "unequal work"},
-		"half the tokens, all counted": {func(p *play) {
-			say(p, 6, step, func(i int) string { return fmt.Sprintf(" w%d.", i) })
-		}, "", 2, "unequal work"},
+		"half the tokens, all counted": {func(p *play) { p.say(6, word) }, "", 2, "unequal work"},
 		"1 request in 9 is refused": {func(p *play) {
 			if p.nth%9 == 8 {
 				p.WriteHeader(http.StatusTooManyRequests)
@@ -106,8 +108,10 @@ func TestWorseServersDoNotPass(t *testing.T) {
 func TestASmallBudgetIsNoExcuse(t *testing.T) {
 	u := parallelUser(t)
 	slow := func(p *play) {
-		p.chunks(12, 6*step)
-		p.end(12)
+		p.say(12, func(i int) string {
+			time.Sleep(5 * step)
+			return word(i)
+		})
 	}
 	u.against(slow, "--budget 3s --allow-inconclusive").exits(1).says("REGRESSION")
 	u.against((*play).healthy, "--budget 0.1 --allow-inconclusive").exits(3).says("forgives noise, but not")
