@@ -91,7 +91,7 @@ var Metrics = []Metric{
 	{GapP99, "gap p99", "ms", Lower, 0, 0, Percentiles[GapP99].compute},
 	{GapMax, "gap max", "ms", Lower, 0, 0, Percentiles[GapMax].compute},
 	{E2EP50, "end-to-end p50", "ms", Lower, 0, 0, Percentiles[E2EP50].compute},
-	{E2EMean, "e2e geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.E2E) }},
+	{E2EMean, "end-to-end geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.E2E) }},
 	{E2EP95, "end-to-end p95", "ms", Lower, 0, 0, Percentiles[E2EP95].compute},
 	{E2EP99, "end-to-end p99", "ms", Lower, 0, 0, Percentiles[E2EP99].compute},
 	{E2EMax, "end-to-end max", "ms", Lower, 0, 0, Percentiles[E2EMax].compute},

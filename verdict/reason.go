@@ -38,7 +38,7 @@ func (s *study) regression() string {
 	}
 	reason := s.describe(s.mostTelling(worse))
 	if len(worse) > 1 {
-		reason += fmt.Sprintf("; %d rows are worse", len(worse))
+		reason += fmt.Sprintf("; %d deciding rows are worse", len(worse))
 	}
 	return reason
 }
