@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"screen/redact"
@@ -19,7 +20,11 @@ const (
 )
 
 // A follower reads a command's output line by line and hides the secrets in it.
-type follower struct{ done chan struct{} }
+type follower struct {
+	done chan struct{}
+	// busy says that a line has been read, and is still being searched for secrets.
+	busy *atomic.Bool
+}
 
 // followLines returns the end of the pipe that the command writes to.
 func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.File, error) {
@@ -27,7 +32,7 @@ func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.
 	if err != nil {
 		return follower{}, nil, err
 	}
-	f := follower{make(chan struct{})}
+	f := follower{make(chan struct{}), new(atomic.Bool)}
 	go func() {
 		defer close(f.done)
 		defer r.Close()
@@ -37,6 +42,7 @@ func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.
 			if err != nil {
 				return
 			}
+			f.busy.Store(true)
 			line := held + string(piece)
 			end := len(line)
 			if cut {
@@ -44,16 +50,24 @@ func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.
 			}
 			held = line[end:]
 			each(secrets.HideInLog(line[:end]))
+			f.busy.Store(false)
 		}
 	}()
 	return f, w, nil
 }
 
-// wait lets the last lines through. A child that outlives the command may hold the pipe for ever.
+// wait lets the last lines through, also long ones on a slow machine.
+// A child that outlives the command may hold the pipe for ever, and may go on writing to it.
 func (f follower) wait() {
-	select {
-	case <-f.done:
-	case <-time.After(250 * time.Millisecond):
+	for deadline := time.Now().Add(grace); ; {
+		select {
+		case <-f.done:
+			return
+		case <-time.After(250 * time.Millisecond):
+		}
+		if !f.busy.Load() || time.Now().After(deadline) {
+			return
+		}
 	}
 }
 
