@@ -46,8 +46,8 @@ func keepBeating() {
 	pulse.timer.Reset(heartbeat)
 }
 
-// awake reads a clock that stands still during pauses.
-func awake() time.Duration {
+// Awake reads a clock that stands still during pauses.
+func Awake() time.Duration {
 	paused := pausesSoFar().total
 	return wire.Now() - paused
 }

@@ -23,7 +23,7 @@ type watchdog struct {
 	timer    *time.Timer
 	conn     *wire.Conn // nil between requests
 	timeouts Timeouts
-	deadline time.Duration // on the clock of awake
+	deadline time.Duration // on the clock of Awake
 	cause    error
 	stopped  bool
 }
@@ -33,7 +33,7 @@ func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lastChunk.Store(0)
-	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, awake()+timeouts.Total, nil
+	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, Awake()+timeouts.Total, nil
 	if w.timer == nil {
 		w.timer = time.AfterFunc(timeouts.Total, w.look)
 	}
@@ -49,7 +49,7 @@ func (w *watchdog) look() {
 	if w.conn == nil {
 		return
 	}
-	now, idleLeft := awake(), w.timeouts.Idle
+	now, idleLeft := Awake(), w.timeouts.Idle
 	if last := wire.Instant(w.lastChunk.Load()); last > 0 {
 		silentSince := max(last, pausesSoFar().lastEnd)
 		idleLeft -= wire.Now() - silentSince
@@ -70,7 +70,7 @@ func (w *watchdog) look() {
 func (w *watchdog) hurry(left time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.deadline = awake() + left
+	w.deadline = Awake() + left
 	w.timer.Reset(left)
 }
 

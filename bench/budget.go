@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"screen/attack"
 	"screen/result"
 )
 
@@ -106,7 +107,7 @@ func (d *duel) warmInTime(ctx context.Context, warm func(context.Context) error)
 }
 
 // within runs work, and reports whether it had to be cancelled after limit; 0 is no limit.
-// It counts ticks rather than reading the clock, so time for which this process was stopped does not count.
+// Time for which this process was stopped does not count.
 func within(ctx context.Context, limit time.Duration, work func(context.Context) error) (expired bool, err error) {
 	if limit == 0 {
 		return false, work(ctx)
@@ -114,12 +115,9 @@ func within(ctx context.Context, limit time.Duration, work func(context.Context)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		const tick = 250 * time.Millisecond
-		ticker := time.NewTicker(tick)
-		defer ticker.Stop()
-		for left := limit; left > 0; left -= tick {
+		for deadline := attack.Awake() + limit; attack.Awake() < deadline; {
 			select {
-			case <-ticker.C:
+			case <-time.After(deadline - attack.Awake()):
 			case <-ctx.Done():
 				return
 			}
