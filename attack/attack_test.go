@@ -35,7 +35,7 @@ func plan(t *testing.T, api string, outputTokens int, adjust func(*sim.Config)) 
 	p, _ := prompt.Literal("hello")(0, "")
 	request, _ := target.Request(t.Context(), targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: outputTokens})
 	return client, Plan{
-		Shot: func(int) (*Shot, error) { return client.Load(request), nil }, OnRequest: func(*result.Request) {},
+		Request: func(int) (*Request, error) { return client.Prepare(request), nil }, OnRequest: func(*result.Request) {},
 		Count: 1, Concurrency: 1, Timeouts: Timeouts{time.Minute, time.Minute},
 	}, server
 }

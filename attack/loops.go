@@ -8,7 +8,7 @@ import (
 )
 
 // closedLoop gives each slot its next request as soon as it has finished one.
-func (v *volley) closedLoop(first []*Shot, alarm *wire.Alarm) {
+func (v *volley) closedLoop(first []*Request, alarm *wire.Alarm) {
 	// Go reads the network only when it has nothing else to run, so a large first
 	// wave goes out in groups, lest the earliest first chunks wait behind the rest.
 	const group, breath = 32, 20 * time.Microsecond
@@ -39,7 +39,7 @@ type offer struct {
 
 // openLoop sends on the pacer's schedule. The queue is only the distance between
 // the schedule and the clock, so it takes no memory.
-func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (offered offer) {
+func (v *volley) openLoop(first []*Request, alarm *wire.Alarm) (offered offer) {
 	defer func() { v.draining(wire.Now()) }()
 	pool := newSlotPool(v.slots, v.plan.Concurrency, v.addSlot)
 	for i := 0; v.plan.Count == 0 || i < v.plan.Count; i++ {
@@ -56,7 +56,7 @@ func (v *volley) openLoop(first []*Shot, alarm *wire.Alarm) (offered offer) {
 			offered.unsent++
 			continue
 		}
-		var shot *Shot
+		var shot *Request
 		if i < len(first) {
 			shot = first[i]
 		} else if shot = <-v.shots; shot == nil {

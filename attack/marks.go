@@ -34,7 +34,7 @@ func (h harm) starved(round *result.Round, paced bool) string {
 	)
 	tally := round.Tally
 	lag, idle := h.sendLag.Value(), h.sendLag.Sum/(h.sendLag.Sum+tally.InFlightS)
-	switch piled := float64(tally.Piled) / float64(tally.Chunks); {
+	switch piled := float64(tally.ReadLate) / float64(tally.Chunks); {
 	case h.paused.Seconds() > max(noticeablePause, tolerableIdle*tally.WallS):
 		return fmt.Sprintf("the client was paused for %.1f s", h.paused.Seconds())
 	case piled > tolerablePiled:
@@ -55,7 +55,7 @@ func (h harm) starved(round *result.Round, paced bool) string {
 func (h harm) buffered(round *result.Round) bool {
 	const tolerableLumped, enoughGaps = 0.6, 8
 	gaps := float64(round.Histograms.ChunkGap.Count())
-	unexplained := float64(round.Tally.Lumped)
+	unexplained := float64(round.Tally.Coalesced)
 	if round.Tally.Chunks > round.Tally.OutputTokens*9/10 {
 		unexplained -= round.Tally.Drafts.Sum
 		gaps -= round.Tally.Drafts.Sum

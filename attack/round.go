@@ -23,8 +23,8 @@ const (
 
 // A Plan describes one round.
 type Plan struct {
-	// Shot builds the index-th request. It is called in order, ahead of need.
-	Shot func(index int) (*Shot, error)
+	// Request builds the index-th request. It is called in order, ahead of need.
+	Request func(index int) (*Request, error)
 	// Count and Duration end the sending; 0 is no limit. What is in flight then finishes.
 	Count    int
 	Duration time.Duration
@@ -35,6 +35,8 @@ type Plan struct {
 	Batch    bool
 	Timeouts Timeouts
 	SLO      result.SLO
+	// BacklogFrom, if above 0, is the number of requests from which a slowly growing queue marks the round overloaded.
+	BacklogFrom int
 	// StartAt, if set, is when to begin.
 	StartAt time.Time
 	// OnRequest is called for each finished request, one at a time. Its Output may hold secrets.
@@ -49,7 +51,7 @@ type volley struct {
 	// sending ends when no new request should start.
 	sending     context.Context
 	stopSending context.CancelCauseFunc
-	shots       chan *Shot
+	shots       chan *Request
 	flying      sync.WaitGroup
 	showing     sync.Mutex
 	slots       []*slot
@@ -117,18 +119,18 @@ func (v *volley) close() {
 }
 
 // prepare builds and connects all that the first requests need, before the clock starts.
-func (v *volley) prepare(firstWave int) ([]*Shot, error) {
-	first := make([]*Shot, firstWave)
+func (v *volley) prepare(firstWave int) ([]*Request, error) {
+	first := make([]*Request, firstWave)
 	for i := range first {
 		var err error
-		if first[i], err = v.plan.Shot(i); err != nil {
+		if first[i], err = v.plan.Request(i); err != nil {
 			return nil, err
 		}
 		if v.ctx.Err() != nil {
 			return nil, context.Cause(v.ctx)
 		}
 	}
-	v.shots = make(chan *Shot, min(firstWave, lookahead))
+	v.shots = make(chan *Request, min(firstWave, lookahead))
 	full := make(chan struct{})
 	go v.build(firstWave, sync.OnceFunc(func() { close(full) }))
 	<-full
@@ -177,7 +179,7 @@ func (v *volley) build(from int, filled func()) {
 		if i-from == cap(v.shots) {
 			filled()
 		}
-		shot, err := v.plan.Shot(i)
+		shot, err := v.plan.Request(i)
 		if err != nil {
 			v.stopSending(err)
 			return
@@ -188,7 +190,7 @@ func (v *volley) build(from int, filled func()) {
 
 // converse sends a shot and the turns that follow it. ready is when it could
 // have been sent, and the result is when the slot was free again.
-func (v *volley) converse(s *slot, shot *Shot, due, ready wire.Instant) wire.Instant {
+func (v *volley) converse(s *slot, shot *Request, due, ready wire.Instant) wire.Instant {
 	for {
 		f := v.fire(s, shot, due)
 		if v.ctx.Err() != nil {
@@ -213,7 +215,7 @@ func (v *volley) converse(s *slot, shot *Shot, due, ready wire.Instant) wire.Ins
 }
 
 // fire shows the output of one request at a time, since several would mingle.
-func (v *volley) fire(s *slot, shot *Shot, due wire.Instant) flight {
+func (v *volley) fire(s *slot, shot *Request, due wire.Instant) flight {
 	if shot.Show != nil && v.showing.TryLock() {
 		defer v.showing.Unlock()
 		defer fmt.Fprintln(shot.Show)

@@ -28,6 +28,7 @@ type scorer struct {
 	sends               int
 	harm                harm
 	backlog             trend
+	slowBacklog         backlog
 }
 
 func (s *scorer) readLag(lag time.Duration) {
@@ -82,6 +83,7 @@ func (s *scorer) score(f flight, from *slot, ready wire.Instant) (hopeless bool)
 		if s.plan.SLO != (result.SLO{}) {
 			s.round.Tally.SLO.Add(oneIf(s.plan.SLO.MetBy(&record)), 1)
 		}
+		s.slowBacklog.add(&record)
 		s.plan.OnRequest(&record)
 	}
 	const fewest = 3
@@ -124,8 +126,8 @@ func (s *scorer) debit(record *result.Request, f flight) {
 func (s *scorer) creditStream(f flight, from *slot) {
 	tally, t := &s.round.Tally, &from.timing
 	s.round.Histograms.ChunkGap.Add(t.gaps)
-	tally.Lumped += t.lumped
-	tally.Piled += t.piled
+	tally.Coalesced += t.lumped
+	tally.ReadLate += t.piled
 	s.harm.lateFirst.Add(oneIf(t.lateFirst), 1)
 	if s.plan.Batch && t.waiting == 0 {
 		s.creditBatch(f, from)
@@ -270,6 +272,9 @@ func (s *scorer) finish(cpu, elapsed time.Duration, offer offer) result.Round {
 	if s.plan.Pacer != nil {
 		tally.Arrivals.Add(float64(max(0, s.sends-1)), (s.lastSend - s.firstSend).Seconds())
 		round.Overloaded = offer.unsent > max(1, round.NRequests/20) || s.backlog.rising()
+	}
+	if s.plan.BacklogFrom > 0 && round.NRequests >= s.plan.BacklogFrom {
+		round.Overloaded = round.Overloaded || s.slowBacklog.grew()
 	}
 	round.Starved = s.harm.starved(round, s.plan.Pacer != nil)
 	round.Buffered = round.Starved == "" && s.harm.buffered(round)

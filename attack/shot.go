@@ -7,12 +7,12 @@ import (
 	"screen/targets"
 )
 
-// A Shot is one request, ready to be written.
-type Shot struct {
+// A Request is one request, ready to be written.
+type Request struct {
 	// Index is the request's place in its round, and Turn in its conversation.
 	Index, Turn int
 	// Next, if set, gives the conversation's next request from this one's answer.
-	Next func(answer string) (*Shot, error)
+	Next func(answer string) (*Request, error)
 	// Show receives the output as it comes.
 	Show io.Writer
 	// HangUpAfter, if above 0, abandons the stream after that many chunks.
@@ -22,9 +22,9 @@ type Shot struct {
 	encoded []byte
 }
 
-// Load prepares a request for this client, so that nothing is left to do on the timed path.
-func (c *Client) Load(request *targets.Request) *Shot {
-	shot := &Shot{request: *request, encoded: c.endpoint.Encode(request.Path, request.Body)}
+// Prepare readies a request for this client, so that nothing is left to do on the timed path.
+func (c *Client) Prepare(request *targets.Request) *Request {
+	shot := &Request{request: *request, encoded: c.endpoint.Encode(request.Path, request.Body)}
 	shot.request.Body = nil
 	return shot
 }

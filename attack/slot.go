@@ -30,7 +30,7 @@ type slot struct {
 
 // A flight is what became of one shot. The rest is in its slot until the next.
 type flight struct {
-	shot *Shot
+	shot *Request
 	// origin is what latencies count from: the send, or the schedule.
 	origin, sent, end wire.Instant
 	// connecting is the time spent on a new connection, which is no part of any latency.
@@ -71,7 +71,7 @@ func (s *slot) connect(ctx context.Context) (took time.Duration, err error) {
 }
 
 // fire sends a shot and reads its stream. Latencies count from due, if it is above 0.
-func (s *slot) fire(ctx context.Context, shot *Shot, due wire.Instant) flight {
+func (s *slot) fire(ctx context.Context, shot *Request, due wire.Instant) flight {
 	f := flight{shot: shot}
 	const tries = 3 // only for a request that the server never took
 	for try := 1; ; try++ {
@@ -170,7 +170,7 @@ type Answer struct {
 }
 
 // Ask sends one unmeasured request.
-func (c *Client) Ask(ctx context.Context, shot *Shot, timeouts Timeouts) (Answer, error) {
+func (c *Client) Ask(ctx context.Context, shot *Request, timeouts Timeouts) (Answer, error) {
 	s := c.newSlot(ctx, timeouts, func(time.Duration) {})
 	defer s.close()
 	f := s.fire(ctx, shot, 0)

@@ -70,7 +70,7 @@ func (s *sequenceTiming) ranAhead(seq *targets.Sequence, lastFirst wire.Instant)
 	return ended || keptOthersWaiting || nearlyEnded
 }
 
-func (t *timing) reset(shot *Shot) {
+func (t *timing) reset(shot *Request) {
 	t.gaps.Reset()
 	*t = timing{
 		sequences: t.sequences[:0], gaps: t.gaps, onLag: t.onLag, seen: t.seen,

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"screen/result"
+	"screen/threshold"
 )
 
 // ABOptions are what a comparison has beyond its plan.
@@ -20,7 +21,7 @@ type ABOptions struct {
 	Gates []result.Gate
 	Force bool
 	// Thresholds are limits on B.
-	Thresholds []result.Threshold
+	Thresholds []threshold.Threshold
 	// Together keeps launched servers up side by side.
 	Together bool
 	// Budget limits the measuring time; 0 is the default.
@@ -28,7 +29,7 @@ type ABOptions struct {
 	// Open is the stop rule: it returns the cells still in doubt, and whether B looks much worse so far.
 	Open func(a, b *result.Run) (cells []result.Cell, worrying bool)
 	// Fewest returns the samples per cell without which there can be no verdict.
-	Fewest func(relaunched bool, cells int) int
+	Fewest func(relaunched bool, cells int, gates []result.Gate) int
 }
 
 // A duel is a comparison under way.
@@ -65,7 +66,7 @@ func (l *Lab) AB(ctx context.Context, plan *Plan, a, b Subject, options ABOption
 			return err
 		}
 		b := e.sides[1].run
-		b.Checks = result.Require(&b.Run, options.Thresholds)
+		b.Checks = threshold.Require(b.Run, options.Thresholds)
 		return nil
 	})
 }
@@ -100,7 +101,7 @@ func (d *duel) warm(ctx context.Context, s *side, cells []result.Cell) (err erro
 		if err = s.prepare(ctx); err == nil {
 			cells, err = s.run.Cells, s.begin()
 		}
-		d.fewest = d.Fewest(d.pair.Relaunched, len(cells))
+		d.fewest = d.Fewest(d.pair.Relaunched, len(cells), d.Gates)
 	} else {
 		err = s.explain(s.greet(ctx))
 	}
@@ -126,7 +127,7 @@ func (d *duel) sameCells() error {
 }
 
 func (d *duel) open() (cells []result.Cell) {
-	cells, d.worrying = d.Open(&d.sides[0].run.Run, &d.sides[1].run.Run)
+	cells, d.worrying = d.Open(d.sides[0].run.Run, d.sides[1].run.Run)
 	return cells
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"screen/prompt"
+	"screen/result"
 	"screen/targets"
 )
 
@@ -18,11 +19,11 @@ func (s *side) setCache(ctx context.Context, sc *script) error {
 		}
 	}
 	const primedPerSlot, fewestPrimed = 2, 32
-	slots := max(1, s.plan.share(max(sc.cell.Concurrency, sc.cell.Batch)))
+	slots := max(1, s.plan.share(max(int(sc.cell.Load.LevelOf(result.ClosedLoop)), int(sc.cell.Load.LevelOf(result.Batched)))))
 	count := max(slots, s.plan.PrefixGroups) // each of llama.cpp's slots has a cache of its own
 	switch {
 	case s.plan.CacheHitRate > 0:
-		count = cmp.Or(sc.cell.Batch, s.plan.share(s.plan.requests(sc.cell)), max(primedPerSlot*slots, fewestPrimed))
+		count = cmp.Or(int(sc.cell.Load.LevelOf(result.Batched)), s.plan.share(s.plan.requests(sc.cell)), max(primedPerSlot*slots, fewestPrimed))
 		sc.primed = count
 	case s.plan.SharedPrefix == 0:
 		return nil

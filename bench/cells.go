@@ -67,13 +67,13 @@ const reservedFiles = 48
 
 func (s *side) checkLoad(cell result.Cell) error {
 	server := s.target.Server
-	streams := s.plan.share(max(cell.Concurrency, s.plan.MaxInflight))
+	streams := s.plan.share(max(int(cell.Load.LevelOf(result.ClosedLoop)), s.plan.MaxInflight))
 	if limit := attack.OpenFileLimit(); streams+reservedFiles > limit {
 		return fmt.Errorf("%d streams need %d open files, and the limit is %d; raise it with ulimit -n", streams, streams+reservedFiles, limit)
 	}
-	switch tokens := cell.Batch * (max(cell.Input, cell.InputMax) + max(cell.Output, cell.OutputMax)); {
-	case server.Slots > 0 && cell.Batch > server.Slots:
-		return misfit{fmt.Errorf("a batch of %d is above the server's limit of %d running requests; lower --batch", cell.Batch, server.Slots)}
+	switch tokens := int(cell.Load.LevelOf(result.Batched)) * (max(cell.Input, cell.InputMax) + max(cell.Output, cell.OutputMax)); {
+	case server.Slots > 0 && int(cell.Load.LevelOf(result.Batched)) > server.Slots:
+		return misfit{fmt.Errorf("a batch of %d is above the server's limit of %d running requests; lower --batch", int(cell.Load.LevelOf(result.Batched)), server.Slots)}
 	case server.KVTokens > 0 && tokens > server.KVTokens:
 		return misfit{fmt.Errorf("the batch needs %d tokens of KV cache, and the server has %d; lower --batch or the lengths", tokens, server.KVTokens)}
 	}
@@ -82,10 +82,10 @@ func (s *side) checkLoad(cell result.Cell) error {
 
 func (s *side) noteLoad(cell result.Cell) {
 	switch server, count := s.target.Server, s.plan.requests(cell); {
-	case count > 0 && count < cell.Concurrency:
-		s.note("%s cannot be reached with %d requests a round; raise --num-requests", cell.Load(), count)
-	case server.Slots > 0 && cell.Concurrency > server.Slots:
-		s.note("%s is above the server's %d slots, so requests queue, and TTFT includes the wait", cell.Load(), server.Slots)
+	case count > 0 && count < int(cell.Load.LevelOf(result.ClosedLoop)):
+		s.note("%s cannot be reached with %d requests a round; raise --num-requests", cell.Load.String(), count)
+	case server.Slots > 0 && int(cell.Load.LevelOf(result.ClosedLoop)) > server.Slots:
+		s.note("%s is above the server's %d slots, so requests queue, and TTFT includes the wait", cell.Load.String(), server.Slots)
 	}
 }
 
@@ -102,7 +102,7 @@ func (s *side) replay(ctx context.Context, sp *speaker) error {
 
 func (s *side) generate(ctx context.Context, sp *speaker) error {
 	spec := prompt.Spec{
-		Kind: prompt.Kind(sp.cell.Kind), Seed: s.plan.Seed, Tokens: sp.cell.Input, MaxTokens: sp.cell.InputMax,
+		Kind: prompt.Kind(sp.cell.Prompts), Seed: s.plan.Seed, Tokens: sp.cell.Input, MaxTokens: sp.cell.InputMax,
 		CachedShare: s.plan.CacheHitRate, SharedPrefix: s.plan.SharedPrefix, PrefixGroups: s.plan.PrefixGroups,
 	}
 	if err := s.fit(&spec, sp.cell); err != nil {

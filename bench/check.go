@@ -92,9 +92,9 @@ func (s *side) casesOf(ctx context.Context, options CheckOptions) (cases []promp
 	s.speakers, s.run.Cells = map[result.Cell]*speaker{}, []result.Cell{}
 	var asked strings.Builder
 	for i, c := range cases {
-		cell := result.Cell{Concurrency: 1, Kind: c.Name, Output: s.plan.Cells[0].Output}
+		cell := result.Cell{Load: result.Concurrency(1), Prompts: c.Name, Output: s.plan.Cells[0].Output}
 		if s.speakers[cell] != nil {
-			cell.Kind = fmt.Sprintf("%s (%d)", c.Name, i+1)
+			cell.Prompts = fmt.Sprintf("%s (%d)", c.Name, i+1)
 		}
 		s.speakers[cell] = &speaker{side: s, cell: cell, source: prompt.Literal(c.Prompt), natural: true}
 		s.run.Cells = append(s.run.Cells, cell)
@@ -133,7 +133,7 @@ func userSays(text string) prompt.Prompt {
 
 // checkCase asks a question Repeat times, and every answer must be right.
 func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) error {
-	s.Progress.Doing("checking " + cell.Kind)
+	s.Progress.Doing("checking " + cell.Prompts)
 	for range s.plan.Warmup {
 		err := s.unmeasured(ctx, 1, 1, s.speakers[cell].script(newTurn(cell, 0).tags).ask)
 		if isGone(ctx, err) {
@@ -153,10 +153,10 @@ func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) e
 		if round, err := s.measure(ctx, t); err == nil && round.Tally.TimedOut > 0 {
 			break
 		} else if err != nil {
-			return cmp.Or(s.conclude(ctx, cell.Kind, failed("%v", err)), err)
+			return cmp.Or(s.conclude(ctx, cell.Prompts, failed("%v", err)), err)
 		}
 	}
-	return s.conclude(ctx, cell.Kind, found)
+	return s.conclude(ctx, cell.Prompts, found)
 }
 
 func passed(format string, args ...any) result.Check {

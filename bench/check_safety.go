@@ -84,7 +84,7 @@ func (s *side) checkAbort(ctx context.Context) result.Check {
 		usual = time.Since(began)
 	}
 	patience := (4*usual + 3*time.Second).Round(100 * time.Millisecond)
-	impatient := func(_ *attack.Shot, t *attack.Timeouts) { t.Total = min(t.Total, patience) }
+	impatient := func(_ *attack.Request, t *attack.Timeouts) { t.Total = min(t.Total, patience) }
 
 	s.target.Refresh(ctx)
 	runningBefore, counted := s.target.Running(ctx)
@@ -92,7 +92,7 @@ func (s *side) checkAbort(ctx context.Context) result.Check {
 	long := question("Write a very long story about a ship named " + marker + ", and use that name in every sentence.")
 	long.Natural, long.MaxTokens = false, max(AnswerTokens, min(longAnswer, cmp.Or(s.target.Server.Context, 4<<10)-promptRoom))
 	for i := range aborts {
-		_, err := s.ask(ctx, long, func(shot *attack.Shot, t *attack.Timeouts) { impatient(shot, t); shot.HangUpAfter = 3 })
+		_, err := s.ask(ctx, long, func(shot *attack.Request, t *attack.Timeouts) { impatient(shot, t); shot.HangUpAfter = 3 })
 		switch {
 		case err == nil:
 			return skipped("the stream ended before it could be aborted")

@@ -19,14 +19,14 @@ type costs struct {
 
 // waves is how many requests each slot sends in turn.
 func (c *costs) waves(cell result.Cell) int {
-	slots := max(1, cell.Concurrency)
+	slots := max(1, int(cell.Load.LevelOf(result.ClosedLoop)))
 	return max(1, (c.plan.requests(cell)+slots-1)/slots)
 }
 
 // work is in decode steps. The weights are a guess that serves until a cell has run.
 func (c *costs) work(cell result.Cell) float64 {
 	const prefillPerStep = 50
-	prefill := float64(cell.Input*max(1, cell.Concurrency, cell.Batch)) / prefillPerStep
+	prefill := float64(cell.Input*max(1, int(cell.Load.LevelOf(result.ClosedLoop)), int(cell.Load.LevelOf(result.Batched)))) / prefillPerStep
 	return float64(c.waves(cell)) * (float64(cmp.Or(cell.Output, DefaultOutputTokens)) + prefill)
 }
 
@@ -45,8 +45,8 @@ func (c *costs) of(cells ...result.Cell) (total time.Duration) {
 	defer c.mu.Unlock()
 	for _, cell := range cells {
 		guess := cmp.Or(c.plan.duration(), time.Duration(c.perWork*c.work(cell)))
-		if cell.Rate > 0 && c.plan.DurationS == 0 {
-			guess = seconds(float64(c.plan.requests(cell)) / cell.Rate)
+		if cell.Load.LevelOf(result.OpenLoop) > 0 && c.plan.DurationS == 0 {
+			guess = seconds(float64(c.plan.requests(cell)) / cell.Load.LevelOf(result.OpenLoop))
 		}
 		total += cmp.Or(c.plan.period(), c.known[cell], guess)
 	}

@@ -55,15 +55,15 @@ func (s *side) sendsModel(name string) bool { return s.subject.Model == "" && s.
 func (s *side) checkData(cell result.Cell) error {
 	needs := s.data.needs
 	switch {
-	case cell.Batch > 1 && needs.UnlikeModels && len(s.otherModels(true)) > 0:
+	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeModels && len(s.otherModels(true)) > 0:
 		return errors.New("the rows differ in their models, and a batch has one; use --concurrency, or give --model")
-	case needs.Chat && !s.target.Dialect.Chat:
+	case needs.Chat && !s.target.Dialect.Traits().Chat:
 		return fmt.Errorf("a row holds tools or images, which the %s API does not take; use --api chat",
-			s.target.Dialect.Name)
-	case cell.Batch > 1 && needs.UnlikeOptions:
+			s.target.Dialect.Traits().Name)
+	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeOptions:
 		return fmt.Errorf("the rows differ in their options, and a batch has one set; "+
 			"use --concurrency, or add --ignore-fields %s", strings.Join(needs.Options, ","))
-	case cell.Batch > 1 && needs.UnlikeLengths && cell.Output == 0:
+	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeLengths && cell.Output == 0:
 		return errors.New("the rows differ in their output lengths, and a batch has one; " +
 			"use --concurrency, or give --output-tokens")
 	}

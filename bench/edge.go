@@ -34,9 +34,9 @@ type edge struct {
 
 func (e edge) cell(like result.Cell, load float64) result.Cell {
 	if e.whole {
-		like.Concurrency = int(load)
+		like.Load = result.Concurrency(int(load))
 	} else {
-		like.Rate = load
+		like.Load = result.Rate(load)
 	}
 	return like
 }

@@ -14,6 +14,7 @@ import (
 	"screen/attack"
 	"screen/attack/wire"
 	"screen/result"
+	"screen/store"
 )
 
 // An experiment is one invocation: a plan, and one side or two.
@@ -57,7 +58,7 @@ func (l *Lab) conduct(ctx context.Context, plan *Plan, subjects []Subject, body 
 	for _, s := range e.sides {
 		e.setStatus(ctx, s, err)
 		err = cmp.Or(err, s.run.Finish())
-		runs = append(runs, &s.run.Run)
+		runs = append(runs, s.run.Run)
 	}
 	for _, s := range e.sides {
 		err = cmp.Or(err, s.run.CopyError())
@@ -142,7 +143,7 @@ func (e *experiment) setStatus(ctx context.Context, s *side, err error) {
 }
 
 // Forfeit records that a run under a label failed before it began, so that an older one cannot stand in for it.
-func Forfeit(store result.Store, label, reason string) error {
+func Forfeit(store store.Store, label, reason string) error {
 	recorder, err := store.Record(result.Header{ID: newID(), Label: label, Time: time.Now(), Tool: "screen"})
 	if err != nil {
 		return err

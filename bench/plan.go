@@ -14,6 +14,7 @@ import (
 	"screen/prompt"
 	"screen/redact"
 	"screen/result"
+	"screen/store"
 	"screen/targets"
 )
 
@@ -63,7 +64,7 @@ type Subject struct {
 
 // A Lab is what surrounds an experiment.
 type Lab struct {
-	Store    result.Store
+	Store    store.Store
 	Progress Progress
 	// Secrets grows as more are found.
 	Secrets *redact.Secrets
@@ -93,16 +94,16 @@ const deep = 8 << 10
 func (p *Plan) requests(cell result.Cell) int {
 	const arrivalsFor, fewestArrivals = 10 * time.Second, 10
 	switch {
-	case cell.Batch > 0:
+	case int(cell.Load.LevelOf(result.Batched)) > 0:
 		return 1
 	case p.NumRequests > 0 || p.DurationS > 0 || p.Trace != "":
 		return p.NumRequests
-	case cell.Rate > 0:
-		return max(fewestArrivals, int(math.Ceil(cell.Rate*arrivalsFor.Seconds())))
+	case cell.Load.LevelOf(result.OpenLoop) > 0:
+		return max(fewestArrivals, int(math.Ceil(cell.Load.LevelOf(result.OpenLoop)*arrivalsFor.Seconds())))
 	case cell.Input >= deep:
-		return cell.Concurrency
+		return int(cell.Load.LevelOf(result.ClosedLoop))
 	}
-	return max(4, 2*cell.Concurrency)
+	return max(4, 2*int(cell.Load.LevelOf(result.ClosedLoop)))
 }
 
 func (p *Plan) duration() time.Duration { return seconds(p.DurationS) }
@@ -129,7 +130,7 @@ func (p *Plan) timeouts(inputTokens int) attack.Timeouts {
 	}
 }
 
-func (p *Plan) batched() bool { return p.Cells[0].Batch > 0 }
+func (p *Plan) batched() bool { return int(p.Cells[0].Load.LevelOf(result.Batched)) > 0 }
 
 // share returns this shard's part of a count.
 func (p *Plan) share(total int) int {

@@ -25,7 +25,7 @@ func warmOutput(cell result.Cell) int { return min(cheapOutput, cmp.Or(cell.Outp
 func freshTag() string { return prompt.Tag(rand.Uint64()) }
 
 // ask sends one unmeasured request.
-func (s *side) ask(ctx context.Context, ask targets.Ask, adjust func(*attack.Shot, *attack.Timeouts)) (attack.Answer, error) {
+func (s *side) ask(ctx context.Context, ask targets.Ask, adjust func(*attack.Request, *attack.Timeouts)) (attack.Answer, error) {
 	shot, err := s.load(ctx, ask)
 	if err != nil {
 		return attack.Answer{}, err
@@ -52,12 +52,12 @@ func (s *side) warm(ctx context.Context, cells []result.Cell) error {
 	}
 	warmed := map[string]bool{}
 	for _, cell := range cells {
-		if warmed[cell.Load()] {
+		if warmed[cell.Load.String()] {
 			continue
 		}
-		warmed[cell.Load()] = true
-		s.Progress.Doing("warming up " + cell.Load())
-		wave := max(1, s.plan.share(cell.Concurrency))
+		warmed[cell.Load.String()] = true
+		s.Progress.Doing("warming up " + cell.Load.String())
+		wave := max(1, s.plan.share(int(cell.Load.LevelOf(result.ClosedLoop))))
 		err := s.unmeasured(ctx, wave, wave, s.speakers[cell].warmUp)
 		if isGone(ctx, err) {
 			return err
@@ -70,7 +70,7 @@ func (s *side) warm(ctx context.Context, cells []result.Cell) error {
 func (s *side) unmeasured(ctx context.Context, count, concurrency int, ask func(int) (targets.Ask, error)) error {
 	round, err := s.client.Round(ctx, attack.Plan{
 		Count: count, Concurrency: concurrency, Timeouts: s.plan.timeouts(0), OnRequest: func(*result.Request) {},
-		Shot: func(i int) (*attack.Shot, error) {
+		Request: func(i int) (*attack.Request, error) {
 			next, err := ask(i)
 			if err != nil {
 				return nil, err
@@ -85,10 +85,10 @@ func (s *side) unmeasured(ctx context.Context, count, concurrency int, ask func(
 	return err
 }
 
-func (s *side) load(ctx context.Context, ask targets.Ask) (*attack.Shot, error) {
+func (s *side) load(ctx context.Context, ask targets.Ask) (*attack.Request, error) {
 	request, err := s.target.Request(ctx, ask)
 	if err != nil {
 		return nil, err
 	}
-	return s.client.Load(request), nil
+	return s.client.Prepare(request), nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"screen/bench/launch"
 	"screen/result"
+	"screen/store"
 )
 
 // Provenance is what makes a run auditable.
@@ -109,7 +110,7 @@ func (l *Lab) hook(ctx context.Context, flag, command, runFile string) error {
 }
 
 // afterHook gives the command the run's summary document as it stands.
-func (l *Lab) afterHook(ctx context.Context, run *result.Recorder) error {
+func (l *Lab) afterHook(ctx context.Context, run *store.Recorder) error {
 	if l.After == "" {
 		return nil
 	}

@@ -40,15 +40,18 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 		return result.Round{}, s.explain(err)
 	}
 	var audit requestAudit
-	var queue backlog
 	plan := s.attackPlan(ctx, sc)
 	plan.StartAt = t.startAt
+	if t.confirming && t.cell.Load.LevelOf(result.OpenLoop) > 0 {
+		plan.BacklogFrom = 1
+	} else if t.cell.Load.LevelOf(result.OpenLoop) > 0 {
+		plan.BacklogFrom = attack.ArrivalsForBacklog
+	}
 	plan.OnRequest = func(r *result.Request) {
 		if t.observe != nil {
 			t.observe(r)
 		}
 		audit.add(r)
-		queue.add(r)
 		r.Output = s.Secrets.Hide(r.Output)
 		s.run.AddRequest(r)
 	}
@@ -63,7 +66,7 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 		}
 	}
 	if round.NRequests == 0 {
-		return round, cmp.Or(err, fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load()))
+		return round, cmp.Or(err, fmt.Errorf("no request fell in the round at %s; raise --duration", t.cell.Load.String()))
 	}
 	round.Cell, round.Repeat, round.Launch = t.cell, t.repeat, len(s.run.Launches)
 	round.Tally.CostPerHour = s.plan.CostPerHour
@@ -73,16 +76,13 @@ func (s *side) measure(ctx context.Context, t turn) (result.Round, error) {
 	if s.plan.UsesCache() && audit.silentOnCache > 0 {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
-	if t.cell.Rate > 0 && (t.confirming || round.NRequests >= arrivalsForBacklog) {
-		round.Overloaded = round.Overloaded || queue.grew()
-	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(sc, &round)...)
 	if tokenized && !s.target.Tokenizes() {
 		round.Notes = append(round.Notes, "the server's tokenizer stopped answering, so prompts now go as plain text")
 	}
 	saveErr := s.run.AddRound(round)
-	s.Progress.Finished(&s.run.Run, round)
+	s.Progress.Finished(s.run.Run, round)
 	s.costs.learn(t.cell, seconds(round.Tally.WallS))
 	return round, cmp.Or(saveErr, err)
 }
@@ -94,8 +94,8 @@ func (s *side) attackPlan(ctx context.Context, sc *script) attack.Plan {
 	}
 	whole, deepest := s.plan.requests(cell), max(cell.Input, cell.InputMax)
 	plan := attack.Plan{
-		Shot:     func(i int) (*attack.Shot, error) { return sc.shot(ctx, i) },
-		Duration: s.plan.duration(), Concurrency: max(1, s.plan.share(cell.Concurrency)), Batch: cell.Batch > 0, SLO: s.plan.SLO,
+		Request:  func(i int) (*attack.Request, error) { return sc.shot(ctx, i) },
+		Duration: s.plan.duration(), Concurrency: max(1, s.plan.share(int(cell.Load.LevelOf(result.ClosedLoop)))), Batch: int(cell.Load.LevelOf(result.Batched)) > 0, SLO: s.plan.SLO,
 	}
 	var schedule attack.Schedule
 	switch trace := s.data.trace; {
@@ -103,8 +103,8 @@ func (s *side) attackPlan(ctx context.Context, sc *script) attack.Plan {
 		whole, deepest = min(cmp.Or(whole, trace.Len()), trace.Len()), trace.Longest()
 		schedule.Due = func(i int) time.Duration { return time.Duration(float64(trace.Offset(i)) / s.plan.Speed) }
 		schedule.PerSecond = float64(max(1, whole-1)) / schedule.Due(whole-1).Seconds()
-	case cell.Rate > 0:
-		schedule = attack.Arrivals(cell.Rate, s.plan.ArrivalShape, s.plan.Seed, cmp.Or(whole, int(math.Round(cell.Rate*s.plan.DurationS))+1))
+	case cell.Load.LevelOf(result.OpenLoop) > 0:
+		schedule = attack.Arrivals(cell.Load.LevelOf(result.OpenLoop), s.plan.ArrivalShape, s.plan.Seed, cmp.Or(whole, int(math.Round(cell.Load.LevelOf(result.OpenLoop)*s.plan.DurationS))+1))
 	}
 	if schedule.Due != nil {
 		// Shards deal one schedule among them, so together they offer exactly what one client would.

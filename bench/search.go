@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"screen/attack"
 	"screen/result"
 )
 
@@ -29,7 +30,7 @@ func (l *Lab) Search(ctx context.Context, plan *Plan, subject Subject, options S
 			return err
 		}
 		first := plan.Cells[0]
-		e := edge{whole: first.Rate == 0, start: first.Rate + float64(first.Concurrency), max: options.Max, repeats: plan.Repeat, levels: map[float64]level{}}
+		e := edge{whole: first.Load.LevelOf(result.OpenLoop) == 0, start: first.Load.LevelOf(result.OpenLoop) + float64(int(first.Load.LevelOf(result.ClosedLoop))), max: options.Max, repeats: plan.Repeat, levels: map[float64]level{}}
 		for next, more := e.next(); more; next, more = e.next() {
 			cell, requests := e.cell(first, next.load), 0
 			if next.long {
@@ -63,16 +64,16 @@ func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds f
 		arrivalSeconds, lifetimes = 30, 10
 	)
 	usual := float64(p.requests(cell))
-	if usual == 0 && cell.Rate > 0 {
-		usual = cell.Rate * p.DurationS
+	if usual == 0 && cell.Load.LevelOf(result.OpenLoop) > 0 {
+		usual = cell.Load.LevelOf(result.OpenLoop) * p.DurationS
 	} else if usual == 0 && requestSeconds > 0 {
-		usual = float64(cell.Concurrency) * max(1, p.DurationS/requestSeconds)
+		usual = float64(int(cell.Load.LevelOf(result.ClosedLoop))) * max(1, p.DurationS/requestSeconds)
 	}
 	forAttainment := float64(forNoMiss)
 	if attainment < 1 {
 		forAttainment = misses / (1 - attainment)
 	}
-	forBacklog := max(min(arrivalsForBacklog, cell.Rate*arrivalSeconds), cell.Rate*requestSeconds*lifetimes)
+	forBacklog := max(min(attack.ArrivalsForBacklog, cell.Load.LevelOf(result.OpenLoop)*arrivalSeconds), cell.Load.LevelOf(result.OpenLoop)*requestSeconds*lifetimes)
 	return int(math.Round(max(timesUsual*usual, forAttainment, forBacklog)))
 }
 
@@ -95,7 +96,7 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 		case err != nil:
 			return level{}, err
 		case round.NOK == 0 && len(s.run.Rounds) == 1:
-			return level{}, Unserved(&s.run.Run)
+			return level{}, Unserved(s.run.Run)
 		case round.Buffered:
 			return level{}, errors.New("the stream is buffered, so its times are not the server's; turn buffering off in the proxy")
 		case round.Starved == "":
@@ -108,7 +109,7 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 				meets: round.Values[result.Attainment] >= attainment && !round.Overloaded,
 			}, nil
 		case try == triesWhenStarved:
-			return level{}, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower --max", cell.Load(), round.Starved)
+			return level{}, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower --max", cell.Load.String(), round.Starved)
 		}
 	}
 }
@@ -116,7 +117,7 @@ func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64
 func (s *side) searchRound(ctx context.Context, cell result.Cell, requests int) (result.Round, error) {
 	t := newTurn(cell, len(s.run.RoundsOf(cell)))
 	if requests == 0 {
-		s.Progress.Doing("trying " + cell.Load())
+		s.Progress.Doing("trying " + cell.Load.String())
 		return s.measure(ctx, t)
 	}
 	usual, long := s.plan, *s.plan
@@ -124,6 +125,6 @@ func (s *side) searchRound(ctx context.Context, cell result.Cell, requests int) 
 	s.plan = &long
 	defer func() { s.plan = usual }()
 	t.confirming = true
-	s.Progress.Doing(fmt.Sprintf("confirming %s with %d requests", cell.Load(), requests))
+	s.Progress.Doing(fmt.Sprintf("confirming %s with %d requests", cell.Load.String(), requests))
 	return s.measure(ctx, t)
 }

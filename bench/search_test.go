@@ -1,11 +1,8 @@
 package bench
 
 import (
-	"math/rand/v2"
-	"slices"
 	"testing"
 
-	"screen/attack"
 	"screen/result"
 )
 
@@ -81,104 +78,18 @@ func TestConfirmationHasEnoughRequests(t *testing.T) {
 		attainment, seconds float64
 		want                int
 	}{
-		{result.Workload{}, result.Cell{Concurrency: 1}, 0.99, 1, 200},
-		{result.Workload{NumRequests: 4}, result.Cell{Concurrency: 2}, 0.999, 1, 2000},
-		{result.Workload{}, result.Cell{Concurrency: 1}, 1, 1, 1000},
-		{result.Workload{}, result.Cell{Concurrency: 64}, 0.9, 1, 384},
-		{result.Workload{DurationS: 30}, result.Cell{Concurrency: 8}, 0.99, 2, 360},
-		{result.Workload{DurationS: 30}, result.Cell{Concurrency: 8}, 0.99, 0, 200},
-		{result.Workload{}, result.Cell{Rate: 24}, 0.99, 0.4, 720},
-		{result.Workload{DurationS: 1}, result.Cell{Rate: 24}, 0.9, 0.4, 600},
-		{result.Workload{}, result.Cell{Rate: 4}, 0.9, 20, 800},
+		{result.Workload{}, result.Cell{Load: result.Concurrency(1)}, 0.99, 1, 200},
+		{result.Workload{NumRequests: 4}, result.Cell{Load: result.Concurrency(2)}, 0.999, 1, 2000},
+		{result.Workload{}, result.Cell{Load: result.Concurrency(1)}, 1, 1, 1000},
+		{result.Workload{}, result.Cell{Load: result.Concurrency(64)}, 0.9, 1, 384},
+		{result.Workload{DurationS: 30}, result.Cell{Load: result.Concurrency(8)}, 0.99, 2, 360},
+		{result.Workload{DurationS: 30}, result.Cell{Load: result.Concurrency(8)}, 0.99, 0, 200},
+		{result.Workload{}, result.Cell{Load: result.Rate(24)}, 0.99, 0.4, 720},
+		{result.Workload{DurationS: 1}, result.Cell{Load: result.Rate(24)}, 0.9, 0.4, 600},
+		{result.Workload{}, result.Cell{Load: result.Rate(4)}, 0.9, 20, 800},
 	} {
 		if got := (&Plan{Workload: c.workload}).confirmingRequests(c.cell, c.attainment, c.seconds); got != c.want {
 			t.Errorf("got %d, want %+v", got, c)
 		}
-	}
-}
-
-// A modelServer returns when each request gets its first token and ends, in seconds.
-type modelServer func(arrivals []float64, random *rand.Rand) (firsts, ends []float64)
-
-// queueing has 8 slots and serves 22.5 requests a second. Their lengths vary by spread.
-func queueing(spread float64) modelServer {
-	return func(arrivals []float64, random *rand.Rand) (firsts, ends []float64) {
-		free := make([]float64, 8)
-		for _, at := range arrivals {
-			slices.Sort(free)
-			begin := max(at, free[0])
-			free[0] = begin + 8/22.5*(1+spread*(2*random.Float64()-1))
-			firsts, ends = append(firsts, begin+0.05), append(ends, free[0])
-		}
-		return firsts, ends
-	}
-}
-
-// sharing has no queue. Its steps slow down with each request, towards 22.5 requests a second.
-func sharing(arrivals []float64, _ *rand.Rand) (firsts, ends []float64) {
-	const tokens = 16
-	var left []int
-	for now := 0.0; len(ends) < len(arrivals); now += 0.01 + float64(len(left))/(22.5*tokens) {
-		for len(left) > 0 && left[0] == 0 {
-			left, ends = left[1:], append(ends, now)
-		}
-		for len(firsts) < len(arrivals) && arrivals[len(firsts)] <= now {
-			left, firsts = append(left, tokens), append(firsts, arrivals[len(firsts)]+0.05)
-		}
-		for i := range left {
-			left[i]--
-		}
-	}
-	return firsts, ends
-}
-
-func TestBacklogTellsServedFromSent(t *testing.T) {
-	const seeds = 100
-	for _, c := range []struct {
-		name         string
-		server       modelServer
-		rate, shape  float64
-		fewest, most int
-	}{
-		{"queue", queueing(0), 24, 1, 98, seeds},
-		{"queue", queueing(0), 23, 1, 75, seeds},
-		{"queue", queueing(0), 23, 0, seeds, seeds},
-		{"queue", queueing(0), 22, 0, 0, 0},
-		{"queue", queueing(0), 20, 1, 0, 8},
-		{"mixed lengths", queueing(0.8), 24, 1, 95, seeds},
-		{"mixed lengths", queueing(0.8), 18, 1, 0, 2},
-		{"no queue", sharing, 24, 1, 90, seeds},
-		{"no queue", sharing, 16, 1, 0, 3},
-	} {
-		grew := 0
-		for seed := range uint64(seeds) {
-			arrivals := make([]float64, int(30*c.rate))
-			schedule := attack.Arrivals(c.rate, c.shape, seed, len(arrivals))
-			for i := range arrivals {
-				arrivals[i] = schedule.Due(i).Seconds()
-			}
-			var b backlog
-			firsts, ends := c.server(arrivals, rand.New(rand.NewPCG(seed, 0)))
-			for i, at := range arrivals {
-				wait, elapsed := 1000*(firsts[i]-at), 1000*(ends[i]-at)
-				b.add(&result.Request{Index: i, Start: 1000 * at, TTFT: &wait, Elapsed: elapsed})
-			}
-			if b.grew() {
-				grew++
-			}
-		}
-		if grew < c.fewest || grew > c.most {
-			t.Errorf("%s at %v/s: a backlog in %d of %d rounds, want %d to %d", c.name, c.rate, grew, seeds, c.fewest, c.most)
-		}
-	}
-}
-
-func TestBacklogOfAHugeRoundTakesLittleMemory(t *testing.T) {
-	var b backlog
-	for i := range 200_000 {
-		b.add(&result.Request{Index: i, Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
-	}
-	if len(b.waits) > 10_000 || !b.grew() {
-		t.Errorf("got %d requests kept and growth %t, want at most 10,000 and true", len(b.waits), b.grew())
 	}
 }

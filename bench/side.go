@@ -14,6 +14,7 @@ import (
 	"screen/bench/launch"
 	"screen/prompt"
 	"screen/result"
+	"screen/store"
 	"screen/targets"
 )
 
@@ -21,7 +22,7 @@ import (
 type side struct {
 	*experiment
 	subject Subject
-	run     *result.Recorder
+	run     *store.Recorder
 
 	address targets.Address
 	client  *attack.Client
@@ -123,10 +124,10 @@ func (s *side) settleClock(ctx context.Context) {
 func (s *side) suitsDialect() error {
 	d := s.target.Dialect
 	switch {
-	case d.Chat && s.plan.batched():
-		return fmt.Errorf("the %s API takes no batch; leave --api out, or use completions, sglang or llama", d.Name)
-	case !d.Chat && s.plan.Image != "":
-		return fmt.Errorf("the %s API takes no image; use --api chat", d.Name)
+	case d.Traits().Chat && s.plan.batched():
+		return fmt.Errorf("the %s API takes no batch; leave --api out, or use completions, sglang or llama", d.Traits().Name)
+	case !d.Traits().Chat && s.plan.Image != "":
+		return fmt.Errorf("the %s API takes no image; use --api chat", d.Traits().Name)
 	}
 	return nil
 }
@@ -147,7 +148,7 @@ func (s *side) begin() error {
 	h, around, hide := &s.run.Header, s.surroundings(), s.Secrets.Hide
 	h.Git, h.Host, h.Server = around.git, around.host, s.target.Server
 	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
-	h.Config.Model, h.Config.API, h.Config.Data = hide(s.target.Model), s.target.Dialect.Name, s.data.digest
+	h.Config.Model, h.Config.API, h.Config.Data = hide(s.target.Model), s.target.Dialect.Traits().Name, s.data.digest
 	h.Fingerprint = result.Fingerprint(h.Config.Workload, s.plan.Cells)
 	return s.run.Start()
 }

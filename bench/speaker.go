@@ -50,7 +50,7 @@ func (sp *speaker) script(tags uint64) *script {
 // untagged reports that prompts go exactly as the user wrote them.
 func (sp *speaker) untagged() bool {
 	p := sp.plan
-	onlyRequest := p.Repeat == 1 && p.requests(sp.cell) == 1 && sp.cell.Batch <= 1
+	onlyRequest := p.Repeat == 1 && p.requests(sp.cell) == 1 && int(sp.cell.Load.LevelOf(result.Batched)) <= 1
 	return p.NoTag || onlyRequest && (p.Prompt != "" && len(p.Cells) == 1 || sp.natural && p.Warmup == 0)
 }
 
@@ -73,8 +73,8 @@ func (sc *script) prompt(index int) (prompt.Prompt, error) {
 
 func (sc *script) ask(index int) (targets.Ask, error) {
 	literal := sc.plan.Prompt != "" || sc.natural
-	ask := targets.Ask{Batch: sc.cell.Batch > 0, Natural: sc.natural, Template: literal, Keep: literal}
-	size := max(1, sc.cell.Batch)
+	ask := targets.Ask{Batch: int(sc.cell.Load.LevelOf(result.Batched)) > 0, Natural: sc.natural, Template: literal, Keep: literal}
+	size := max(1, int(sc.cell.Load.LevelOf(result.Batched)))
 	for i := range size {
 		p, err := sc.prompt(index*size + i)
 		if err != nil {
@@ -103,7 +103,7 @@ func (sc *script) outputTokens(prompts []prompt.Prompt, wholeIndex int) int {
 }
 
 // shot builds the index-th request, and arranges for the turns that follow it.
-func (sc *script) shot(ctx context.Context, index int) (*attack.Shot, error) {
+func (sc *script) shot(ctx context.Context, index int) (*attack.Request, error) {
 	ask, err := sc.ask(index)
 	if err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func (sc *script) shot(ctx context.Context, index int) (*attack.Shot, error) {
 	return sc.turn(ctx, ask, sc.plan.wholeIndex(index), 0)
 }
 
-func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*attack.Shot, error) {
+func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*attack.Request, error) {
 	p := ask.Prompts[0]
 	continues := len(p.FollowUps) > 0 && !ask.Batch
 	ask.Keep = ask.Keep || continues
@@ -121,7 +121,7 @@ func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*
 	}
 	shot.Index, shot.Turn, shot.Show = index, turn, sc.plan.Show
 	if continues {
-		shot.Next = func(answer string) (*attack.Shot, error) {
+		shot.Next = func(answer string) (*attack.Request, error) {
 			ask.Prompts = []prompt.Prompt{p.Continued(answer)}
 			ask.MaxTokens = sc.outputTokens(ask.Prompts, index)
 			return sc.turn(ctx, ask, index, turn+1)
@@ -132,8 +132,8 @@ func (sc *script) turn(ctx context.Context, ask targets.Ask, index, turn int) (*
 
 // warmUp returns a cheap request of the cell's shape.
 func (sp *speaker) warmUp(index int) (targets.Ask, error) {
-	ask := targets.Ask{Batch: sp.cell.Batch > 0, MaxTokens: warmOutput(sp.cell)}
-	for i := range max(1, sp.cell.Batch) {
+	ask := targets.Ask{Batch: int(sp.cell.Load.LevelOf(result.Batched)) > 0, MaxTokens: warmOutput(sp.cell)}
+	for i := range max(1, int(sp.cell.Load.LevelOf(result.Batched))) {
 		tag := freshTag()
 		p, err := sp.warmSource(index+i, tag)
 		if err != nil {

@@ -9,13 +9,14 @@ import (
 
 	"screen/result"
 	"screen/targets"
+	"screen/threshold"
 )
 
 // SweepOptions are what a sweep has beyond its plan.
 type SweepOptions struct {
 	// Profile, if set, adds an unmeasured round of each cell under the server's profiler.
 	Profile    *targets.Profile
-	Thresholds []result.Threshold
+	Thresholds []threshold.Threshold
 }
 
 // Sweep measures every cell of the plan. It returns the run, if there is one, also with an error.
@@ -39,7 +40,7 @@ func (l *Lab) Sweep(ctx context.Context, plan *Plan, subject Subject, options Sw
 		if err := s.cycle(ctx); err != nil {
 			return err
 		}
-		s.run.Checks = result.Require(&s.run.Run, options.Thresholds)
+		s.run.Checks = threshold.Require(s.run.Run, options.Thresholds)
 		if options.Profile != nil {
 			profileErr = s.profile(ctx, *options.Profile)
 		}

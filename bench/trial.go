@@ -73,7 +73,7 @@ func (s *side) trial(ctx context.Context, maxTokens int) error {
 			s.note("%s", s.target.AnsweredAs(answer.Model))
 		}
 	} else if !s.greeted {
-		if hopeless := s.target.Hopeless(err); hopeless != nil {
+		if hopeless := s.target.WhyUnusable(err); hopeless != nil {
 			return hopeless
 		}
 		s.note("a request before the measurement failed: %v", err)
@@ -143,7 +143,7 @@ func (s *side) outputLimits(first int) [probeTries]int {
 	return [...]int{first, second, max(second, cmp.Or(s.plan.Cells[0].Output, DefaultOutputTokens))}
 }
 
-func (s *side) bePatient(_ *attack.Shot, t *attack.Timeouts) {
+func (s *side) bePatient(_ *attack.Request, t *attack.Timeouts) {
 	if s.patience > 0 {
 		t.Total = min(t.Total, s.patience)
 	}
@@ -175,7 +175,7 @@ func (s *side) stillAnswers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hurried := func(_ *attack.Shot, t *attack.Timeouts) { t.Total = min(t.Total, shortPatience) }
+	hurried := func(_ *attack.Request, t *attack.Timeouts) { t.Total = min(t.Total, shortPatience) }
 	for _, limit := range s.outputLimits(cheapOutput) {
 		answer, askErr := s.ask(ctx, targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: limit}, hurried)
 		if err = askErr; answer.Begun {

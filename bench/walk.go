@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"screen/prompt"
+	"screen/result"
 )
 
 // roundStart returns where a round begins in a walk through so many rows or
@@ -24,8 +25,8 @@ func roundStart(size, repeat, count int, cut bool) int {
 
 // start returns the place of the round's first request in a walk, of which each request takes so many steps.
 func (sc *script) start(size, steps int) int {
-	count, cut := sc.plan.requests(sc.cell), sc.plan.DurationS > 0 && sc.cell.Rate == 0
-	arrivals := int(math.Ceil(sc.cell.Rate * sc.plan.DurationS))
+	count, cut := sc.plan.requests(sc.cell), sc.plan.DurationS > 0 && sc.cell.Load.LevelOf(result.OpenLoop) == 0
+	arrivals := int(math.Ceil(sc.cell.Load.LevelOf(result.OpenLoop) * sc.plan.DurationS))
 	if arrivals > 0 && (count == 0 || arrivals < count) {
 		count = arrivals
 	}
@@ -34,7 +35,7 @@ func (sc *script) start(size, steps int) int {
 
 // firstPrompt returns the index of the round's first prompt in its source.
 func (sc *script) firstPrompt() int {
-	switch batch := max(1, sc.cell.Batch); {
+	switch batch := max(1, int(sc.cell.Load.LevelOf(result.Batched))); {
 	case sc.data.dataset != nil:
 		return sc.start(sc.data.dataset.Sampled(), batch)
 	case sc.cell.InputMax > 0:

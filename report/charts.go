@@ -106,7 +106,7 @@ func curves(sides []side, without func(result.Cell) result.Cell, place func(*res
 	var all []series
 	for i, s := range sides {
 		rounds := slices.SortedStableFunc(slices.Values(s.pooled), func(a, b result.Round) int {
-			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Concurrency+a.Batch, b.Concurrency+b.Batch), cmp.Compare(a.Rate, b.Rate))
+			return cmp.Or(cmp.Compare(a.Cell.Input, b.Cell.Input), cmp.Compare(int(a.Cell.Load.LevelOf(result.ClosedLoop))+int(a.Cell.Load.LevelOf(result.Batched)), int(b.Cell.Load.LevelOf(result.ClosedLoop))+int(b.Cell.Load.LevelOf(result.Batched))), cmp.Compare(a.Cell.Load.LevelOf(result.OpenLoop), b.Cell.Load.LevelOf(result.OpenLoop)))
 		})
 		for dash, family := range families {
 			curve := series{Name: join(", ", s.Name, Plain(distinguishing(family, families))), Side: i, Dash: dash}
@@ -125,14 +125,14 @@ func curves(sides []side, without func(result.Cell) result.Cell, place func(*res
 
 // distinguishing is what names a cell among others; unlike Among, not a load that they share.
 func distinguishing(cell result.Cell, cells []result.Cell) string {
-	name, load := cell.Among(cells), cell.Load()
-	loadVaries := slices.ContainsFunc(cells, func(c result.Cell) bool { return c.Load() != load })
+	name, load := cell.Among(cells), cell.Load.String()
+	loadVaries := slices.ContainsFunc(cells, func(c result.Cell) bool { return c.Load.String() != load })
 	return join(" ", when(loadVaries, load), name[min(len(load)+1, len(name)):])
 }
 
 func loadChart(sides []side, latency result.MetricName) chart {
 	withoutLoad := func(c result.Cell) result.Cell {
-		c.Concurrency, c.Rate, c.Batch = 0, 0, 0
+		c.Load = result.Load{}
 		return c
 	}
 	return chart{
@@ -140,7 +140,7 @@ func loadChart(sides []side, latency result.MetricName) chart {
 		X: axis{metric(latency).Title, "ms", fitted}, Y: metricAxis(result.Throughput), Labelled: true,
 		Series: curves(sides, withoutLoad, func(r *result.Round) (point, bool) {
 			x, y := r.Values[latency], r.Values[result.Throughput]
-			return point{x, y, r.Load()}, x > 0 && y > 0
+			return point{x, y, r.Cell.Load.String()}, x > 0 && y > 0
 		}),
 	}
 }
@@ -155,7 +155,7 @@ func depthChart(sides []side, phase string, rates ...result.MetricName) chart {
 		Title: phase + " against depth", Hint: "Higher is better.", X: axis{"prompt", "tok", doubling}, Y: metricAxis(rates[0]),
 		Series: curves(sides, withoutDepth, func(r *result.Round) (point, bool) {
 			rate := cmp.Or(each(rates, func(name result.MetricName) float64 { return r.Values[name] })...)
-			return point{float64(r.Input+cmp.Or(r.InputMax, r.Input)) / 2, rate, Plain(r.String())}, r.Input > 0 && rate > 0
+			return point{float64(r.Cell.Input+cmp.Or(r.Cell.InputMax, r.Cell.Input)) / 2, rate, Plain(r.Cell.String())}, r.Cell.Input > 0 && rate > 0
 		}),
 	}
 }

@@ -33,14 +33,14 @@ func boolField(name string, b bool) field { return field{name, strconv.FormatBoo
 
 func cellFields(c result.Cell) []field {
 	fields := []field{
-		numberField("concurrency", c.Concurrency), numberField("rate", c.Rate), numberField("batch", c.Batch),
+		numberField("concurrency", int(c.Load.LevelOf(result.ClosedLoop))), numberField("rate", c.Load.LevelOf(result.OpenLoop)), numberField("batch", int(c.Load.LevelOf(result.Batched))),
 		numberField("input_tokens", c.Input), numberField("input_tokens_max", c.InputMax),
 		numberField("output_tokens", c.Output), numberField("output_tokens_max", c.OutputMax),
 	}
 	for i, f := range fields {
 		fields[i].value = when(f.value != "0", f.value) // zero is "does not apply"
 	}
-	return append(fields, textField("prompt_kind", c.Kind))
+	return append(fields, textField("prompt_kind", c.Prompts))
 }
 
 func placeFields(run *result.Run, r *result.Round) []field {

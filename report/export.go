@@ -61,7 +61,7 @@ func writeHGRM(w io.Writer, runs []*result.Run, o Options) error {
 				if d.histogram.IsZero() {
 					continue
 				}
-				fmt.Fprintf(w, "# %s: %s: %s in ms\n", Plain(run.Label), Plain(round.String()), d.name)
+				fmt.Fprintf(w, "# %s: %s: %s in ms\n", Plain(run.Label), Plain(round.Cell.String()), d.name)
 				if _, err := d.histogram.Dense().PercentilesPrint(w, ticksPerHalving, microsPerMilli); err != nil {
 					return err
 				}
@@ -82,7 +82,7 @@ func writeVegeta(w io.Writer, runs []*result.Run, o Options) error {
 	for _, run := range slices.SortedStableFunc(slices.Values(runs), func(a, b *result.Run) int { return a.Time.Compare(b.Time) }) {
 		cells := run.Measured()
 		for _, round := range run.Rounds {
-			attack := Plain(run.Label + " " + round.Among(cells))
+			attack := Plain(run.Label + " " + round.Cell.Among(cells))
 			for _, request := range slices.SortedStableFunc(slices.Values(round.Requests), byStart) {
 				hit := vegeta.Result{
 					Attack: attack, Seq: sent[attack], Code: vegetaCode(&request), Error: Plain(request.Error),

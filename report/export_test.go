@@ -168,7 +168,7 @@ func TestEveryFormatReportsAFailedWrite(t *testing.T) {
 }
 
 func TestRunsWithNothingMeasured(t *testing.T) {
-	failed := result.Round{Cell: levels(1)[0], NRequests: 4, NErrors: 4, Errors: []string{"HTTP 500"}}
+	failed := result.Round{Cell: levels(1)[0], Stats: result.Stats{NRequests: 4, NErrors: 4, Errors: []string{"HTTP 500"}}}
 	failed.Compute()
 	for _, run := range []*result.Run{{End: result.End{Status: result.Unfinished}}, {Rounds: []result.Round{failed}}} {
 		d := diff{verdict.Comparison{Verdict: verdict.Unusable}, []*result.Run{run}, nil}

@@ -70,21 +70,23 @@ func (s sweep) studiesDepth() bool {
 }
 
 // isTrace reports whether a trace set the load, which leaves the cell with none.
-func isTrace(c result.Cell) bool { return c.Concurrency == 0 && c.Rate == 0 && c.Batch == 0 }
+func isTrace(c result.Cell) bool {
+	return int(c.Load.LevelOf(result.ClosedLoop)) == 0 && c.Load.LevelOf(result.OpenLoop) == 0 && int(c.Load.LevelOf(result.Batched)) == 0
+}
 
 func (s sweep) usesCache() bool {
 	return s.Config.UsesCache()
 }
 
 func (s sweep) hasTraffic() bool {
-	paced := slices.ContainsFunc(s.all, func(c result.Cell) bool { return c.Rate > 0 || isTrace(c) })
+	paced := slices.ContainsFunc(s.all, func(c result.Cell) bool { return c.Load.LevelOf(result.OpenLoop) > 0 || isTrace(c) })
 	return s.Search == nil && (paced || s.Config.DurationS > 0 || has(result.Attainment)(s))
 }
 
 // timesCases reports whether the cells are the cases of a check, not a sweep's.
 func (s sweep) timesCases() bool {
 	return slices.ContainsFunc(s.Checks, func(check result.Check) bool {
-		return slices.ContainsFunc(s.all, func(c result.Cell) bool { return c.Kind == check.Name })
+		return slices.ContainsFunc(s.all, func(c result.Cell) bool { return c.Prompts == check.Name })
 	})
 }
 
@@ -106,9 +108,9 @@ func (s sweep) tabulate(names []result.MetricName) table {
 	metrics := each(names, metric)
 	t := table{Columns: append([]column{{Title: "cell"}}, each(metrics, metricColumn)...)}
 	for _, round := range s.pooled {
-		name := round.Among(s.all)
+		name := round.Cell.Among(s.all)
 		if s.timesCases() {
-			name = round.Kind
+			name = round.Cell.Prompts
 		}
 		t.add(append([]entry{{Text: name, Tone: strong}}, values(&round, metrics)...)...)
 	}

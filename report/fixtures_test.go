@@ -57,7 +57,7 @@ func diffText(t *testing.T, f Format, o Options, d diff) string {
 
 func levels(concurrencies ...int) []result.Cell {
 	return each(concurrencies, func(c int) result.Cell {
-		return result.Cell{Concurrency: c, Kind: "synthetic", Input: 1024, Output: 64}
+		return result.Cell{Load: result.Concurrency(c), Prompts: "synthetic", Input: 1024, Output: 64}
 	})
 }
 
@@ -85,7 +85,7 @@ func madeUpRun(label string, stepMicros int, cells []result.Cell) *result.Run {
 // madeUpRound sends perSlot requests from each slot. Whole microseconds keep it the same on every platform.
 func madeUpRound(random *rand.Rand, cell result.Cell, stepMicros, perSlot int) result.Round {
 	round := result.Round{Cell: cell}
-	slots := max(cell.Concurrency, cell.Batch, int(cell.Rate), 1)
+	slots := max(int(cell.Load.LevelOf(result.ClosedLoop)), int(cell.Load.LevelOf(result.Batched)), int(cell.Load.LevelOf(result.OpenLoop)), 1)
 	step := stepMicros + stepMicros*slots/10 + cell.Input/16
 	for range slots {
 		var now time.Duration
@@ -173,7 +173,7 @@ const hostile = "=1+1 </script><img src=x onerror=alert(1)> [a](http://b.test) *
 
 func hostileDiff() diff {
 	cells := levels(1, 4)
-	cells[0].Kind = hostile
+	cells[0].Prompts = hostile
 	run := edited(madeUpRun(hostile, 8000, cells), func(r *result.Round) {
 		r.Errors, r.Notes, r.Requests[0].Error = []string{hostile}, []string{hostile}, hostile
 	})

@@ -24,7 +24,7 @@ func (s sweep) gapHistogram() section {
 	for _, round := range s.pooled {
 		if h := round.Histograms.ChunkGap; !h.IsZero() {
 			gaps = append(gaps, h)
-			t.Columns = append(t.Columns, column{Title: round.Among(s.all), Unit: count(h.Count(), "gap")})
+			t.Columns = append(t.Columns, column{Title: round.Cell.Among(s.all), Unit: count(h.Count(), "gap")})
 			// The first bin takes in the shortest few, or one lump of chunks would set the scale.
 			shortest, longest = min(shortest, h.Percentile(2)), max(longest, h.Percentile(100))
 		}

@@ -22,7 +22,7 @@ func RoundLine(r result.Round, cells []result.Cell) string {
 		parts = append(parts, when(value != "", join(" ", shown.lead, value, unit(m))))
 	}
 	parts = append(parts, when(r.Starved != "", "starved"), when(r.Buffered, "buffered"), when(r.Overloaded, "overloaded"))
-	return Plain(fmt.Sprintf("%s round %d: %s", r.Among(cells), r.Repeat+1, join(", ", parts...)))
+	return Plain(fmt.Sprintf("%s round %d: %s", r.Cell.Among(cells), r.Repeat+1, join(", ", parts...)))
 }
 
 // Closing says in one line how many of the rows that count are settled, and gives the

@@ -50,7 +50,7 @@ func (s sweep) cellRemarks() []line {
 	for _, pooled := range s.pooled {
 		for _, l := range remarksOn(s.RoundsOf(pooled.Cell)) {
 			lines = appendNew(lines, l)
-			cells[l] = appendNew(cells[l], pooled.Among(s.all))
+			cells[l] = appendNew(cells[l], pooled.Cell.Among(s.all))
 		}
 	}
 	for i, l := range lines {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"screen/result"
+	"screen/runfile"
 	"screen/verdict"
 )
 
@@ -78,8 +79,8 @@ type declaration struct {
 var formats = []declaration{
 	{Table, runsAs(writeTerminal), diffAs(writeTerminal), false},
 	{Markdown, runsAs(writeMarkdown), diffAs(writeMarkdown), false},
-	{JSON, eachRun(result.WriteSummary), writeDiffJSON, false},
-	{JSONL, eachRun(result.WriteLog), nil, true},
+	{JSON, eachRun(runfile.WriteSummary), writeDiffJSON, false},
+	{JSONL, eachRun(runfile.WriteLog), nil, true},
 	{CSV, writeRunsCSV, writeDiffCSV, false},
 	{HGRM, writeHGRM, nil, false},
 	{Vegeta, writeVegeta, nil, true},

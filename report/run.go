@@ -111,16 +111,16 @@ func (s sweep) search() section {
 	shown := each([]result.MetricName{result.Attainment, result.Goodput, result.TTFTP99, result.ITLP99, result.E2EP99}, metric)
 	t := table{Columns: slices.Concat([]column{{Title: "try", Numeric: true}, {Title: "load"}, {Title: "SLO"}}, each(shown, metricColumn))}
 	for i, round := range s.Rounds {
-		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Among(s.all)), []entry{judged(&round, s.Search.Attainment)}, values(&round, shown))...)
+		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Cell.Among(s.all)), []entry{judged(&round, s.Search.Attainment)}, values(&round, shown))...)
 	}
 	goal := fmt.Sprintf("the SLO for %s%% of requests", figure(metric(result.Attainment), s.Search.Attainment))
 	edge := line{Lead: "edge", Text: "no load that was tried meets " + goal, Tone: bad}
 	if s.Search.Highest != nil {
 		beyond := "no higher load was tried"
 		if s.Search.Missed != nil {
-			beyond = s.Search.Missed.Load() + " misses it"
+			beyond = s.Search.Missed.Load.String() + " misses it"
 		}
-		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", s.Search.Highest.Load(), goal, beyond), good
+		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", s.Search.Highest.Load.String(), goal, beyond), good
 	}
 	return section{Title: "Search", Table: t, Lines: []line{edge}}
 }

@@ -20,13 +20,13 @@ func depthRun() *result.Run {
 		r.Tally.ServerPrefill.Add(r.Values[result.Prefill], 0.98)
 		r.Tally.ServerDecode.Add(r.Values[result.Decode], 0.99)
 	})
-	run.Skipped = []result.Skip{{Cell: result.Cell{Concurrency: 1, Kind: "synthetic", Input: 131072, Output: 64}, Reason: "the context holds 65536 tokens"}}
+	run.Skipped = []result.Skip{{Cell: result.Cell{Load: result.Concurrency(1), Prompts: "synthetic", Input: 131072, Output: 64}, Reason: "the context holds 65536 tokens"}}
 	run.Launches = []result.Launch{{StartupS: 12.34, PeakMemoryMB: new(5120.0), Log: ".screen/server.log"}}
 	return run
 }
 
 func batchRun() *result.Run {
-	run := edited(madeUpRun("batch", 8000, []result.Cell{{Batch: 1, Input: 1024, Output: 16}, {Batch: 16, Input: 1024, Output: 16}}), func(r *result.Round) {
+	run := edited(madeUpRun("batch", 8000, []result.Cell{{Load: result.Batch(1), Input: 1024, Output: 16}, {Load: result.Batch(16), Input: 1024, Output: 16}}), func(r *result.Round) {
 		r.Tally.BatchLatency.Add(r.Tally.WallS, 1)
 		r.Tally.BatchPrefill.Add(r.Tally.Prompt.Sum, r.Tally.WallS/4)
 		r.Tally.BatchDecode.Add(float64(r.Tally.OutputTokens), r.Tally.WallS)
@@ -39,9 +39,9 @@ func batchRun() *result.Run {
 }
 
 func troubledRun() *result.Run {
-	run := edited(madeUpRun("troubled", 8000, []result.Cell{{Rate: 5, Input: 256, Output: 16}, {Rate: 20, Input: 256, Output: 16}}), func(r *result.Round) {
+	run := edited(madeUpRun("troubled", 8000, []result.Cell{{Load: result.Rate(5), Input: 256, Output: 16}, {Load: result.Rate(20), Input: 256, Output: 16}}), func(r *result.Round) {
 		r.Notes, r.Tally.Uncounted = []string{"ignore_eos was refused"}, 1
-		if r.Rate == 20 {
+		if r.Cell.Load.LevelOf(result.OpenLoop) == 20 {
 			r.NRequests, r.NErrors, r.Errors = r.NRequests+2, 2, []string{"HTTP 429: busy", "HTTP 429: busy"}
 			r.Overloaded, r.Buffered, r.LateS, r.Tally.Unsent, r.Tally.Short = true, true, 1.5, 4, 1
 		} else if r.Repeat == 0 {
@@ -60,7 +60,7 @@ func searchRun() *result.Run {
 }
 
 func checkRun() *result.Run {
-	run := madeUpRun("check", 8000, []result.Cell{{Concurrency: 1, Kind: "answer", Input: 30, Output: 4}})
+	run := madeUpRun("check", 8000, []result.Cell{{Load: result.Concurrency(1), Prompts: "answer", Input: 30, Output: 4}})
 	run.Checks = []result.Check{
 		{Name: "answer", Outcome: result.CheckPassed},
 		{Name: "overlong", Outcome: result.CheckFailed, Detail: "a prompt of 9000 tokens was answered, though the context holds 8192, so the server cut it without saying so"},
@@ -126,7 +126,7 @@ func TestClosingLineIsLastAndWhole(t *testing.T) {
 
 func TestEveryMetricIsShownSomewhere(t *testing.T) {
 	run := madeUpRun("all", 8000, levels(1))
-	run.Rounds = []result.Round{{Cell: run.Cells[0], NOK: 2, NRequests: 2, Values: result.Values{}}}
+	run.Rounds = []result.Round{{Cell: run.Cells[0], Stats: result.Stats{NOK: 2, NRequests: 2, Values: result.Values{}}}}
 	for i, m := range result.Metrics {
 		run.Rounds[0].Values[m.Name] = float64(1001 + i)
 	}
@@ -166,7 +166,7 @@ func TestChangeWithoutAnIntervalIsHollow(t *testing.T) {
 
 func TestProgressLines(t *testing.T) {
 	d := slowerDiff()
-	failed := result.Round{Cell: d.a[0].Cells[1], Repeat: 2, NRequests: 4, NErrors: 4, Starved: "late"}
+	failed := result.Round{Cell: d.a[0].Cells[1], Repeat: 2, Stats: result.Stats{NRequests: 4, NErrors: 4}, Starved: "late"}
 	golden(t, "progress.txt", strings.Join([]string{
 		RoundLine(d.a[0].Rounds[0], d.a[0].Cells), RoundLine(failed, d.a[0].Cells), Closing(d.Rows), Closing(d.Rows[:1]), Closing(nil),
 	}, "\n"))

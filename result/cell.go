@@ -1,35 +1,59 @@
 package result
 
 import (
-	"fmt"
+	"encoding/json"
 	"strconv"
 )
 
-// A Cell is one point of a sweep. One of Concurrency, Rate and Batch gives its
-// load; a trace has none. A zero length means that the data decides, or that an
-// imported file does not say.
+// A Cell is one point of a sweep: a load, and the prompts that it is made of.
+// A zero length means that the data decides, or that an imported file does not say.
 type Cell struct {
-	Concurrency int     `json:"concurrency,omitempty"`
-	Rate        float64 `json:"rate,omitempty"` // requests per second
-	Batch       int     `json:"batch,omitempty"`
-	Kind        string  `json:"prompt_kind,omitempty"`
-	Input       int     `json:"input_tokens,omitempty"`
-	InputMax    int     `json:"input_tokens_max,omitempty"` // set for a range
-	Output      int     `json:"output_tokens,omitempty"`
-	OutputMax   int     `json:"output_tokens_max,omitempty"` // set for a range
+	Load Load
+	// Prompts names what is sent: a kind of generated prompt or, in a check, the question.
+	Prompts string
+	// Input and Output are lengths in tokens. With a maximum they are the low ends of ranges.
+	Input, InputMax, Output, OutputMax int
 }
 
-// Load names the cell's load, such as "c=4".
-func (c Cell) Load() string {
-	switch {
-	case c.Batch > 0:
-		return fmt.Sprintf("batch=%d", c.Batch)
-	case c.Rate > 0:
-		return "rate=" + strconv.FormatFloat(c.Rate, 'g', 6, 64) + "/s"
-	case c.Concurrency > 0:
-		return fmt.Sprintf("c=%d", c.Concurrency)
+// storedCell is a cell in a run file, where each kind of load has a field of its own.
+type storedCell struct {
+	Concurrency int     `json:"concurrency,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+	Batch       int     `json:"batch,omitempty"`
+	Prompts     string  `json:"prompt_kind,omitempty"`
+	Input       int     `json:"input_tokens,omitempty"`
+	InputMax    int     `json:"input_tokens_max,omitempty"`
+	Output      int     `json:"output_tokens,omitempty"`
+	OutputMax   int     `json:"output_tokens_max,omitempty"`
+}
+
+func (c Cell) stored() storedCell {
+	level := c.Load.LevelOf
+	return storedCell{
+		int(level(ClosedLoop)), level(OpenLoop), int(level(Batched)),
+		c.Prompts, c.Input, c.InputMax, c.Output, c.OutputMax,
 	}
-	return "all"
+}
+
+func (s storedCell) cell() Cell {
+	c := Cell{Prompts: s.Prompts, Input: s.Input, InputMax: s.InputMax, Output: s.Output, OutputMax: s.OutputMax}
+	for _, load := range []Load{Concurrency(s.Concurrency), Rate(s.Rate), Batch(s.Batch)} {
+		if load.Level != 0 {
+			c.Load = load
+		}
+	}
+	return c
+}
+
+// MarshalJSON writes the cell as run files have it.
+func (c Cell) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (c *Cell) UnmarshalJSON(data []byte) error {
+	var stored storedCell
+	err := json.Unmarshal(data, &stored)
+	*c = stored.cell()
+	return err
 }
 
 // String names the cell in full.
@@ -40,13 +64,13 @@ func (c Cell) Among(cells []Cell) string {
 	var kind, input, output bool
 	for i := range cells {
 		other := &cells[i]
-		kind = kind || other.Kind != c.Kind
+		kind = kind || other.Prompts != c.Prompts
 		input = input || other.Input != c.Input || other.InputMax != c.InputMax
 		output = output || other.Output != c.Output || other.OutputMax != c.OutputMax
 	}
-	name := c.Load()
-	if kind && c.Kind != "" {
-		name += " " + c.Kind
+	name := c.Load.String()
+	if kind && c.Prompts != "" {
+		name += " " + c.Prompts
 	}
 	if input {
 		name += lengths(" in=", c.Input, c.InputMax)

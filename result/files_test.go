@@ -19,7 +19,7 @@ var began = time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
 
 // roundOf tallies requests of ten tokens with the given TTFTs, over two seconds.
 func roundOf(ttfts []time.Duration) Round {
-	r := Round{Cell: Cell{Concurrency: 4}, Start: began, NRequests: len(ttfts), NOK: len(ttfts), Tally: Tally{WallS: 2}}
+	r := Round{Cell: Cell{Load: Concurrency(4)}, Start: began, Stats: Stats{NRequests: len(ttfts), NOK: len(ttfts), Tally: Tally{WallS: 2}}}
 	for i, ttft := range ttfts {
 		r.Histograms.TTFT.Record(ttft)
 		r.Tally.OutputTokens += 10
@@ -51,7 +51,7 @@ func summaryOf(run *Run) string {
 func TestWriteThenReadIsTheIdentity(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		run := &Run{
-			Header: Header{FormatVersion: FormatVersion, Label: rapid.String().Draw(t, "label"), Time: began, Cells: []Cell{{Concurrency: 4}}},
+			Header: Header{FormatVersion: FormatVersion, Label: rapid.String().Draw(t, "label"), Time: began, Cells: []Cell{{Load: Concurrency(4)}}},
 			End:    End{Status: rapid.SampledFrom([]Status{Complete, Failed, Unfinished}).Draw(t, "status")},
 		}
 		for _, ttfts := range rapid.SliceOfN(someTTFTs, 0, 2).Draw(t, "rounds") {

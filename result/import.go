@@ -106,7 +106,7 @@ func (r *Run) extend(round Round) {
 // settleImported checks the counts, and drops the zeros that other tools write for "not measured".
 func (r *Round) settleImported() error {
 	r.NRequests = max(r.NRequests, r.NOK+r.NErrors)
-	if r.NOK < 0 || r.NErrors < 0 || r.Concurrency < 0 || r.Rate < 0 || r.Batch < 0 {
+	if r.NOK < 0 || r.NErrors < 0 || r.Cell.Load.Level < 0 {
 		return errors.New("a count of requests or a load is negative")
 	}
 	r.NErrors = r.NRequests - r.NOK

@@ -50,6 +50,6 @@ func importOneBatch(document []byte) (*Run, error) {
 			Tool: "sglang bench_one_batch_server", Label: cmp.Or(file.Name, "sglang"), Config: Config{Repeat: 1},
 			Notes: []string{"SGLang's output throughput also counts tokens from before the last first token, so it is overstated, and ITL understated"},
 		},
-		Rounds: []Round{{Cell: Cell{Batch: file.Batch, Input: file.Input, Output: file.Output}, NOK: file.Batch, Values: values}},
+		Rounds: []Round{{Cell: Cell{Load: Batch(file.Batch), Input: file.Input, Output: file.Output}, Stats: Stats{NOK: file.Batch, Values: values}}},
 	}, nil
 }

@@ -50,10 +50,10 @@ func importScript(document []byte) (*Run, error) {
 		if err := json.Unmarshal(level, &round); err != nil {
 			return nil, fmt.Errorf("level %d: %s", i+1, inFileTerms(err).Error())
 		}
-		if round.Concurrency == 0 || gjson.GetBytes(level, "n_ok").Type != gjson.Number {
+		if round.Cell.Load.Kind != ClosedLoop || gjson.GetBytes(level, "n_ok").Type != gjson.Number {
 			return nil, fmt.Errorf(`level %d lacks "concurrency" or "n_ok"`, i+1)
 		}
-		round.Cell = Cell{Concurrency: round.Concurrency, Kind: config.PromptKind, Input: file.input(), Output: int(config.OutputTokens)}
+		round.Cell = Cell{Load: round.Cell.Load, Prompts: config.PromptKind, Input: file.input(), Output: int(config.OutputTokens)}
 		for j, message := range round.Errors {
 			if config.APIKey != "" {
 				round.Errors[j] = strings.ReplaceAll(message, config.APIKey, "[key]")

@@ -97,7 +97,7 @@ func importServing(document []byte) (*Run, error) {
 	values.Set(Decode, 1000/values[ITLP50])
 	values.Set(PromptTokens, file.InputTokens/float64(ok))
 	values.Set(OutputTokens, file.OutputTokens/float64(ok))
-	round := Round{Start: file.Date.Time, NOK: ok, NRequests: max(ok, file.NumPrompts, len(file.Errors)), Errors: lastLines(file.Errors), Values: values}
+	round := Round{Start: file.Date.Time, Stats: Stats{NOK: ok, NRequests: max(ok, file.NumPrompts, len(file.Errors)), Errors: lastLines(file.Errors), Values: values}}
 	if file.Failed != nil {
 		// num_prompts counts conversations, or is not reached when time runs out.
 		round.NRequests, round.NErrors = 0, *file.Failed
@@ -105,19 +105,19 @@ func importServing(document []byte) (*Run, error) {
 	run := &Run{Header: file.header()}
 	switch rate := gjson.ParseBytes(file.RequestRate); {
 	case rate.Float() > 0 && !math.IsInf(rate.Float(), 0):
-		round.Rate, run.Config.MaxInflight = rate.Float(), file.MaxConcurrency
+		round.Cell.Load, run.Config.MaxInflight = Rate(rate.Float()), file.MaxConcurrency
 	case rate.Str != "trace": // with no limit, all requests go at once
-		round.Concurrency = cmp.Or(file.MaxConcurrency, max(round.NRequests, ok+round.NErrors))
+		round.Cell.Load = Concurrency(cmp.Or(file.MaxConcurrency, max(round.NRequests, ok+round.NErrors)))
 	}
-	round.Kind = file.Dataset
+	round.Cell.Prompts = file.Dataset
 	if strings.HasPrefix(file.Dataset, "random") {
-		round.Input, round.Output = int(file.RandomInput), int(file.RandomOutput)
+		round.Cell.Input, round.Cell.Output = int(file.RandomInput), int(file.RandomOutput)
 	}
 	if run.Tool == vllmTool { // it has lengths only as the user's metadata
 		stated := func(name string) int {
 			return int(max(0, gjson.GetBytes(document, name).Int(), gjson.GetBytes(document, "random_"+name).Int()))
 		}
-		round.Input, round.Output = stated("input_len"), stated("output_len")
+		round.Cell.Input, round.Cell.Output = stated("input_len"), stated("output_len")
 	}
 	run.Rounds = []Round{round}
 	return run, nil

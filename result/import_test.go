@@ -83,11 +83,11 @@ func TestImportScriptConfigs(t *testing.T) {
 	for config, want := range map[string]Cell{
 		`null`: {},
 		`{"concurrency": [1], "prompt_kind": null, "input_tokens": null, "model": null}`: {},
-		`{"prompt_kind": "synthetic", "input_tokens": 0, "output_tokens": "64"}`:         {Kind: "synthetic", Input: 1024, Output: 64},
-		`{"prompt_kind": "code", "input_tokens": 0}`:                                     {Kind: "code"},
-		`{"prompt_kind": "doc", "input_tokens": 300}`:                                    {Kind: "doc", Input: 300},
+		`{"prompt_kind": "synthetic", "input_tokens": 0, "output_tokens": "64"}`:         {Prompts: "synthetic", Input: 1024, Output: 64},
+		`{"prompt_kind": "code", "input_tokens": 0}`:                                     {Prompts: "code"},
+		`{"prompt_kind": "doc", "input_tokens": 300}`:                                    {Prompts: "doc", Input: 300},
 	} {
-		want.Concurrency = 1
+		want.Load = Concurrency(1)
 		if got := importedText(t, `{"config": `+config+`, "levels": [{"concurrency": 1, "n_ok": 4}]}`).Cells[0]; got != want {
 			t.Errorf("%s gives %+v", config, got)
 		}

@@ -33,7 +33,7 @@ type Metric struct {
 	Floor float64
 	// compute gives a value that is not finite for "not measured". A metric
 	// without it is read from the server.
-	compute func(*Round) float64
+	compute func(*Stats) float64
 }
 
 // InPoints reports a share of bad outcomes. It is mostly zero, so its changes are differences rather than ratios.
@@ -69,7 +69,7 @@ func (v Values) Set(name MetricName, value float64) {
 }
 
 // Compute fills r.Values from the round's tally and histograms.
-func (r *Round) Compute() {
+func (r *Stats) Compute() {
 	if r.Values == nil {
 		r.Values = Values{}
 	}

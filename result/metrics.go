@@ -73,17 +73,17 @@ const (
 
 // Metrics declares every metric, in the order in which they are shown.
 var Metrics = []Metric{
-	{Throughput, "throughput", "tok/s", Higher, 0.05, 0, func(r *Round) float64 { return r.perSecond(float64(r.Tally.OutputTokens)) }},
-	{SteadyThroughput, "steady throughput", "tok/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.Steady.Value() }},
-	{Decode, "decode per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.ITL, 1) }},
-	{Prefill, "prefill per request", "tok/s", Higher, 0, 0, func(r *Round) float64 { return medianRate(r.Histograms.Prefill, 1000) }},
+	{Throughput, "throughput", "tok/s", Higher, 0.05, 0, func(r *Stats) float64 { return r.perSecond(float64(r.Tally.OutputTokens)) }},
+	{SteadyThroughput, "steady throughput", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.Steady.Value() }},
+	{Decode, "decode per request", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return medianRate(r.Histograms.ITL, 1) }},
+	{Prefill, "prefill per request", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return medianRate(r.Histograms.Prefill, 1000) }},
 	{TTFTP50, "TTFT p50", "ms", Lower, 0.10, 1, Percentiles[TTFTP50].compute},
-	{TTFTMean, "TTFT geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.TTFT) }},
+	{TTFTMean, "TTFT geomean", "ms", Lower, 0, 0, func(r *Stats) float64 { return geometricMean(r.Histograms.TTFT) }},
 	{TTFTP95, "TTFT p95", "ms", Lower, 0, 1, Percentiles[TTFTP95].compute},
 	{TTFTP99, "TTFT p99", "ms", Lower, 0, 1, Percentiles[TTFTP99].compute},
 	{TTFTMax, "TTFT max", "ms", Lower, 0, 0, Percentiles[TTFTMax].compute},
 	{ITLP50, "ITL p50", "ms", Lower, 0.05, 0, Percentiles[ITLP50].compute},
-	{ITLMean, "ITL geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.ITL) }},
+	{ITLMean, "ITL geomean", "ms", Lower, 0, 0, func(r *Stats) float64 { return geometricMean(r.Histograms.ITL) }},
 	{ITLP95, "ITL p95", "ms", Lower, 0, 0, Percentiles[ITLP95].compute},
 	{ITLP99, "ITL p99", "ms", Lower, 0, 0, Percentiles[ITLP99].compute},
 	{GapP50, "gap p50", "ms", Lower, 0, 0, Percentiles[GapP50].compute},
@@ -91,43 +91,43 @@ var Metrics = []Metric{
 	{GapP99, "gap p99", "ms", Lower, 0, 0, Percentiles[GapP99].compute},
 	{GapMax, "gap max", "ms", Lower, 0, 0, Percentiles[GapMax].compute},
 	{E2EP50, "end-to-end p50", "ms", Lower, 0, 0, Percentiles[E2EP50].compute},
-	{E2EMean, "end-to-end geomean", "ms", Lower, 0, 0, func(r *Round) float64 { return geometricMean(r.Histograms.E2E) }},
+	{E2EMean, "end-to-end geomean", "ms", Lower, 0, 0, func(r *Stats) float64 { return geometricMean(r.Histograms.E2E) }},
 	{E2EP95, "end-to-end p95", "ms", Lower, 0, 0, Percentiles[E2EP95].compute},
 	{E2EP99, "end-to-end p99", "ms", Lower, 0, 0, Percentiles[E2EP99].compute},
 	{E2EMax, "end-to-end max", "ms", Lower, 0, 0, Percentiles[E2EMax].compute},
-	{ErrorRate, "failed requests", "share", Lower, 0.01, 0, func(r *Round) float64 { return float64(r.NErrors) / float64(r.NRequests) }},
-	{Collapsed, "collapsed replies", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Collapsed.Value() }},
-	{Looping, "looping replies", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Looping.Value() }},
-	{Unanswered, "unanswered", "share", Lower, 0, 0, func(r *Round) float64 { return r.Tally.Unanswered.Value() }},
-	{RequestRate, "requests", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.perSecond(float64(r.NOK)) }},
-	{AchievedRate, "sent", "req/s", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Arrivals.Value() }},
-	{Goodput, "goodput", "req/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() * r.Tally.SLO.Over / r.span() }},
-	{Attainment, "SLO met", "share", Higher, 0, 0, func(r *Round) float64 { return r.Tally.SLO.Value() }},
+	{ErrorRate, "failed requests", "share", Lower, 0.01, 0, func(r *Stats) float64 { return float64(r.NErrors) / float64(r.NRequests) }},
+	{Collapsed, "collapsed replies", "share", Lower, 0, 0, func(r *Stats) float64 { return r.Tally.Collapsed.Value() }},
+	{Looping, "looping replies", "share", Lower, 0, 0, func(r *Stats) float64 { return r.Tally.Looping.Value() }},
+	{Unanswered, "unanswered", "share", Lower, 0, 0, func(r *Stats) float64 { return r.Tally.Unanswered.Value() }},
+	{RequestRate, "requests", "req/s", Higher, 0, 0, func(r *Stats) float64 { return r.perSecond(float64(r.NOK)) }},
+	{AchievedRate, "sent", "req/s", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.Arrivals.Value() }},
+	{Goodput, "goodput", "req/s", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.SLO.Value() * r.Tally.SLO.Over / r.span() }},
+	{Attainment, "SLO met", "share", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.SLO.Value() }},
 
-	{BatchLatency, "batch latency", "s", Lower, 0, 0, func(r *Round) float64 { return r.Tally.BatchLatency.Value() }},
-	{LastTTFT, "last TTFT", "ms", Lower, 0, 1, func(r *Round) float64 { return 1000 * r.Tally.BatchPrefill.Over / r.Tally.BatchLatency.Over }},
-	{BatchInput, "input", "tok/s", Higher, 0, 0, func(r *Round) float64 { return positive(r.Tally.BatchPrefill.Value()) }},
-	{BatchOutput, "output", "tok/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.BatchDecode.Value() }},
-	{BatchOverall, "overall", "tok/s", Higher, 0, 0, func(r *Round) float64 {
+	{BatchLatency, "batch latency", "s", Lower, 0, 0, func(r *Stats) float64 { return r.Tally.BatchLatency.Value() }},
+	{LastTTFT, "last TTFT", "ms", Lower, 0, 1, func(r *Stats) float64 { return 1000 * r.Tally.BatchPrefill.Over / r.Tally.BatchLatency.Over }},
+	{BatchInput, "input", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return positive(r.Tally.BatchPrefill.Value()) }},
+	{BatchOutput, "output", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.BatchDecode.Value() }},
+	{BatchOverall, "overall", "tok/s", Higher, 0, 0, func(r *Stats) float64 {
 		return (positive(r.Tally.BatchPrefill.Sum) + float64(r.Tally.OutputTokens)) / r.Tally.BatchLatency.Sum
 	}},
-	{InputCost, "per million input", "USD", Lower, 0, 0, func(r *Round) float64 { return r.perMillion(r.Tally.BatchPrefill.Value()) }},
-	{OutputCost, "per million output", "USD", Lower, 0, 0, func(r *Round) float64 {
-		if r.Batch > 0 {
+	{InputCost, "per million input", "USD", Lower, 0, 0, func(r *Stats) float64 { return r.perMillion(r.Tally.BatchPrefill.Value()) }},
+	{OutputCost, "per million output", "USD", Lower, 0, 0, func(r *Stats) float64 {
+		if r.Tally.BatchLatency.Over > 0 {
 			return r.perMillion(r.Tally.BatchDecode.Value())
 		}
 		return r.perMillion(r.perSecond(float64(r.Tally.OutputTokens)))
 	}},
 
-	{PromptTokens, "prompt", "tok", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Prompt.Value() }},
-	{OutputTokens, "output", "tok", Neutral, 0, 0, func(r *Round) float64 { return float64(r.Tally.OutputTokens) / float64(r.NOK) }},
-	{TokensPerChunk, "per chunk", "tok", Neutral, 0, 0, func(r *Round) float64 { return float64(r.Tally.OutputTokens) / float64(r.Tally.Chunks) }},
-	{CacheHitRate, "cache hits", "share", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.Cached.Value() }},
-	{AcceptLength, "accept length", "tok", Higher, 0, 0, func(r *Round) float64 { return r.Tally.AcceptLength.Value() }},
-	{AcceptRate, "drafts accepted", "share", Higher, 0, 0, func(r *Round) float64 { return r.Tally.Drafts.Value() }},
+	{PromptTokens, "prompt", "tok", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.Prompt.Value() }},
+	{OutputTokens, "output", "tok", Neutral, 0, 0, func(r *Stats) float64 { return float64(r.Tally.OutputTokens) / float64(r.NOK) }},
+	{TokensPerChunk, "per chunk", "tok", Neutral, 0, 0, func(r *Stats) float64 { return float64(r.Tally.OutputTokens) / float64(r.Tally.Chunks) }},
+	{CacheHitRate, "cache hits", "share", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.Cached.Value() }},
+	{AcceptLength, "accept length", "tok", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.AcceptLength.Value() }},
+	{AcceptRate, "drafts accepted", "share", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.Drafts.Value() }},
 
-	{ServerPrefill, "server prefill", "tok/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.ServerPrefill.Value() }},
-	{ServerDecode, "server decode", "tok/s", Higher, 0, 0, func(r *Round) float64 { return r.Tally.ServerDecode.Value() }},
+	{ServerPrefill, "server prefill", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.ServerPrefill.Value() }},
+	{ServerDecode, "server decode", "tok/s", Higher, 0, 0, func(r *Stats) float64 { return r.Tally.ServerDecode.Value() }},
 	{ServerAcceptBefore, "server accept before", "tok", Neutral, 0, 0, nil},
 	{ServerAcceptAfter, "server accept after", "tok", Neutral, 0, 0, nil},
 	{ServerLastGen, "server last gen", "tok/s", Higher, 0, 0, nil},
@@ -137,12 +137,12 @@ var Metrics = []Metric{
 	{ServerQueue, "longest queue", "", Neutral, 0, 0, nil},
 	{ServerKVUse, "peak KV use", "share", Neutral, 0, 0, nil},
 
-	{Wall, "wall time", "s", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.WallS }},
-	{HeldConcurrency, "in flight", "", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.InFlightS / r.Tally.WallS }},
-	{ClientCPU, "client CPU", "share", Neutral, 0, 0, func(r *Round) float64 { return r.Tally.ClientCPU.Value() }},
-	{ReadLag, "read lag p99", "ms", Neutral, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.ReadLag, 99) }},
-	{SendLag, "send lag p99", "ms", Neutral, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.SendLag, 99) }},
-	{Connect, "connect p50", "ms", Neutral, 0, 0, func(r *Round) float64 { return percentile(r.Histograms.Connect, 50) }},
+	{Wall, "wall time", "s", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.WallS }},
+	{HeldConcurrency, "in flight", "", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.InFlightS / r.Tally.WallS }},
+	{ClientCPU, "client CPU", "share", Neutral, 0, 0, func(r *Stats) float64 { return r.Tally.ClientCPU.Value() }},
+	{ReadLag, "read lag p99", "ms", Neutral, 0, 0, func(r *Stats) float64 { return percentile(r.Histograms.ReadLag, 99) }},
+	{SendLag, "send lag p99", "ms", Neutral, 0, 0, func(r *Stats) float64 { return percentile(r.Histograms.SendLag, 99) }},
+	{Connect, "connect p50", "ms", Neutral, 0, 0, func(r *Stats) float64 { return percentile(r.Histograms.Connect, 50) }},
 }
 
 func percentile(h Histogram, percent float64) float64 {
@@ -168,7 +168,7 @@ func medianRate(h Histogram, tokens float64) float64 {
 }
 
 // perSecond leaves a round in which nothing succeeded without a rate.
-func (r *Round) perSecond(amount float64) float64 {
+func (r *Stats) perSecond(amount float64) float64 {
 	if r.NOK == 0 {
 		return math.NaN()
 	}
@@ -177,9 +177,9 @@ func (r *Round) perSecond(amount float64) float64 {
 
 // span is the time that rates are taken over. A schedule's last arrival is followed by
 // an interval like any other, without which one quick request would make a high rate.
-func (r *Round) span() float64 { return max(r.Tally.WallS, r.Tally.OfferedS) }
+func (r *Stats) span() float64 { return max(r.Tally.WallS, r.Tally.OfferedS) }
 
-func (r *Round) perMillion(tokensPerSecond float64) float64 {
+func (r *Stats) perMillion(tokensPerSecond float64) float64 {
 	return 1e6 * positive(r.Tally.CostPerHour) / (tokensPerSecond * time.Hour.Seconds())
 }
 

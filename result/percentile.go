@@ -11,13 +11,13 @@ type Percentile struct {
 	Percent float64
 	// OfGaps says that its samples are chunk gaps. The others have one for each request.
 	OfGaps bool
-	In     func(*Round) Histogram
+	In     func(*Stats) Histogram
 }
 
-func ttftOf(r *Round) Histogram { return r.Histograms.TTFT }
-func itlOf(r *Round) Histogram  { return r.Histograms.ITL }
-func gapsOf(r *Round) Histogram { return r.Histograms.ChunkGap }
-func e2eOf(r *Round) Histogram  { return r.Histograms.E2E }
+func ttftOf(r *Stats) Histogram { return r.Histograms.TTFT }
+func itlOf(r *Stats) Histogram  { return r.Histograms.ITL }
+func gapsOf(r *Stats) Histogram { return r.Histograms.ChunkGap }
+func e2eOf(r *Stats) Histogram  { return r.Histograms.E2E }
 
 // Percentiles has the percentiles of the server's times.
 var Percentiles = map[MetricName]Percentile{
@@ -28,14 +28,14 @@ var Percentiles = map[MetricName]Percentile{
 	TTFTMax: {100, false, ttftOf}, GapMax: {100, true, gapsOf}, E2EMax: {100, false, e2eOf},
 }
 
-func (p Percentile) compute(r *Round) float64 { return percentile(p.In(r), p.Percent) }
+func (p Percentile) compute(r *Stats) float64 { return percentile(p.In(r), p.Percent) }
 
 // IsTail reports a percentile that takes many samples: one above the median, but not the maximum.
 func (p Percentile) IsTail() bool { return p.Percent > 50 && p.Percent < 100 }
 
 // Samples returns how many times the percentile rests on in a round. An imported
 // round has no histograms, so its counts stand in.
-func (p Percentile) Samples(r *Round) int64 {
+func (p Percentile) Samples(r *Stats) int64 {
 	switch {
 	case r.Tallied():
 		return p.In(r).Count()

@@ -20,7 +20,7 @@ import (
 // are fed from the stored file between rounds, so a slow reader cannot disturb
 // a measurement, and a copy that breaks cannot lose the run.
 type Recorder struct {
-	Run
+	*Run
 	// Copies receive the log.
 	Copies []io.Writer
 
@@ -48,7 +48,7 @@ func (s Store) Record(h Header) (*Recorder, error) {
 	if err != nil {
 		return nil, s.unwritable(err)
 	}
-	r := &Recorder{Run: Run{Header: h, End: End{Status: Unfinished}, File: path}, store: s}
+	r := &Recorder{Run: &Run{Header: h, End: End{Status: Unfinished}, File: path}, store: s}
 	return r, r.writeHeader()
 }
 
@@ -115,7 +115,7 @@ func (r *Recorder) Finish() error {
 // SaveSummary replaces the file at path, atomically, by the run's summary document.
 func (r *Recorder) SaveSummary(path string) error {
 	var document bytes.Buffer
-	if err := writeSummary(&document, &r.Run, r.encoded); err != nil {
+	if err := writeSummary(&document, r.Run, r.encoded); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

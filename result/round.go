@@ -10,20 +10,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// KeptErrors is how many error messages a round keeps.
-const KeptErrors = 5
-
 // A Round is one measurement of a cell.
 type Round struct {
-	Cell
-	Repeat int `json:"repeat"`
+	Cell   Cell `json:"-"`
+	Repeat int  `json:"repeat"`
 	// Launch counts the starts of the server before the one that ran this round.
-	Launch    int       `json:"launch,omitempty"`
-	Start     time.Time `json:"start,omitzero"`
-	NRequests int       `json:"n_requests"`
-	NOK       int       `json:"n_ok"`
-	NErrors   int       `json:"n_errors"`
-	Errors    []string  `json:"errors"`
+	Launch int       `json:"launch,omitempty"`
+	Start  time.Time `json:"start,omitzero"`
 	// Starved says how the client was the limit. No verdict rests on such a round.
 	Starved string `json:"starved,omitempty"`
 	// Buffered says that something between server and client held chunks back.
@@ -33,20 +26,10 @@ type Round struct {
 	// LateS is how long after its place in the shards' timetable the round began.
 	LateS float64  `json:"late_s,omitempty"`
 	Notes []string `json:"notes,omitempty"`
-	// Tally and Histograms are empty in a round imported from another tool.
-	Tally      Tally      `json:"tally,omitzero"`
-	Histograms Histograms `json:"histograms,omitzero"`
-	// Values stand beside the other fields in JSON.
-	Values Values `json:"-"`
+	Stats
 	// Requests are loaded only on demand, and only a log has them.
 	Requests []Request `json:"-"`
 }
-
-// Tallied reports that the round has sums and histograms, as one imported from another tool does not.
-func (r *Round) Tallied() bool { return r.Tally.WallS > 0 }
-
-// Values holds the metrics that were measured; one that is absent was not.
-type Values map[MetricName]float64
 
 // A Request is the record of one measured request, or of one sequence of a batch.
 type Request struct {
@@ -85,8 +68,9 @@ func (r Round) MarshalJSON() ([]byte, error) {
 	}
 	out, err := json.Marshal(struct {
 		Concurrency *int `json:"concurrency"` // present in every round
+		storedCell
 		roundFields
-	}{nonZero(r.Concurrency), roundFields(r)})
+	}{nonZero(r.Cell.stored().Concurrency), r.Cell.stored(), roundFields(r)})
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +88,15 @@ func (r Round) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (r *Round) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, (*roundFields)(r)); err != nil {
+	var stored struct {
+		storedCell
+		roundFields
+	}
+	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
+	stored.Cell, stored.Requests = stored.cell(), r.Requests
+	*r = Round(stored.roundFields)
 	r.Values = Values{}
 	stated := make(map[MetricName]bool, len(Metrics))
 	for key, value := range gjson.ParseBytes(data).ForEach {
@@ -123,7 +113,7 @@ func (r *Round) UnmarshalJSON(data []byte) error {
 	// A run saved before a metric was declared may have the histogram for it.
 	for _, m := range Metrics {
 		if m.compute != nil && r.Tallied() && !stated[m.Name] {
-			r.Values.Set(m.Name, m.compute(r))
+			r.Values.Set(m.Name, m.compute(&r.Stats))
 		}
 	}
 	return nil

@@ -29,6 +29,7 @@ type Header struct {
 	FormatVersion int       `json:"format_version"`
 	ID            string    `json:"id"`
 	Label         string    `json:"label"`
+	Kind          RunKind   `json:"kind,omitempty"`
 	Time          time.Time `json:"time"`
 	Config        Config    `json:"config"`
 	Fingerprint   string    `json:"fingerprint,omitempty"`
@@ -52,6 +53,17 @@ type Header struct {
 	Shards int      `json:"merged_shards,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 }
+
+// A RunKind is the experiment that made a run.
+type RunKind string
+
+// The kinds of run. An imported one is a sweep.
+const (
+	SweepRun  RunKind = "sweep"
+	ABRun     RunKind = "ab"
+	SearchRun RunKind = "search"
+	CheckRun  RunKind = "check"
+)
 
 // A Skip is a cell that was asked for and not run.
 type Skip struct {

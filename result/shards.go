@@ -73,7 +73,7 @@ func mergeSet(set []*Run) *Run {
 		for i, part := range parts {
 			if late := part.Start.Sub(round.Start).Seconds(); late > max(lateShare*part.Tally.WallS, OnTime.Seconds()) {
 				problems = append(problems, fmt.Sprintf("shard %d began round %d of %s %.2f s late (give all shards one --start-at, far enough ahead, and synchronised clocks)",
-					shards[i].Shard.Index, part.Repeat+1, part.Among(whole.Cells), late))
+					shards[i].Shard.Index, part.Repeat+1, part.Cell.Among(whole.Cells), late))
 			}
 		}
 		whole.Rounds = append(whole.Rounds, round)

@@ -12,7 +12,7 @@ func mergedWith(change func(*Run)) *Run {
 	for index := range 2 {
 		shards = append(shards, &Run{
 			Header: Header{Shard: &Shard{Index: index, Count: 2}, Config: Config{BaseURL: "http://a", Model: "m"}},
-			End:    End{Status: Complete}, Rounds: []Round{{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}},
+			End:    End{Status: Complete}, Rounds: []Round{{Stats: Stats{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}}},
 		})
 	}
 	change(shards[1])

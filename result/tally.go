@@ -23,10 +23,10 @@ type Tally struct {
 	TimedOut int64 `json:"timed_out,omitempty"`
 	// Unsent arrivals were still queued in the client when the round's time ran out.
 	Unsent int64 `json:"unsent,omitempty"`
-	// Lumped chunks arrived together with the one before, though the client was reading.
-	Lumped int64 `json:"lumped,omitempty"`
-	// Piled chunks lost their own arrival time because the client read late.
-	Piled int64 `json:"piled,omitempty"`
+	// Coalesced chunks arrived together with the one before, though the client was reading.
+	Coalesced int64 `json:"lumped,omitempty"`
+	// ReadLate chunks lost their own arrival time because the client read late.
+	ReadLate int64 `json:"piled,omitempty"`
 	// Outputs is the sum of the hashes of the replies, in any order.
 	Outputs uint32 `json:"outputs,omitempty"`
 
@@ -103,8 +103,8 @@ func (t *Tally) add(other Tally) {
 	t.Halved += other.Halved
 	t.TimedOut += other.TimedOut
 	t.Unsent += other.Unsent
-	t.Lumped += other.Lumped
-	t.Piled += other.Piled
+	t.Coalesced += other.Coalesced
+	t.ReadLate += other.ReadLate
 	t.Outputs += other.Outputs
 	t.InFlightS += other.InFlightS
 	t.CostPerHour = other.CostPerHour

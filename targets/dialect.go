@@ -34,6 +34,16 @@ type Dialect struct {
 	decode func(*Reply, []byte)
 }
 
+// Traits are what other packages need to know of a dialect.
+type Traits struct {
+	Name string
+	// Chat dialects take messages; the others take text, token ids and batches.
+	Chat bool
+}
+
+// Traits describes the dialect.
+func (d *Dialect) Traits() Traits { return Traits{d.Name, d.Chat} }
+
 // Dialects lists every dialect. A path that ends in another's comes before it.
 var Dialects = []*Dialect{&chatDialect, &completionsDialect, &llamaDialect, &sglangDialect, &ollamaDialect}
 

@@ -150,7 +150,7 @@ func (w *Watch) Finish(ctx context.Context, round *result.Round) {
 	if steps, _ := grown("spec_decode_num_drafts_total"); steps > 0 && tally.AcceptLength.Over == 0 {
 		tally.AcceptLength.Add(1+accepted/steps, 1)
 	}
-	if states := w.readState(ctx, result.ServerAcceptAfter); round.Batch > 0 {
+	if states := w.readState(ctx, result.ServerAcceptAfter); int(round.Cell.Load.LevelOf(result.Batched)) > 0 {
 		w.setMean(result.ServerLastGen, states.Get("#.last_gen_throughput"))
 	}
 	round.Values = w.values

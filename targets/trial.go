@@ -45,9 +45,9 @@ func isMissing(err error) bool {
 	return hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed)
 }
 
-// Hopeless returns why no run could work, given that every trial failed and the last with err.
+// WhyUnusable returns why no run could work, given that every trial failed and the last with err.
 // It returns nil if the fault may pass, and so is for the rounds to count.
-func (t *Target) Hopeless(err error) error {
+func (t *Target) WhyUnusable(err error) error {
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case hasStatus(err, http.StatusUnauthorized):

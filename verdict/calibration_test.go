@@ -64,7 +64,7 @@ func when(name string, m machine, c change, first target, more ...target) scenar
 }
 
 func (s scenario) at(concurrency int) scenario {
-	s.cells = []result.Cell{{Concurrency: concurrency}}
+	s.cells = []result.Cell{{Load: result.Concurrency(concurrency)}}
 	return s
 }
 

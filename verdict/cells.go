@@ -64,7 +64,7 @@ func (s *study) matchCells() {
 	standIn := map[result.Cell]result.Cell{}
 	s.matchLeftovers(standIn, s.agreeWhereStated)
 	if s.opts.Force {
-		s.matchLeftovers(standIn, func(x, y result.Cell) bool { return x.Load() == y.Load() })
+		s.matchLeftovers(standIn, func(x, y result.Cell) bool { return x.Load.String() == y.Load.String() })
 	}
 	for _, inA := range cellsA {
 		inB, found := standIn[inA]
@@ -141,8 +141,8 @@ func (s *study) agreeWhereStated(inA, inB result.Cell) bool {
 }
 
 func completed(c, from result.Cell) result.Cell {
-	if c.Kind == "" {
-		c.Kind = from.Kind
+	if c.Prompts == "" {
+		c.Prompts = from.Prompts
 	}
 	if c.Input == 0 {
 		c.Input, c.InputMax = from.Input, from.InputMax
@@ -160,7 +160,7 @@ func (s *study) compareRoundSizes(c *cell) {
 		return
 	}
 	if inA, inB := c.a.all[0][0].NRequests, c.b.all[0][0].NRequests; inA != inB {
-		s.unlike = append(s.unlike, Difference{"requests a round at " + c.Load(), strconv.Itoa(inA), strconv.Itoa(inB)})
+		s.unlike = append(s.unlike, Difference{"requests a round at " + c.Load.String(), strconv.Itoa(inA), strconv.Itoa(inB)})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"screen/result"
+	"screen/threshold"
 )
 
 func (s *series) failedShare() float64 { return float64(s.failed) / float64(s.requests) }
@@ -78,7 +79,7 @@ func (s *study) failedCheck() string {
 		}
 		switch {
 		case check.Outcome != result.CheckFailed, check.Shortfall != "":
-		case check.IsRequirement():
+		case threshold.IsRequirement(check):
 			return fmt.Sprintf("B does not meet --require %s%s", check.Name, because(check.Detail))
 		case ended(result.CheckPassed) && !ended(result.CheckFailed):
 			return fmt.Sprintf("the check %q passes in A and fails in B%s", check.Name, because(check.Detail))

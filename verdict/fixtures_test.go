@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	c1 = result.Cell{Concurrency: 1, Kind: "synthetic", Input: 256, Output: 32}
-	c4 = result.Cell{Concurrency: 4, Kind: "synthetic", Input: 256, Output: 32}
+	c1 = result.Cell{Load: result.Concurrency(1), Prompts: "synthetic", Input: 256, Output: 32}
+	c4 = result.Cell{Load: result.Concurrency(4), Prompts: "synthetic", Input: 256, Output: 32}
 )
 
 // steadyRun has rounds of c1 and c4 that all take the nominal times.
@@ -114,7 +114,7 @@ func itlRow(t *testing.T, rows []Row) Row {
 
 // roundOf has figures and no histograms, as an imported round does.
 func roundOf(cell result.Cell, repeat int, t times) result.Round {
-	return result.Round{Cell: cell, Repeat: repeat, NRequests: 8, NOK: 8, Values: result.Values{
+	return result.Round{Cell: cell, Repeat: repeat, Stats: result.Stats{NRequests: 8, NOK: 8, Values: result.Values{
 		result.Throughput: 1 / t[0], result.ITLP50: t[1], result.TTFTP50: t[2], result.OutputTokens: 32, result.PromptTokens: 256,
-	}}
+	}}}
 }

@@ -149,5 +149,5 @@ func tokensPerDelivery(r *result.Round) float64 {
 	if r.Tally.Chunks == 0 {
 		return max(1, r.Values[result.AcceptLength]) // an imported round has no more to go by
 	}
-	return float64(r.Tally.OutputTokens) / float64(r.Tally.Chunks-r.Tally.Lumped)
+	return float64(r.Tally.OutputTokens) / float64(r.Tally.Chunks-r.Tally.Coalesced)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"screen/result"
+	"screen/threshold"
 )
 
 // A server alters its nth request, counted over the whole run.
@@ -147,7 +148,7 @@ func TestLargerChunksPassOnlyIfRepliesComeSooner(t *testing.T) {
 					r.Histograms.ChunkGap.Record(milliseconds(1000 * gap))
 				}
 				if e.separateEvents {
-					r.Tally.Lumped, r.Buffered = r.Tally.Chunks-r.Tally.Chunks/e.perChunk, true
+					r.Tally.Coalesced, r.Buffered = r.Tally.Chunks-r.Tally.Chunks/e.perChunk, true
 				} else {
 					r.Tally.Chunks /= e.perChunk
 				}
@@ -285,11 +286,11 @@ func TestAPlainLossNeedsNoInterval(t *testing.T) {
 }
 
 func TestMonitorGathersRequestsBeforeItStops(t *testing.T) {
-	limit, err := result.ParseThreshold("ttft_ms_p99<500")
+	limit, err := threshold.Parse("ttft_ms_p99<500")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for want, monitor := range map[int]*Monitor{9: {}, 13: {Thresholds: []result.Threshold{limit}}} {
+	for want, monitor := range map[int]*Monitor{9: {}, 13: {Thresholds: []threshold.Threshold{limit}}} {
 		pairs := 1
 		for ; len(monitor.Look(measuredPair(pairs, healthy, healthy)).Open) > 0 && pairs < 99; pairs++ {
 		}
@@ -393,12 +394,12 @@ func TestRepliesThatStopByThemselves(t *testing.T) {
 }
 
 func TestALimitWithoutItsSamplesIsNoRegression(t *testing.T) {
-	limit, err := result.ParseThreshold("ttft_ms_p99<500")
+	limit, err := threshold.Parse("ttft_ms_p99<500")
 	if err != nil {
 		t.Fatal(err)
 	}
 	a, b := measuredPair(9, healthy, healthy)
-	b.Checks = result.Require(b, []result.Threshold{limit})
+	b.Checks = threshold.Require(b, []threshold.Threshold{limit})
 	c := compare(a, b, Options{})
 	if expect(t, c, Inconclusive, "a p99 takes 100 requests, and there are 72"); c.OnlyNoise {
 		t.Error("a lack of samples was put down to noise")

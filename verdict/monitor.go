@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"screen/result"
+	"screen/threshold"
 )
 
 // A Monitor is the stop rule of one interleaved comparison. It keeps the rounds that
@@ -11,8 +12,10 @@ import (
 type Monitor struct {
 	Options
 	// Thresholds keep a cell open until B has the samples to show them.
-	Thresholds []result.Threshold
-	pools      pools
+	Thresholds []threshold.Threshold
+	// OnLook, if set, is shown the rows that decide the verdict each time that Open is asked.
+	OnLook func([]Row)
+	pools  pools
 }
 
 // A Look is how a comparison stands while its runs are still being measured.
@@ -37,7 +40,7 @@ func (m *Monitor) Look(a, b *result.Run) Look {
 		return look
 	}
 	for _, c := range s.cells {
-		lacking := slices.ContainsFunc(m.Thresholds, func(t result.Threshold) bool { return t.Shortfall(&c.b.pooled) != "" })
+		lacking := slices.ContainsFunc(m.Thresholds, func(t threshold.Threshold) bool { return t.Shortfall(&c.b.pooled) != "" })
 		if !c.settled() || lacking || s.wantsRequests() && c == s.busiest() {
 			look.Open = append(look.Open, c.Cell)
 		}
@@ -45,9 +48,18 @@ func (m *Monitor) Look(a, b *result.Run) Look {
 	return look
 }
 
+// Open returns the cells that need more rounds, and whether B looks much worse so far.
+func (m *Monitor) Open(a, b *result.Run) (cells []result.Cell, worrying bool) {
+	look := m.Look(a, b)
+	if m.OnLook != nil {
+		m.OnLook(look.Rows)
+	}
+	return look.Open, look.Worrying
+}
+
 // FewestSamples returns the pairs per cell, or the launches a side, with which a
 // quiet machine can reach either verdict. Nil gates are the default ones.
-func FewestSamples(relaunched bool, cells int, gates []result.Gate) int {
+func (m *Monitor) FewestSamples(relaunched bool, cells int, gates []result.Gate) int {
 	if gates == nil {
 		gates = result.DefaultGates()
 	}

@@ -45,7 +45,7 @@ type played struct {
 
 // play has the default number of requests, which scatter a little around the round's times.
 func play(random *rand.Rand, cell result.Cell, t times) played {
-	p := played{cell, t[0], 1.1, make([]request, max(4, 2*cell.Concurrency))}
+	p := played{cell, t[0], 1.1, make([]request, max(4, 2*int(cell.Load.LevelOf(result.ClosedLoop))))}
 	for i := range p.requests {
 		p.requests[i] = request{ttft: t[2] * math.Exp(0.02*random.NormFloat64()), itl: t[1] * math.Exp(0.003*random.NormFloat64())}
 	}
@@ -61,7 +61,7 @@ func (p *played) slow(factor float64) {
 }
 
 func (p *played) recorded(repeat, launch int, slo result.SLO) result.Round {
-	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch, NRequests: len(p.requests)}
+	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch, Stats: result.Stats{NRequests: len(p.requests)}}
 	for _, r := range p.requests {
 		r.addTo(&round, p.gapTail)
 		if slo.TTFT > 0 {
@@ -217,7 +217,7 @@ func heavyTails(random *rand.Rand, p *played) {
 	freeze := pareto(4)
 	for i := range p.requests {
 		p.requests[i].ttft += pareto(0.7)
-		if i < p.cell.Concurrency {
+		if i < int(p.cell.Load.LevelOf(result.ClosedLoop)) {
 			p.requests[i].pause += freeze
 		}
 	}

@@ -24,7 +24,7 @@ func TestOpen(t *testing.T) {
 		{"a regression", fewestPairs, func(_, b *result.Run) { edit(b, slow(1.2)) }, nil, Regression},
 		{"a regression before every cell has run", fewestPairs, func(a, b *result.Run) {
 			edit(b, slow(1.2))
-			a.Cells, b.Cells = append(a.Cells, result.Cell{Concurrency: 8}), append(b.Cells, result.Cell{Concurrency: 8})
+			a.Cells, b.Cells = append(a.Cells, result.Cell{Load: result.Concurrency(8)}), append(b.Cells, result.Cell{Load: result.Concurrency(8)})
 		}, nil, Regression},
 		{"drift that both sides share", fewestPairs, func(a, b *result.Run) {
 			edit(a, slow(2), 1, 2)
@@ -97,7 +97,7 @@ func TestALaunchIsOneSample(t *testing.T) {
 
 func TestFewestSamplesReachEitherVerdict(t *testing.T) {
 	for _, relaunched := range []bool{false, true} {
-		n := FewestSamples(relaunched, 2, nil)
+		n := new(Monitor).FewestSamples(relaunched, 2, nil)
 		for factor, want := range map[float64]Verdict{1: Pass, 1.2: Regression} {
 			a, b := steadyRun("a", n), steadyRun("b", n)
 			markPaired(a, b, relaunched)
@@ -107,7 +107,7 @@ func TestFewestSamplesReachEitherVerdict(t *testing.T) {
 			edit(b, func(r *result.Round) { slow(factor + 0.005*math.Cos(math.Pi*float64(r.Repeat)))(r) })
 			expect(t, compare(a, b, Options{}), want)
 		}
-		if many := FewestSamples(relaunched, 100000, nil); n > fewestPairs || many <= n {
+		if many := new(Monitor).FewestSamples(relaunched, 100000, nil); n > fewestPairs || many <= n {
 			t.Errorf("relaunched %t: %d samples for 2 cells and %d for a huge grid", relaunched, n, many)
 		}
 	}

@@ -17,7 +17,9 @@ func longer(run *result.Run) {
 func TestWorkloads(t *testing.T) {
 	script := func(run *result.Run) {
 		run.Tool = "screen.py"
-		recast(run, func(c *result.Cell) { *c = result.Cell{Concurrency: c.Concurrency} })
+		recast(run, func(c *result.Cell) {
+			*c = result.Cell{Load: result.Concurrency(int(c.Load.LevelOf(result.ClosedLoop)))}
+		})
 	}
 	runExamples(t, []example{
 		{"the same run", func(a, b *result.Run, o *Options) { b.ID, o.Force = a.ID, true }, Unusable, "given twice"},
@@ -31,7 +33,7 @@ func TestWorkloads(t *testing.T) {
 			o.Force = true
 		}, Pass, "c=4 synthetic in=512 out=32 in B"},
 		{"an ambiguous match", func(_, b *result.Run, o *Options) {
-			recast(b, func(c *result.Cell) { c.Concurrency, c.Input = 1, 1000*c.Concurrency })
+			recast(b, func(c *result.Cell) { c.Load, c.Input = result.Concurrency(1), 1000*int(c.Load.Level) })
 			o.Force = true
 		}, Unusable, "one to one"},
 		{"a cell missing from B", func(_, b *result.Run, _ *Options) { dropCell(b, c4) }, Unusable, "c=4 missing from B"},

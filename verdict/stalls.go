@@ -105,7 +105,7 @@ func (s *study) stallVotes(c *cell, m result.Metric, severity float64) (votes []
 
 func (rounds sample) timesOver(p result.Percentile, ms float64) (n int) {
 	for _, round := range rounds {
-		for d, count := range p.In(round).Buckets {
+		for d, count := range p.In(&round.Stats).Buckets {
 			if result.Millis(d) > ms {
 				n += int(count)
 			}

@@ -20,19 +20,19 @@ func (c *cell) boundTail(row *Row, p result.Percentile) {
 	if have := min(c.a.tailSamples(p), c.b.tailSamples(p)); have < need {
 		row.Finding, row.Low, row.High, row.Shortfall = Unsure, nil, nil, p.Shortfall(have, need)
 	} else if row.Gated && pooled && row.High != nil {
-		row.bound(result.Lower, *row.Low, max(*row.High, upperBound(p.In(&c.b.pooled), p.Percent) / *row.A - 1))
+		row.bound(result.Lower, *row.Low, max(*row.High, upperBound(p.In(&c.b.pooled.Stats), p.Percent) / *row.A - 1))
 	}
 }
 
 // tailSamples counts the times behind a tail. Imported rounds cannot be pooled, so the smallest one counts.
 func (s *series) tailSamples(p result.Percentile) int64 {
 	if s.pooled.Tallied() {
-		return p.Samples(&s.pooled)
+		return p.Samples(&s.pooled.Stats)
 	}
 	fewest := int64(math.MaxInt64)
 	for _, rounds := range s.sound {
 		for _, round := range rounds {
-			fewest = min(fewest, p.Samples(round))
+			fewest = min(fewest, p.Samples(&round.Stats))
 		}
 	}
 	return fewest

@@ -16,7 +16,7 @@ const (
 	defaultRepeat   = 5
 )
 
-var threeCells = []result.Cell{{Concurrency: 1}, {Concurrency: 4}, {Concurrency: 8}}
+var threeCells = []result.Cell{{Load: result.Concurrency(1)}, {Load: result.Concurrency(4)}, {Load: result.Concurrency(8)}}
 
 // A trial is one simulated comparison.
 type trial struct {

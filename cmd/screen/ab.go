@@ -14,6 +14,7 @@ import (
 	"screen/bench"
 	"screen/report"
 	"screen/result"
+	"screen/runfile"
 	"screen/verdict"
 )
 
@@ -108,23 +109,17 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 		return err
 	}
 	defer out.close()
-	ab.options.Fewest = func(relaunched bool, cells int) int {
-		return verdict.FewestSamples(relaunched, cells, ab.options.Gates)
-	}
 	ab.options.Force, ab.options.Thresholds = ab.judge.force, ab.judge.thresholds
 	monitor := verdict.Monitor{Thresholds: ab.judge.thresholds}
-	ab.options.Open = func(base, head *result.Run) ([]result.Cell, bool) {
-		look := monitor.Look(base, head)
-		progress.stand(report.Closing(look.Rows))
-		return look.Open, look.Worrying
-	}
+	monitor.OnLook = func(rows []verdict.Row) { progress.stand(report.Closing(rows)) }
+	ab.options.Open, ab.options.Fewest = monitor.Open, monitor.FewestSamples
 
 	measured, measureErr := a.lab(progress, ab.server.provenance).AB(ctx, plan, subjects[0], subjects[1], ab.options)
 	progress.stop()
 	// Judging the saved files gives the very verdict that a later diff will.
 	var runs []*result.Run
 	for _, run := range measured {
-		saved, err := result.ReadFile(run.File, result.WithRequests)
+		saved, err := runfile.ReadFile(run.File, runfile.WithRequests)
 		if err != nil {
 			return cmp.Or(measureErr, err)
 		}

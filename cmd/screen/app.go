@@ -16,7 +16,7 @@ import (
 	"screen/bench/launch"
 	"screen/redact"
 	"screen/report"
-	"screen/result"
+	"screen/store"
 )
 
 // An exitCode is an outcome that has been shown already.
@@ -48,7 +48,7 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	store          result.Store
+	store          store.Store
 	secrets        redact.Secrets
 	// line is that of a command that measures.
 	line *commandLine
@@ -59,7 +59,7 @@ type app struct {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{
 		name: strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args: args[1:],
-		stdin: stdin, stdout: stdout, stderr: stderr, store: result.DefaultStore(),
+		stdin: stdin, stdout: stdout, stderr: stderr, store: store.Default(),
 	}
 	err := a.execute(ctx)
 	code, shown := errors.AsType[exitCode](err)

@@ -18,9 +18,9 @@ type commandLine struct {
 	// err is the first reason to refuse it.
 	err error
 	// given holds every value that a flag was given, even a refused one.
-	given []setting
+	given []flagValue
 	// typed holds those that are among the words.
-	typed []setting
+	typed []flagValue
 	// misspeltOut is the value of an unknown flag such as --output.
 	misspeltOut string
 	// unknownCommand is a word that stands for a command, and was not taken as one.
@@ -33,7 +33,7 @@ type commandLine struct {
 	asksForText bool
 }
 
-type setting struct{ flag, text string }
+type flagValue struct{ flag, text string }
 
 // measures reports that a command makes runs.
 func measures(cmd *cobra.Command) bool { return cmd.Flags().Lookup("label") != nil }
@@ -105,7 +105,7 @@ func (l *commandLine) readFlag(words []string) (used int) {
 }
 
 func (l *commandLine) set(flag *pflag.Flag, text string) error {
-	l.given = append(l.given, setting{flag.Name, text})
+	l.given = append(l.given, flagValue{flag.Name, text})
 	return l.cmd.Flags().Set(flag.Name, text)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"screen/internal/sim"
 	"screen/result"
+	"screen/threshold"
 )
 
 func check[T comparable](t *testing.T, parse func(string) (T, error), good map[string]T, bad ...string) {
@@ -57,9 +58,9 @@ func FuzzFlagValues(f *testing.F) {
 		if s, err := parseShard(text); err == nil && s.Index >= s.Count {
 			t.Errorf("shard %v", s)
 		}
-		if threshold, err := result.ParseThreshold(text); err == nil {
-			if again, err := result.ParseThreshold(threshold.String()); err != nil || again.String() != threshold.String() {
-				t.Errorf("threshold %v, then %v, %v", threshold, again, err)
+		if limit, err := threshold.Parse(text); err == nil {
+			if again, err := threshold.Parse(limit.String()); err != nil || again.String() != limit.String() {
+				t.Errorf("threshold %v, then %v, %v", limit, again, err)
 			}
 		}
 		_, _ = parseSLO(text)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"screen/bench"
-	"screen/result"
+	"screen/store"
 )
 
 // forfeit claims the labels of a refused command and clears its --out, or a
@@ -53,7 +53,7 @@ func (l *commandLine) labels() (labels []string) {
 		labels = append(labels, runLabel(label, "-"+name))
 	}
 	if l.garbled && !named || len(l.intendedCommands()) > 0 {
-		labels = append(labels, result.UnknownLabel)
+		labels = append(labels, store.UnknownLabel)
 	}
 	return labels
 }
@@ -77,5 +77,5 @@ func (l *commandLine) meantToMeasure() bool {
 	case len(intended) > 0:
 		return !slices.ContainsFunc(intended, func(cmd *cobra.Command) bool { return !measures(cmd) })
 	}
-	return slices.ContainsFunc(l.given, func(s setting) bool { return s.flag != "format" })
+	return slices.ContainsFunc(l.given, func(s flagValue) bool { return s.flag != "format" })
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"screen/store"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"screen/result"
 )
 
 // Topics group the flags in help, in this order.
@@ -85,7 +85,7 @@ func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) ([]string
 	entries, _ := a.store.Entries() // completion has nowhere to complain
 	var labels []string
 	for _, entry := range entries {
-		if entry.Label == result.UnknownLabel {
+		if entry.Label == store.UnknownLabel {
 			continue
 		}
 		if strings.HasPrefix(entry.Label, typed) && !slices.Contains(labels, entry.Label) && !strings.ContainsAny(entry.Label, "\t\n\x1b") {

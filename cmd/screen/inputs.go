@@ -25,7 +25,7 @@ func (a *app) checkOut(name string) error {
 }
 
 // inputPath returns the file that a setting has the command read, if there is one.
-func (s setting) inputPath() string {
+func (s flagValue) inputPath() string {
 	text := strings.TrimSpace(s.text)
 	switch s.flag {
 	case "dataset", "trace", "cases", "config", "ca-cert":

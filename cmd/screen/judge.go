@@ -11,6 +11,7 @@ import (
 
 	"screen/report"
 	"screen/result"
+	"screen/threshold"
 	"screen/verdict"
 )
 
@@ -20,7 +21,7 @@ type judgeFlags struct {
 	margin float64
 	gates  []result.Gate
 	// thresholds are limits on B alone.
-	thresholds []result.Threshold
+	thresholds []threshold.Threshold
 
 	force, allowInconclusive, everyMetric, noGitHubSummary bool
 }
@@ -70,7 +71,7 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 		}
 	}
 	for _, run := range head {
-		for _, check := range result.Require(run, j.thresholds) {
+		for _, check := range threshold.Require(run, j.thresholds) {
 			if !slices.Contains(run.Checks, check) {
 				run.Checks = append(run.Checks, check)
 			}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"screen/result"
+	"screen/runfile"
+	"screen/store"
 )
 
 // labelled returns the last run started under a label, or the run with an ID. Runs that
@@ -33,17 +35,17 @@ func hasID(runs []*result.Run, id string) bool {
 
 // place counts the stored runs that were started after the one with an ID. It is -1 if that one is not stored.
 func (f *finder) place(id string) int {
-	return slices.IndexFunc(f.entries, func(e result.Entry) bool { return e.ID == id && id != "" })
+	return slices.IndexFunc(f.entries, func(e store.Entry) bool { return e.ID == id && id != "" })
 }
 
 func (f *finder) isStored(run *result.Run) bool { return f.place(run.ID) >= 0 }
 
 // last returns the last entry of a label, or the zero Entry.
-func (f *finder) last(label string) result.Entry {
-	if i := slices.IndexFunc(f.entries, func(e result.Entry) bool { return e.Label == label }); i >= 0 {
+func (f *finder) last(label string) store.Entry {
+	if i := slices.IndexFunc(f.entries, func(e store.Entry) bool { return e.Label == label }); i >= 0 {
 		return f.entries[i]
 	}
-	return result.Entry{}
+	return store.Entry{}
 }
 
 // lastComplete returns the ID of a label's last complete run that is not among except, if there is one.
@@ -52,7 +54,7 @@ func (f *finder) lastComplete(label string, except []*result.Run) string {
 		if entry.Label != label || hasID(except, entry.ID) {
 			continue
 		}
-		if run, err := entry.Read(result.Outline); err == nil && run.Status == result.Complete {
+		if run, err := entry.Read(runfile.Outline); err == nil && run.Status == result.Complete {
 			return run.ID
 		}
 	}
@@ -61,7 +63,7 @@ func (f *finder) lastComplete(label string, except []*result.Run) string {
 
 // checkCurrent refuses to judge a label that a run which was refused since may have been meant for.
 func (f *finder) checkCurrent(operands ...string) error {
-	unknown := f.last(result.UnknownLabel)
+	unknown := f.last(store.UnknownLabel)
 	for _, operand := range operands {
 		switch last := f.last(operand); {
 		case last.ID == "":

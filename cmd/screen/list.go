@@ -7,6 +7,7 @@ import (
 
 	"screen/report"
 	"screen/result"
+	"screen/runfile"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			var all []*result.Run
 			for _, entry := range entries {
-				run, err := entry.Read(result.Outline)
+				run, err := entry.Read(runfile.Outline)
 				if err != nil {
 					a.complain(err) // the others are still worth listing
 					continue

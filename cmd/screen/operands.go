@@ -12,22 +12,24 @@ import (
 
 	"screen/report"
 	"screen/result"
+	"screen/runfile"
+	"screen/store"
 )
 
 // A finder turns operands into runs.
 type finder struct {
 	*app
-	detail result.Detail
+	detail runfile.Detail
 	piped  []*result.Run
 	// pipe is what became of a pipe that no operand names, which was waited for from began on.
 	pipe  pipeState
 	began time.Time
 	// entries are those of the store, once the pipe has ended.
-	entries []result.Entry
+	entries []store.Entry
 }
 
 // newFinder first waits for whatever is piped in, so that its runs are whole in the store and in files.
-func (a *app) newFinder(ctx context.Context, operands []string, detail result.Detail) (f *finder, err error) {
+func (a *app) newFinder(ctx context.Context, operands []string, detail runfile.Detail) (f *finder, err error) {
 	f = &finder{app: a, detail: detail, began: time.Now()}
 	if slices.Contains(operands, "-") {
 		f.piped, err = a.readStdin(ctx, detail)
@@ -38,11 +40,11 @@ func (a *app) newFinder(ctx context.Context, operands []string, detail result.De
 	return f, err
 }
 
-func detailFor(format report.Format, style report.Options) result.Detail {
+func detailFor(format report.Format, style report.Options) runfile.Detail {
 	if format.NeedsRequests(style) {
-		return result.WithRequests
+		return runfile.WithRequests
 	}
-	return result.RoundsOnly
+	return runfile.RoundsOnly
 }
 
 func hasRunExtension(path string) bool {
@@ -75,8 +77,8 @@ func (f *finder) find(operand string) ([]*result.Run, error) {
 func (f *finder) read(paths []string) ([]*result.Run, error) {
 	var all []*result.Run
 	for _, path := range paths {
-		runs, err := result.ReadFile(path, f.detail)
-		if errors.Is(err, result.ErrNoRun) {
+		runs, err := runfile.ReadFile(path, f.detail)
+		if errors.Is(err, runfile.ErrNoRun) {
 			err = fmt.Errorf("%w; save one with --out, or with --format jsonl", err)
 		}
 		if err != nil {
@@ -121,7 +123,7 @@ func (f *finder) findAll(operands ...string) ([]*result.Run, error) {
 			}
 		}
 	}
-	result.LabelSetups(all)
+	runfile.LabelSetups(all)
 	return result.MergeShards(all), nil
 }
 

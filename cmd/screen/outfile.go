@@ -17,6 +17,7 @@ import (
 
 	"screen/report"
 	"screen/result"
+	"screen/runfile"
 )
 
 // The files kept beside --out are hidden, so that no pattern of a shell takes them for runs.
@@ -191,7 +192,7 @@ func (o *outFile) close() {
 
 // storeHoldsBackup reports that the store could give the backup again, byte for byte.
 func (o *outFile) storeHoldsBackup() bool {
-	runs, err := result.ReadFile(o.backup, result.Outline)
+	runs, err := runfile.ReadFile(o.backup, runfile.Outline)
 	if err != nil {
 		return false
 	}
@@ -231,7 +232,7 @@ func (a *app) clearOut() error {
 		}
 		return nil
 	}
-	if runs, _ := result.ReadFile(name, result.Outline); len(runs) == 0 {
+	if runs, _ := runfile.ReadFile(name, runfile.Outline); len(runs) == 0 {
 		return nil
 	}
 	out := &outFile{app: a, path: resolve(name)}

@@ -16,6 +16,8 @@ import (
 	"screen/bench"
 	"screen/report"
 	"screen/result"
+	"screen/runfile"
+	"screen/threshold"
 )
 
 // terminalWidth is 0 unless w is a terminal.
@@ -101,7 +103,7 @@ func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress,
 	}
 	style, runs := a.style(shownOn), []*result.Run{run}
 	if format.NeedsRequests(style) && err == nil {
-		runs, err = result.ReadFile(run.File, result.WithRequests)
+		runs, err = runfile.ReadFile(run.File, runfile.WithRequests)
 	}
 	return run, errors.Join(err, unlessClosed(report.Runs(shownOn, format, runs, style)))
 }
@@ -116,8 +118,8 @@ func checksOutcome(runs ...*result.Run) error {
 	return nil
 }
 
-func defineRequire(cmd *cobra.Command, thresholds *[]result.Threshold) {
+func defineRequire(cmd *cobra.Command, thresholds *[]threshold.Threshold) {
 	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
-		f.Var(repeated[result.Threshold]{thresholds, result.ParseThreshold}, "require", "exit 1 unless every cell meets a `limit` like 'ttft_ms_p95<500'; repeatable")
+		f.Var(repeated[threshold.Threshold]{thresholds, threshold.Parse}, "require", "exit 1 unless every cell meets a `limit` like 'ttft_ms_p95<500'; repeatable")
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"screen/result"
+	"screen/runfile"
 )
 
 // hasPipedInput reports that stdin is neither a terminal nor the null device.
@@ -23,13 +24,13 @@ func (a *app) hasPipedInput() bool {
 }
 
 // readStdin reads to the end, even past an error, so that the run that feeds it never waits.
-func (a *app) readStdin(ctx context.Context, detail result.Detail) ([]*result.Run, error) {
+func (a *app) readStdin(ctx context.Context, detail runfile.Detail) ([]*result.Run, error) {
 	runs, err := interruptibly(ctx, func() ([]*result.Run, error) {
-		runs, err := result.Read(a.stdin, "stdin", detail)
+		runs, err := runfile.Read(a.stdin, "stdin", detail)
 		_, _ = io.Copy(io.Discard, a.stdin)
 		return runs, err
 	})
-	if errors.Is(err, result.ErrNoRun) {
+	if errors.Is(err, runfile.ErrNoRun) {
 		err = fmt.Errorf("%w; pipe in a sweep's log, which --format jsonl asks for outright", err)
 	}
 	return runs, err
@@ -86,9 +87,9 @@ func (f *finder) awaitFeeder(ctx context.Context) error {
 	}
 	f.piped, err = f.readStdin(ctx, f.detail)
 	switch {
-	case errors.Is(err, result.ErrEmpty):
+	case errors.Is(err, runfile.ErrEmpty):
 		return nil
-	case errors.Is(err, result.ErrNoRun):
+	case errors.Is(err, runfile.ErrNoRun):
 		return fmt.Errorf("%w, or add < %s", err, os.DevNull)
 	}
 	return err

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"screen/runfile"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
-
-	"screen/result"
 )
 
 // watchPipe waits until a pipe shows the start of a run, or has no feeder left. It takes
@@ -38,7 +38,7 @@ func watchPipe(ctx context.Context, pipe *os.File) (pipeState, error) {
 		switch {
 		case errors.Join(sizeErr, nameErr, searchErr, peekErr) != nil:
 			return pipeUnseen, nil //nolint:nilerr // as in a sandbox without /proc
-		case result.ShowsRun(text):
+		case runfile.ShowsRun(text):
 			return pipeShowsRun, nil
 		case len(feeders) == 0:
 			return state, nil

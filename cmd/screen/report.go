@@ -8,12 +8,13 @@ import (
 
 	"screen/report"
 	"screen/result"
+	"screen/threshold"
 )
 
 func (a *app) reportCommand() *cobra.Command {
 	var format string
 	var requests bool
-	var thresholds []result.Threshold
+	var thresholds []threshold.Threshold
 	cmd := &cobra.Command{
 		Use:   "report RUN...",
 		Short: "Show, convert or merge saved runs",
@@ -61,10 +62,10 @@ func (a *app) reportCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) report(runs []*result.Run, format report.Format, style report.Options, thresholds []result.Threshold) error {
+func (a *app) report(runs []*result.Run, format report.Format, style report.Options, thresholds []threshold.Threshold) error {
 	var outcome error
 	for _, run := range runs {
-		checked := result.Run{End: result.End{Checks: result.Require(run, thresholds)}}
+		checked := result.Run{End: result.End{Checks: threshold.Require(run, thresholds)}}
 		run.Checks = append(run.Checks, checked.Checks...)
 		if run.Status != result.Complete && (thresholds != nil || run.Shards > 0) {
 			outcome = fmt.Errorf("run %q is %s, so its figures are not the whole load's: %s", run.Label, run.Status, run.Error)

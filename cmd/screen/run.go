@@ -106,7 +106,7 @@ func (s *sweepFlags) checkShards(plan *bench.Plan) error {
 		return errors.New("one shard's --flush-cache would empty the cache under the others; leave it out")
 	}
 	for _, cell := range plan.Cells {
-		for _, total := range []int{cell.Concurrency, plan.NumRequests, plan.MaxInflight} {
+		for _, total := range []int{int(cell.Load.LevelOf(result.ClosedLoop)), plan.NumRequests, plan.MaxInflight} {
 			if total > 0 && total < plan.Shard.Count {
 				return fmt.Errorf("a concurrency or count of %d cannot be shared among %d shards; the flags give the whole load, so raise it", total, plan.Shard.Count)
 			}

@@ -69,7 +69,7 @@ func (s *searchFlags) plan(progress bench.Progress) (*bench.Plan, error) {
 		return nil, err
 	case plan.SLO == result.SLO{}:
 		return nil, errors.New("a search needs --slo, like --slo ttft:500ms,itl:50ms")
-	case len(plan.Cells) > 1 || cmp.Or(float64(plan.Cells[0].Concurrency), plan.Cells[0].Rate) == 0:
+	case len(plan.Cells) > 1 || cmp.Or(float64(int(plan.Cells[0].Load.LevelOf(result.ClosedLoop))), plan.Cells[0].Load.LevelOf(result.OpenLoop)) == 0:
 		return nil, errors.New("a search starts from one concurrency or rate, with one kind and length of prompt; shorten the lists")
 	case plan.NumRequests > 0 && w.rates == nil:
 		s.options.Max = min(s.options.Max, float64(plan.NumRequests)) // no more can be in flight

@@ -78,7 +78,7 @@ func (w *workloadFlags) defineGeneration(cmd *cobra.Command) {
 	w.flags = cmd.Flags()
 	var dialects []string
 	for _, d := range targets.Dialects {
-		dialects = append(dialects, d.Name)
+		dialects = append(dialects, d.Traits().Name)
 	}
 	define(cmd, topicGeneration, func(f *pflag.FlagSet) {
 		f.Var(choose(&p.API, "", dialects), "api", "the API's `name`: "+listed(dialects)+" (default chat)")
@@ -184,17 +184,17 @@ func (w *workloadFlags) build(progress bench.Progress) (*bench.Plan, error) {
 
 func (w *workloadFlags) loads() (cells []result.Cell) {
 	for _, size := range w.batch {
-		cells = append(cells, result.Cell{Batch: size})
+		cells = append(cells, result.Cell{Load: result.Batch(size)})
 	}
 	for _, perSecond := range w.rates {
-		cells = append(cells, result.Cell{Rate: perSecond})
+		cells = append(cells, result.Cell{Load: result.Rate(perSecond)})
 	}
 	if w.plan.Trace != "" {
 		cells = append(cells, result.Cell{})
 	}
 	if cells == nil {
 		for _, level := range w.concurrency {
-			cells = append(cells, result.Cell{Concurrency: level})
+			cells = append(cells, result.Cell{Load: result.Concurrency(level)})
 		}
 	}
 	return cells
@@ -226,7 +226,7 @@ func (w *workloadFlags) grid() (cells []result.Cell, err error) {
 		for _, input := range inputs {
 			for _, output := range outputs {
 				for _, cell := range loads {
-					cell.Kind, cell.Input, cell.InputMax = string(kind), cmp.Or(input.low, usualInput[kind]), input.high
+					cell.Prompts, cell.Input, cell.InputMax = string(kind), cmp.Or(input.low, usualInput[kind]), input.high
 					cell.Output, cell.OutputMax = output.low, output.high
 					if err := checkCell(cell, ownLengths); err != nil {
 						return nil, err
@@ -245,7 +245,7 @@ func checkCell(cell result.Cell, ownLengths bool) error {
 	switch {
 	case cell.Output == 0 && !ownLengths:
 		return errors.New("--output-tokens must be at least 1")
-	case max(cell.Concurrency, cell.Batch)*max(cell.Input, cell.InputMax) > maxTokensInFlight:
+	case max(int(cell.Load.LevelOf(result.ClosedLoop)), int(cell.Load.LevelOf(result.Batched)))*max(cell.Input, cell.InputMax) > maxTokensInFlight:
 		return fmt.Errorf("%s holds over %dm prompt tokens at once; lower the load or --input-tokens", cell, maxTokensInFlight>>20)
 	}
 	return nil

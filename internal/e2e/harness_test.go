@@ -20,6 +20,8 @@ import (
 
 	"screen/internal/sim"
 	"screen/result"
+	"screen/runfile"
+	"screen/store"
 )
 
 const repository = "../.."
@@ -198,7 +200,7 @@ func (j *job) refuses(phrases ...string) {
 // saved returns the newest run with a label.
 func (u *user) saved(label string) *result.Run {
 	u.Helper()
-	runs, err := result.Store{Dir: filepath.Join(u.dir, ".screen")}.Find(label, result.WithRequests)
+	runs, err := store.Store{Dir: filepath.Join(u.dir, ".screen")}.Find(label, runfile.WithRequests)
 	if err != nil || len(runs) == 0 {
 		u.Fatalf("no run %q: %v", label, err)
 	}

@@ -121,7 +121,7 @@ func TestEveryKindOfServerGetsTheWorkAsked(t *testing.T) {
 			u.sh("screen --label x -c 2 --repeat 1 --warmup 0 --output-tokens 6 --prompt-kind synthetic,doc,code --input-tokens 700,16k --api " + c.api).exits(0)
 			run := u.saved("x")
 			for _, round := range run.Rounds {
-				u.within(round, result.PromptTokens, 0.99*float64(round.Input), 1.01*float64(round.Input))
+				u.within(round, result.PromptTokens, 0.99*float64(round.Cell.Input), 1.01*float64(round.Cell.Input))
 				u.within(round, result.OutputTokens, 6, 6)
 			}
 			if truth := server.Truth(); run.Server.Kind != c.kind || len(run.Rounds) != 6 || c.as != "ollama" && (truth.CachedTokens > 0 || truth.Requests != 3*(4+2)) {
@@ -279,7 +279,7 @@ func TestConfigFile(t *testing.T) {
 		t.Errorf("%d rounds, body %s", len(run.Rounds), last.body.Raw)
 	}
 	u.sh("screen --config team.yaml --rate 500 -n 2 --label r").exits(0)
-	if cells := u.saved("r").Cells; len(cells) != 1 || cells[0].Rate != 500 {
+	if cells := u.saved("r").Cells; len(cells) != 1 || cells[0].Load.LevelOf(result.OpenLoop) != 500 {
 		t.Error(cells)
 	}
 }

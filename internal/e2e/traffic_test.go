@@ -13,6 +13,7 @@ import (
 
 	"screen/internal/sim"
 	"screen/result"
+	"screen/runfile"
 )
 
 func TestLatencyCountsFromTheSchedule(t *testing.T) {
@@ -131,7 +132,7 @@ func TestSearchFindsTheSlots(t *testing.T) {
 	u.simulate(func(c *sim.Config) { c.Slots, c.Step = 3, 100*time.Millisecond })
 	const flags = "screen search --label x --repeat 1 --attainment 90% --warmup 0 --input-tokens 64 --output-tokens 5 "
 	u.sh(flags + "--slo ttft:300ms").exits(0)
-	if run := u.saved("x"); run.Search.Highest.Concurrency != 3 || run.Search.Missed.Concurrency != 4 {
+	if run := u.saved("x"); int(run.Search.Highest.Load.LevelOf(result.ClosedLoop)) != 3 || int(run.Search.Missed.Load.LevelOf(result.ClosedLoop)) != 4 {
 		t.Errorf("%+v to %+v", run.Search.Highest, run.Search.Missed)
 	}
 	u.sh(flags + "--slo itl:1ms").exits(1)
@@ -143,7 +144,7 @@ func TestShardsMerge(t *testing.T) {
 	u.sh(fmt.Sprintf(`for i in 0 1 2; do
 		SLURM_PROCID=$i screen --shard 3 --start-at %d --duration 1s --repeat 1 --warmup 0 --label all --out shards/$i.jsonl -c 8 --input-tokens 64 --output-tokens 5 &
 		done; wait`, time.Now().Unix()+3))
-	merged, err := result.Read(&u.sh("screen report shards --format json").stdout, "merged", result.RoundsOnly)
+	merged, err := runfile.Read(&u.sh("screen report shards --format json").stdout, "merged", runfile.RoundsOnly)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package bench
+package attack
 
 import (
 	"math"
@@ -9,8 +9,8 @@ import (
 	"screen/result"
 )
 
-// arrivalsForBacklog is how many it takes to tell a slowly growing queue from the luck of the schedule.
-const arrivalsForBacklog = 600
+// ArrivalsForBacklog is how many it takes to tell a slowly growing queue from the luck of the schedule.
+const ArrivalsForBacklog = 600
 
 // A backlog tells from a long round whether the server served less than it was sent.
 // If so, each request takes longer than those before it, by the share that went unserved.

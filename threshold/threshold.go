@@ -1,4 +1,5 @@
-package result
+// Package threshold holds absolute limits on metrics.
+package threshold
 
 import (
 	"errors"
@@ -7,22 +8,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"screen/result"
 )
 
 // A Threshold is an absolute limit on a metric, such as "ttft_ms_p95<500".
 type Threshold struct {
-	metric   Metric
+	metric   result.Metric
 	operator string
 	limit    float64
 }
 
-// ParseThreshold reads a metric, one of < <= > >=, and a number in the metric's unit.
-func ParseThreshold(text string) (Threshold, error) {
+// Parse reads a metric, one of < <= > >=, and a number in the metric's unit.
+func Parse(text string) (Threshold, error) {
 	at := strings.IndexAny(text, "<>")
 	if at < 0 {
 		return Threshold{}, errors.New("write a metric, < or >, and a number, like 'ttft_ms_p95<500' (quoted, for the shell)")
 	}
-	metric, err := Named(text[:at])
+	metric, err := result.Named(text[:at])
 	if err != nil {
 		return Threshold{}, err
 	}
@@ -42,57 +45,57 @@ func ParseThreshold(text string) (Threshold, error) {
 func (t Threshold) String() string { return fmt.Sprintf("%s%s%g", t.metric.Name, t.operator, t.limit) }
 
 // Require tests every cell of a run against every threshold.
-func Require(run *Run, thresholds []Threshold) (checks []Check) {
+func Require(run *result.Run, thresholds []Threshold) (checks []result.Check) {
 	if len(thresholds) == 0 {
 		return nil
 	}
 	// Times are those of the successes, so they prove little unless nearly all requests are.
-	tolerated, _ := Lookup(string(ErrorRate))
-	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.metric.Name == ErrorRate }) {
+	tolerated, _ := result.Lookup(string(result.ErrorRate))
+	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.metric.Name == result.ErrorRate }) {
 		tolerated.Margin = 1
 	}
 	summary := run.Summary()
 	for _, t := range thresholds {
 		for _, cell := range summary {
 			check := t.check(cell, tolerated.Margin)
-			check.Name = t.String() + " at " + cell.Among(run.Cells)
+			check.Name = t.String() + " at " + cell.Cell.Among(run.Cells)
 			checks = append(checks, check)
 		}
 		for _, skip := range run.Skipped {
 			name := t.String() + " at " + skip.Cell.Among(run.Cells)
-			checks = append(checks, Check{Name: name, Outcome: CheckFailed, Detail: "the cell was skipped"})
+			checks = append(checks, result.Check{Name: name, Outcome: result.CheckFailed, Detail: "the cell was skipped"})
 		}
 	}
 	return checks
 }
 
 // IsRequirement reports that a check is one of those that Require makes.
-func (c Check) IsRequirement() bool {
+func IsRequirement(c result.Check) bool {
 	threshold, _, found := strings.Cut(c.Name, " at ")
-	_, err := ParseThreshold(threshold)
+	_, err := Parse(threshold)
 	return found && err == nil
 }
 
 // Shortfall says which samples a cell's pooled rounds lack to show a percentile, if they lack any.
-func (t Threshold) Shortfall(cell *Round) string {
+func (t Threshold) Shortfall(cell *result.Round) string {
 	_, measured := cell.Values[t.metric.Name]
-	if p := Percentiles[t.metric.Name]; measured && p.IsTail() && p.Samples(cell) < p.Fewest() {
-		return p.Shortfall(p.Samples(cell), p.Fewest())
+	if p := result.Percentiles[t.metric.Name]; measured && p.IsTail() && p.Samples(&cell.Stats) < p.Fewest() {
+		return p.Shortfall(p.Samples(&cell.Stats), p.Fewest())
 	}
 	return ""
 }
 
 // check fails a figure that is missing, is not the server's own, or rests on too few samples.
-func (t Threshold) check(cell Round, toleratedFailures float64) Check {
-	check := Check{Outcome: CheckFailed}
+func (t Threshold) check(cell result.Round, toleratedFailures float64) result.Check {
+	check := result.Check{Outcome: result.CheckFailed}
 	switch value, measured := cell.Values[t.metric.Name]; {
 	case !measured:
 		check.Detail = "not measured"
-	case cell.Values[ErrorRate] > toleratedFailures:
-		check.Detail = fmt.Sprintf("%d of %d requests failed; to allow that, require a limit on %s too", cell.NErrors, cell.NRequests, ErrorRate)
-	case cell.Starved != "" && t.metric.Name != ErrorRate:
+	case cell.Values[result.ErrorRate] > toleratedFailures:
+		check.Detail = fmt.Sprintf("%d of %d requests failed; to allow that, require a limit on %s too", cell.NErrors, cell.NRequests, result.ErrorRate)
+	case cell.Starved != "" && t.metric.Name != result.ErrorRate:
 		check.Detail = "the client was the limit"
-	case cell.Buffered && t.metric.Name != ErrorRate:
+	case cell.Buffered && t.metric.Name != result.ErrorRate:
 		check.Detail = "the stream was buffered"
 	case t.Shortfall(&cell) != "":
 		check.Shortfall = t.Shortfall(&cell)
@@ -100,7 +103,7 @@ func (t Threshold) check(cell Round, toleratedFailures float64) Check {
 	default:
 		check.Detail = fmt.Sprintf("measured %.6g", value)
 		if t.holds(value) {
-			check.Outcome = CheckPassed
+			check.Outcome = result.CheckPassed
 		}
 	}
 	return check

@@ -1,0 +1,75 @@
+// Package setting lets a message name the setting that is its remedy, in the terms of whoever reads it.
+//
+// A Go program reads "raise NumRequests", which is a field of a plan. The screen command sets [Spell] once at
+// start-up, and its users read "raise --num-requests". So no other library package knows of flags.
+package setting
+
+// A Name is a field of a plan or of some options. It prints as [Spell] writes it.
+type Name string
+
+// Spell writes a name for a message. Replace it before any other use of the library.
+var Spell = func(name Name) string { return string(name) }
+
+func (n Name) String() string { return Spell(n) }
+
+// The settings of the server under test.
+const (
+	APIKey         Name = "APIKey"
+	BaseURL        Name = "BaseURL"
+	CACert         Name = "CACert"
+	ExtraBody      Name = "ExtraBody"
+	Header         Name = "Header"
+	Insecure       Name = "Insecure"
+	Model          Name = "Model"
+	StartupTimeout Name = "StartupTimeout"
+)
+
+// The settings of a workload.
+const (
+	API          Name = "API"
+	Arrival      Name = "Arrival"
+	Batch        Name = "Batch"
+	CacheHitRate Name = "CacheHitRate"
+	Concurrency  Name = "Concurrency"
+	Dataset      Name = "Dataset"
+	Duration     Name = "Duration"
+	FlushCache   Name = "FlushCache"
+	IdleTimeout  Name = "IdleTimeout"
+	IgnoreFields Name = "IgnoreFields"
+	InputTokens  Name = "InputTokens"
+	MaxInflight  Name = "MaxInflight"
+	NumRequests  Name = "NumRequests"
+	OutputTokens Name = "OutputTokens"
+	PrefixGroups Name = "PrefixGroups"
+	Prompt       Name = "Prompt"
+	PromptKind   Name = "PromptKind"
+	Rate         Name = "Rate"
+	Repeat       Name = "Repeat"
+	Shard        Name = "Shard"
+	SharedPrefix Name = "SharedPrefix"
+	SLO          Name = "SLO"
+	Speed        Name = "Speed"
+	StartAt      Name = "StartAt"
+	Timeout      Name = "Timeout"
+	Trace        Name = "Trace"
+	TraceUnit    Name = "TraceUnit"
+	Turns        Name = "Turns"
+)
+
+// The settings of a run, and of a verdict on it.
+const (
+	After   Name = "After"
+	Attach  Name = "Attach"
+	Before  Name = "Before"
+	Budget  Name = "Budget"
+	Context Name = "Context"
+	Force   Name = "Force"
+	Format  Name = "Format"
+	Gate    Name = "Gate"
+	Label   Name = "Label"
+	Max     Name = "Max"
+	Out     Name = "Out"
+	Pin     Name = "Pin"
+	Profile Name = "Profile"
+	Require Name = "Require"
+)
