@@ -165,3 +165,8 @@ func Unserved(run *result.Run) error {
 func served(rounds []result.Round) bool {
 	return slices.ContainsFunc(rounds, func(r result.Round) bool { return r.NOK > 0 })
 }
+
+// RecordFailure records that a run under a label failed before it began, so that an older one cannot stand in for it.
+func RecordFailure(folder store.Store, label, reason string) error {
+	return Forfeit(folder, label, reason)
+}
