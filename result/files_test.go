@@ -51,7 +51,7 @@ func summaryOf(run *Run) string {
 func TestWriteThenReadIsTheIdentity(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		run := &Run{
-			Header: Header{FormatVersion: FormatVersion, Label: rapid.String().Draw(t, "label"), Time: began, Cells: []Cell{{Load: Concurrency(4)}}},
+			Header: Header{FormatVersion: FormatVersion, Kind: SweepRun, Label: rapid.String().Draw(t, "label"), Time: began, Cells: []Cell{{Load: Concurrency(4)}}},
 			End:    End{Status: rapid.SampledFrom([]Status{Complete, Failed, Unfinished}).Draw(t, "status")},
 		}
 		for _, ttfts := range rapid.SliceOfN(someTTFTs, 0, 2).Draw(t, "rounds") {

@@ -77,6 +77,9 @@ func Read(r io.Reader, name string, detail Detail) ([]*Run, error) {
 			return nil, fmt.Errorf("%s is damaged: %w", name, err)
 		}
 		run.File = name
+		if run.Kind == "" {
+			run.Kind = inferKind(run)
+		}
 		if run.Cells == nil {
 			run.Cells = run.Measured()
 		}
@@ -205,4 +208,22 @@ func decodeVersioned(document []byte, run *Run) error {
 		return fmt.Errorf("there can be no shard %d/%d", s.Index, s.Count)
 	}
 	return nil
+}
+
+// inferKind tells the kind of a run whose file does not state it. A run that failed early
+// has none of the marks of its kind, but its command line still names it.
+func inferKind(run *Run) RunKind {
+	var command RunKind
+	if words := strings.Fields(run.Command); len(words) > 1 {
+		command = RunKind(words[1])
+	}
+	switch {
+	case command == ABRun, run.Pair != nil:
+		return ABRun
+	case command == SearchRun, run.Search != nil:
+		return SearchRun
+	case command == CheckRun, strings.HasPrefix(run.Config.Data, "checks:"):
+		return CheckRun
+	}
+	return SweepRun
 }

@@ -132,7 +132,7 @@ type Entry struct {
 func (e Entry) Read(detail Detail) (*Run, error) {
 	if e.Path == "" {
 		return &Run{
-			Header: Header{FormatVersion: FormatVersion, ID: e.ID, Label: e.Label, Time: e.stamp, Tool: "screen"},
+			Header: Header{FormatVersion: FormatVersion, ID: e.ID, Label: e.Label, Kind: SweepRun, Time: e.stamp, Tool: "screen"},
 			End:    End{Status: Failed, Error: "nothing of it could be saved, as when the disk is full"},
 		}, nil
 	}
