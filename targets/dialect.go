@@ -4,6 +4,7 @@ package targets
 
 import (
 	"encoding/json"
+	"slices"
 
 	"screen/prompt"
 )
@@ -55,6 +56,23 @@ func DialectNamed(name string) *Dialect {
 		}
 	}
 	return nil
+}
+
+// ReservedFields lists the fields of a request that a measurement rests on, and that an extra body must not set.
+func ReservedFields() []string {
+	fields := []string{"stream"}
+	for _, d := range Dialects {
+		own := []string{d.textField, d.idsField}
+		if d.Chat {
+			own = []string{"messages"}
+		}
+		for _, name := range own {
+			if !slices.Contains(fields, name) {
+				fields = append(fields, name)
+			}
+		}
+	}
+	return fields
 }
 
 // A shape is what varies among the requests of a run, beside the prompt.
