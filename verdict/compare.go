@@ -7,8 +7,17 @@ import (
 	"screen/result"
 )
 
-// Compare judges B against A. Each side is one or more runs, with shards merged.
-func Compare(a, b []*result.Run, opts Options) Comparison {
+// Compare judges each candidate against the baseline, and returns a Comparison for each, in their order.
+// The baseline and every candidate are one or more runs, with shards merged.
+func Compare(baseline []*result.Run, candidates [][]*result.Run, opts Options) []Comparison {
+	comparisons := make([]Comparison, len(candidates))
+	for i, candidate := range candidates {
+		comparisons[i] = compareSides(baseline, candidate, opts)
+	}
+	return comparisons
+}
+
+func compareSides(a, b side, opts Options) Comparison {
 	c := Comparison{Method: SeparateRounds, Rows: []Row{}, Setup: []Difference{}, Notes: []string{}}
 	if len(a) == 0 || len(b) == 0 {
 		c.Verdict, c.Reason = Unusable, "a comparison needs a run on each side"

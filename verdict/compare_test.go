@@ -184,20 +184,20 @@ func TestWholeRunsAreTheSamplesOfASideWithSeveral(t *testing.T) {
 		}
 		return runs
 	}
-	c := Compare(runs("a", 0.9, 1, 1.1), runs("b", 0.9, 1, 1.1), Options{})
+	c := compareSides(runs("a", 0.9, 1, 1.1), runs("b", 0.9, 1, 1.1), Options{})
 	expect(t, c, Inconclusive)
 	if row := itlRow(t, c.Rows); c.Method != SeparateRuns || row.SamplesA != 3 {
 		t.Errorf("got %s with %d samples", c.Method, row.SamplesA)
 	}
-	expect(t, Compare(runs("a", 0.9, 1, 1.1), runs("b", 1), Options{}), Inconclusive)
-	expect(t, Compare(runs("a", 0.995, 1, 1.005), runs("b", 1), Options{}), Pass)
-	expect(t, Compare(runs("a", 1), runs("b", 1.2, 1.21, 1.22), Options{}), Regression)
+	expect(t, compareSides(runs("a", 0.9, 1, 1.1), runs("b", 1), Options{}), Inconclusive)
+	expect(t, compareSides(runs("a", 0.995, 1, 1.005), runs("b", 1), Options{}), Pass)
+	expect(t, compareSides(runs("a", 1), runs("b", 1.2, 1.21, 1.22), Options{}), Regression)
 
 	odd := runs("a", 1, 1)
 	odd[1].Config.Seed = 7
-	expect(t, Compare(odd, runs("b", 1), Options{}), Unusable, "seed is 7 in A")
-	expect(t, Compare(slices.Repeat(runs("a", 1), 2), runs("b", 1), Options{}), Unusable, "given twice")
-	expect(t, Compare(nil, runs("b", 1), Options{}), Unusable)
+	expect(t, compareSides(odd, runs("b", 1), Options{}), Unusable, "seed is 7 in A")
+	expect(t, compareSides(slices.Repeat(runs("a", 1), 2), runs("b", 1), Options{}), Unusable, "given twice")
+	expect(t, compareSides(nil, runs("b", 1), Options{}), Unusable)
 }
 
 func TestSetupListsWhatDiffers(t *testing.T) {

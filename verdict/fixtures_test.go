@@ -81,7 +81,7 @@ func recast(run *result.Run, change func(*result.Cell)) {
 
 func gates(extra ...result.Gate) []result.Gate { return append(extra, result.DefaultGates()...) }
 
-func compare(a, b *result.Run, opts Options) Comparison { return Compare(side{a}, side{b}, opts) }
+func compare(a, b *result.Run, opts Options) Comparison { return compareSides(side{a}, side{b}, opts) }
 
 // expect checks the verdict, and that the reason or a note has each phrase.
 func expect(t *testing.T, c Comparison, verdict Verdict, phrases ...string) {

@@ -61,7 +61,7 @@ func noisy(t *rapid.T) func(*result.Round) {
 func TestSwappingSidesMirrorsTheChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := drawSides(t, noisy(t))
-		forth, back := Compare(a, b, Options{}).Rows, Compare(b, a, Options{}).Rows
+		forth, back := compareSides(a, b, Options{}).Rows, compareSides(b, a, Options{}).Rows
 		if len(forth) != len(back) {
 			t.Fatalf("%d rows, but %d when swapped", len(forth), len(back))
 		}
@@ -101,7 +101,7 @@ func hostile(t *rapid.T) func(*result.Round) {
 func TestFindingsAndVerdictFollowFromWhatIsShown(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := drawSides(t, hostile(t))
-		c := Compare(a, b, Options{})
+		c := compareSides(a, b, Options{})
 		shown := encode(t, c)
 		for _, r := range c.Rows {
 			if r.Gated && c.Verdict == Pass && r.Finding != Same && r.Finding != Better {

@@ -126,7 +126,7 @@ func simulate(trials int, measure protocol, s scenario) outcomes {
 		a.Config.SLO, b.Config.SLO = s.slo, s.slo
 		random := rand.New(rand.NewPCG(*seed, uint64(i)))
 		samples := measure(&trial{random, s.machine(random), s.change, s.gates, a, b})
-		c := Compare(side{a}, side{b}, Options{Gates: s.gates})
+		c := compareSides(side{a}, side{b}, Options{Gates: s.gates})
 		worse := slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Finding == Worse })
 		ended[i] = outcome{c.Verdict, worse || c.Verdict == Regression, c.OnlyNoise, samples}
 	}

@@ -77,7 +77,7 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 			}
 		}
 	}
-	comparison := verdict.Compare(base, head, options)
+	comparison := verdict.Compare(base, [][]*result.Run{head}, options)[0]
 	style := a.style(a.stdout)
 	style.Detail = j.everyMetric
 	if err := unlessClosed(report.Diff(a.stdout, report.Format(j.format), base, head, comparison, style)); err != nil {
