@@ -207,6 +207,7 @@ var brokenDatasets = []struct{ name, content, line, cause string }{
 	{"x.csv", "prompt;max_tokens\na;1.000\n", "line 2", "without separators"},
 	{"x.csv", "a,b\n1,2\n", "line 1", `"prompt" column`},
 	{"x.txt", "fine\ncaf\xe9\n", "line 2", "UTF-8"},
+	{"x.txt", "\ufefffine\ncaf\xe9\n", "line 2", "UTF-8"},
 	{"x.parquet", "PAR1\x00\x00", "line 1", "UTF-8"},
 	{"x.txt.gz", gzipped("a\nb\n")[:20], "line", "cut off"},
 	{"x.txt", "\n \n", "x.txt", "no prompts"},
@@ -226,7 +227,7 @@ func (endless) Read(p []byte) (int, error) { return copy(p, bytes.Repeat([]byte{
 
 func TestEndlessRowIsRefused(t *testing.T) {
 	for name, start := range map[string]string{"x.txt": "a\n", "x.csv": "prompt\n", "x.json": "\n{\"prompt\":\""} {
-		err := readRows(name, io.MultiReader(strings.NewReader(start), endless{}), promptKeys, func(record) error { return nil })
+		err := readText(name, io.MultiReader(strings.NewReader(start), endless{}), promptKeys, func(record) error { return nil })
 		checkError(t, err, "line 2", "limit of 32 MiB")
 	}
 }

@@ -3,18 +3,20 @@ package prompt
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"screen/internal/textfile"
 )
 
 const (
@@ -23,44 +25,41 @@ const (
 	bufferBytes = 256 << 10
 )
 
-var errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB; shorten it, or close the quote or brace that it leaves open", maxRowBytes>>20)
+var errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB; "+
+	"shorten it, or close the quote or brace that it leaves open", maxRowBytes>>20)
 
-// A rowReader passes each row of a text to visit. If either fails, it returns
-// the line of the cause.
-type rowReader func(text io.Reader, visit func(record) error) (line int, err error)
+// A format passes each row of a text to visit. If either fails, it returns the line of the cause.
+type format func(text io.Reader, visit func(record) error) (line int, err error)
 
-// readFile passes each row of a JSON, CSV or text file to visit. The header of
-// a table is the first line that has one of columns.
+// readFile passes each row of a file to visit, but for blank ones. The header of a table is its first line that has
+// one of columns.
 func readFile(path string, columns []string, visit func(record) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return readRows(path, file, columns, visit)
+	return readText(path, file, columns, visit)
 }
 
-func readRows(name string, data io.Reader, columns []string, visit func(record) error) error {
-	buffered := bufio.NewReaderSize(data, bufferBytes)
-	data = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(data)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, explain(err))
-		}
-		data = unzipped
+func readText(name string, data io.Reader, columns []string, visit func(record) error) error {
+	decoded, err := textfile.Decode(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, explainDecoding(err))
 	}
-	decoded := &textReader{from: transform.NewReader(data, unicode.BOMOverride(encoding.UTF8Validator)), line: 1}
-	text := bufio.NewReaderSize(decoded, bufferBytes)
+	lines := &lineReader{from: transform.NewReader(decoded, encoding.UTF8Validator), line: 1}
+	text := bufio.NewReaderSize(lines, bufferBytes)
 	start, _ := text.Peek(bufferBytes) // An error comes again when the rows are read.
-	line, err := chooseReader(name, start, columns)(text, func(r record) error {
+	read := chooseFormat(name, start, columns)
+	line, err := read(text, func(r record) error {
 		if r.blank() {
 			return nil
 		}
 		return visit(r)
 	})
-	if decoded.err != nil && !errors.Is(decoded.err, io.EOF) {
-		line, err = decoded.line, explain(decoded.err)
+	// Text that cannot be decoded ends early, which a format takes for a broken row.
+	if lines.err != nil && !errors.Is(lines.err, io.EOF) {
+		line, err = lines.line, explainDecoding(lines.err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s, line %d: %w", name, line, err)
@@ -68,20 +67,38 @@ func readRows(name string, data io.Reader, columns []string, visit func(record) 
 	return nil
 }
 
-func chooseReader(name string, start []byte, columns []string) rowReader {
+var startOfJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"|^\s*\[\s*"`)
+
+// chooseFormat goes by the start of a file as well as its name, since a pipe has no extension.
+func chooseFormat(name string, start []byte, columns []string) format {
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	looksLikeJSON, _ := regexp.Match(`^\s*(\[\s*)?\{\s*"|^\s*\[\s*"`, start)
-	if looksLikeJSON || extension == ".json" || extension == ".jsonl" || extension == ".ndjson" {
+	if startOfJSON.Match(start) || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) {
 		return readJSON
 	}
 	t := findTable(start, columns)
-	if extension == ".csv" || extension == ".tsv" || t.headerLine == 1 && t.width > 1 && extension != ".txt" {
+	startsWithHeader := t.headerLine == 1 && t.width > 1
+	if extension == ".csv" || extension == ".tsv" || startsWithHeader && extension != ".txt" {
 		return t.read
 	}
 	return readLines
 }
 
-func explain(err error) error {
+// readLines is the format of plain text, in which each line is a prompt.
+func readLines(text io.Reader, visit func(record) error) (line int, err error) {
+	scanner := bufio.NewScanner(text)
+	scanner.Buffer(make([]byte, bufferBytes), maxRowBytes)
+	for line = 1; scanner.Scan(); line++ {
+		if err := visit(record{textField("prompt", scanner.Text())}); err != nil {
+			return line, err
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return line, errLongRow
+	}
+	return line, scanner.Err()
+}
+
+func explainDecoding(err error) error {
 	switch {
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		return errors.New("this is not UTF-8 text; save the file as JSON, CSV or text in UTF-8")
@@ -91,74 +108,41 @@ func explain(err error) error {
 	return err
 }
 
-// A textReader ends every line with LF, counts lines, refuses binary data and
-// keeps its first error. It fills every buffer, or a scanner would search a
-// long row anew after each small read.
-type textReader struct {
+// A lineReader ends every line with LF, counts lines, refuses binary data and keeps its first error.
+type lineReader struct {
 	from    io.Reader
 	line    int
 	afterCR bool
 	err     error
 }
 
-func (t *textReader) Read(p []byte) (n int, err error) {
-	for n < len(p) && t.err == nil {
+// Read fills all of p, or a bufio.Scanner would search a long line anew after each small read.
+func (r *lineReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && r.err == nil {
 		var got int
-		got, t.err = t.from.Read(p[n:])
-		n += t.unifyLineEnds(p[n : n+got])
+		got, r.err = r.from.Read(p[n:])
+		n += r.unifyLineEnds(p[n : n+got])
 	}
 	if at := bytes.IndexByte(p[:n], 0); at >= 0 {
-		n, t.err = at, encoding.ErrInvalidUTF8
+		n, r.err = at, encoding.ErrInvalidUTF8
 	}
-	t.line += countLines(p[:n])
-	return n, t.err
+	r.line += bytes.Count(p[:n], []byte{'\n'})
+	return n, r.err
 }
 
 // unifyLineEnds turns CR and CRLF into LF in place, and returns the new length.
-func (t *textReader) unifyLineEnds(text []byte) (n int) {
-	if !t.afterCR && bytes.IndexByte(text, '\r') < 0 {
+func (r *lineReader) unifyLineEnds(text []byte) int {
+	if !r.afterCR && bytes.IndexByte(text, '\r') < 0 {
 		return len(text)
 	}
+	kept := text[:0]
 	for _, c := range text {
-		endsCRLF := t.afterCR && c == '\n'
-		if t.afterCR = c == '\r'; t.afterCR {
-			c = '\n'
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !r.afterCR {
+			kept = append(kept, c)
 		}
-		if !endsCRLF {
-			text[n] = c
-			n++
-		}
+		r.afterCR = c == '\r'
 	}
-	return n
-}
-
-func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
-
-// scanRows passes each token of split to visit.
-func scanRows(text io.Reader, split bufio.SplitFunc, visit func(row string) error) error {
-	scanner := bufio.NewScanner(text)
-	scanner.Buffer(make([]byte, bufferBytes), maxRowBytes)
-	scanner.Split(split)
-	for scanner.Scan() {
-		if err := visit(scanner.Text()); err != nil {
-			return err
-		}
-	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return errLongRow
-	}
-	return scanner.Err()
-}
-
-// readLines reads plain text, in which each line is a prompt.
-func readLines(text io.Reader, visit func(record) error) (int, error) {
-	line := 1
-	err := scanRows(text, bufio.ScanLines, func(row string) error {
-		err := visit(record{textField("prompt", row)})
-		if err == nil {
-			line++
-		}
-		return err
-	})
-	return line, err
+	return len(kept)
 }

@@ -9,7 +9,7 @@ import (
 // readAnyFormat passes content to visit under a name that the fuzzer picks.
 func readAnyFormat(t *testing.T, format uint8, content string, columns []string, visit func(record) error) bool {
 	name := []string{"x", "x.jsonl", "x.csv", "x.txt"}[format%4]
-	err := readRows(name, strings.NewReader(content), columns, visit)
+	err := readText(name, strings.NewReader(content), columns, visit)
 	if err != nil && (!strings.HasPrefix(err.Error(), name) || strings.Contains(err.Error(), "\n")) {
 		t.Errorf("want one line that names the file, got %q", err)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"screen/internal/jsontext"
 )
 
 // A record is a row of a file, or an object within one, whatever the format.
@@ -121,10 +123,10 @@ func (f field) unsendable(problem, remedy string) error { return unsendable{f.na
 
 // structured returns the list or object that a cell of a table spells out, or else f.
 func (f field) structured() field {
-	if f.Type == gjson.String && (strings.HasPrefix(f.Str, "[") || strings.HasPrefix(f.Str, "{")) {
-		if value, _ := leadingValue([]byte(f.Str)); len(value) == len(f.Str) && gjson.Valid(f.Str) {
-			f.Result = gjson.Parse(f.Str)
-		}
+	opens := strings.HasPrefix(f.Str, "[") || strings.HasPrefix(f.Str, "{")
+	closes := strings.HasSuffix(f.Str, "]") || strings.HasSuffix(f.Str, "}")
+	if opens && closes && jsontext.NestsWithin([]byte(f.Str), maxNesting) && gjson.Valid(f.Str) {
+		f.Result = gjson.Parse(f.Str)
 	}
 	return f
 }

@@ -106,3 +106,11 @@ func TestNonFinite(t *testing.T) {
 		}
 	}
 }
+
+func TestNestsWithin(t *testing.T) {
+	for text, want := range map[string]bool{`[{},[1],"[[["]`: true, `[{},{"a":[]}]`: false, `[[[`: false} {
+		if got := NestsWithin([]byte(text), 2); got != want {
+			t.Errorf("%s within 2 levels: got %t, want %t", text, got, want)
+		}
+	}
+}

@@ -208,3 +208,15 @@ func stringEnd(data []byte, from int) (end int, closed bool) {
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
+
+// NestsWithin reports whether a JSON text stays within maxDepth, which makes it safe for a parser that recurses.
+// It also rejects a text that has a line end within a string.
+func NestsWithin(text []byte, maxDepth int) bool {
+	var p progress
+	for p.length < len(text) {
+		if _, err := p.findEnd(text, maxDepth); err != nil {
+			return false
+		}
+	}
+	return true
+}
