@@ -19,7 +19,7 @@ import (
 	"screen/store"
 )
 
-// An exitCode is an outcome that has been shown already.
+// An exitCode is an error that has been shown already, and only sets the status of the process.
 type exitCode int
 
 const (
@@ -50,9 +50,9 @@ type app struct {
 	stdout, stderr io.Writer
 	store          store.Store
 	secrets        redact.Secrets
-	// line is that of a command that measures.
+	// line is nil unless the command measures.
 	line *commandLine
-	// begun says that an experiment has taken over, and records its own failure.
+	// begun says that package bench has taken over, and will record a failure itself.
 	begun bool
 }
 
@@ -76,6 +76,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return int(exitError)
 }
 
+// execute leaves a command to cobra, unless it measures: the words of such a command are read past any error.
 func (a *app) execute(ctx context.Context) error {
 	root := a.rootCommand()
 	cmd, words, err := root.Find(a.args)
@@ -84,12 +85,14 @@ func (a *app) execute(ctx context.Context) error {
 		return root.ExecuteContext(ctx)
 	}
 	a.line = readCommandLine(cmd, words)
-	if err = a.line.err; err == nil {
+	err = a.line.err
+	if err == nil {
+		// The flags, the operands and the config are read, so cobra only has to run the command or show its help.
 		cmd.DisableFlagParsing, cmd.Args, root.PersistentPreRunE = true, cobra.ArbitraryArgs, nil
 		err = root.ExecuteContext(ctx)
 	}
 	if err != nil && !a.begun && a.line.meantToMeasure() {
-		a.forfeit(err)
+		a.recordRefusal(err)
 	}
 	return err
 }
@@ -99,6 +102,7 @@ func (a *app) tell(format string, args ...any) {
 	fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(fmt.Sprintf(format, args...)))
 }
 
+// complain shows an error, after the last lines of the server that caused it.
 func (a *app) complain(err error) {
 	if failure, ok := errors.AsType[*launch.Failure](err); ok {
 		for _, line := range failure.Tail {
@@ -129,29 +133,10 @@ func (a *app) rootCommand() *cobra.Command {
 		return line.err
 	}
 	root.SetUsageFunc(a.usage)
-	root.SetArgs(append([]string{}, a.args...)) // cobra takes nil for os.Args
+	root.SetArgs(append([]string{}, a.args...)) // given nil, cobra would read os.Args
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd(a.args...)
 	return root
-}
-
-func noOperands(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if similar := similarCommands(cmd, args[0]); len(similar) > 0 {
-		return fmt.Errorf("there is no command %q; did you mean '%s %s'?", args[0], cmd.Name(), similar[0])
-	}
-	// The word itself is not shown: it may be the rest of an unquoted header.
-	return fmt.Errorf("a word on the command line is neither a command nor a flag's value; write lists like 1,4,8, quote values with spaces, or see '%s --help'", cmd.CommandPath())
-}
-
-// similarCommands returns the names of the commands that word may be a slip for.
-func similarCommands(cmd *cobra.Command, word string) []string {
-	if len(word) <= 2 {
-		return nil // anything so short is close to "ab"
-	}
-	return cmd.SuggestionsFor(word)
 }

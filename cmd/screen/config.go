@@ -18,55 +18,62 @@ import (
 func defineConfig(cmd *cobra.Command) {
 	define(cmd, topicGeneral, func(f *pflag.FlagSet) {
 		f.String("config", "", "read flags from a YAML or JSON `file`; the command line wins")
+		mark(f, holdsInputFile, "config")
 	})
 }
 
 // applyConfig sets the flags that the command line left alone. A key that only
 // another command takes is passed over, so that one file serves them all.
 func (l *commandLine) applyConfig() {
-	flags := l.cmd.Flags()
-	path, _ := flags.GetString("config") // a command without the flag has no file
+	path := l.text("config")
 	if path == "" {
 		return
 	}
 	var typed, seen []string
-	flags.Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
+	l.cmd.Flags().Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
 	nodes, err := readConfig(path)
 	if err != nil {
 		l.refuse(err)
-		l.garbled = true
+		l.lostValue = true
 	}
 	for pair := range slices.Chunk(nodes, 2) {
 		key, node := pair[0], pair[1]
 		name := strings.ReplaceAll(strings.ToLower(strings.TrimLeft(strings.TrimSpace(key.Value), "-")), "_", "-")
-		flag := flags.Lookup(name)
-		var err error
+		flag, hasValue := l.cmd.Flag(name), node.Tag != "!!null"
+		var keyErr, valueErr error
 		switch {
-		case name == "config" || !anyCommandTakes(l.cmd.Root(), name):
-			err = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes", nameOnly(key.Value))
-			l.garbled = true
-		case name == "require" && flag == nil && node.Tag != "!!null":
-			err = fmt.Errorf("'%s' cannot enforce require; give it a config without that key", l.cmd.Name())
+		case !isConfigKey(l.cmd.Root(), name):
+			keyErr = fmt.Errorf("there is no flag %q; keys are the flags' names, without the dashes",
+				nameOnly(key.Value))
+			l.lostValue = true
+		case name == "require" && flag == nil && hasValue:
+			keyErr = fmt.Errorf("'%s' cannot enforce require; give it a config without that key", l.cmd.Name())
 		case slices.Contains(seen, name):
-			err = fmt.Errorf("%s is given twice; keep one, or make it a list", name)
+			keyErr = fmt.Errorf("%s is given twice; keep one, or make it a list", name)
 		}
-		if flag != nil && name != "config" && !displaced(name, typed) && node.Tag != "!!null" {
-			values, shapeErr := valuesOf(flag, node)
-			l.garbled = l.garbled || shapeErr != nil
-			err = cmp.Or(err, shapeErr)
-			for _, text := range values {
-				err = cmp.Or(err, l.set(flag, text))
-			}
+		if flag != nil && hasValue && !overridden(name, typed) {
+			valueErr = l.setFromConfig(flag, node)
 		}
-		if err != nil {
+		if err := cmp.Or(keyErr, valueErr); err != nil {
 			l.refuse(fmt.Errorf("%s, line %d: %w", path, key.Line, err))
 		}
 		seen = append(seen, name)
 	}
 }
 
-// readConfig returns a file's keys and values in turn. With an error it returns
-// those of the lines that are sound alone, which may name the label and --out.
+// setFromConfig gives a flag all of its values, and returns the first error.
+func (l *commandLine) setFromConfig(flag *pflag.Flag, node *yaml.Node) error {
+	values, firstErr := valuesOf(flag, node)
+	l.lostValue = l.lostValue || firstErr != nil
+	for _, text := range values {
+		err := l.set(flag, text)
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return firstErr
+}
+
+// readConfig returns a file's keys and values, alternating. If the file is malformed, it returns the error with the
+// keys and values of the lines that parse alone, since those may give the label and --out.
 func readConfig(path string) ([]*yaml.Node, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -77,8 +84,8 @@ func readConfig(path string) ([]*yaml.Node, error) {
 		return nodes, nil
 	}
 	for line := range bytes.Lines(content) {
-		sound, _ := parseMapping(bytes.Trim(line, "{}, \t\r\n")) // the file's own error is reported
-		nodes = append(nodes, sound...)
+		ofLine, _ := parseMapping(bytes.Trim(line, "{}, \t\r\n"))
+		nodes = append(nodes, ofLine...)
 	}
 	return nodes, fmt.Errorf("%s: %w", path, withoutQuotation(err))
 }
@@ -94,52 +101,47 @@ func parseMapping(content []byte) ([]*yaml.Node, error) {
 	return document.Content[0].Content, nil
 }
 
-func anyCommandTakes(root *cobra.Command, name string) bool {
-	return slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool {
-		return cmd.Flags().Lookup("config") != nil && cmd.Flags().Lookup(name) != nil
+// isConfigKey reports that some command which reads a config has a flag by that name.
+func isConfigKey(root *cobra.Command, name string) bool {
+	return name != "config" && slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool {
+		return cmd.Flag("config") != nil && cmd.Flag(name) != nil
 	})
 }
 
-// displaced reports that the command line gives a flag, or one that takes its place.
-func displaced(name string, typed []string) bool {
-	return slices.ContainsFunc(typed, func(other string) bool {
-		return other == name || slices.ContainsFunc(exclusive, func(set []string) bool {
-			return slices.Contains(set, name) && slices.Contains(set, other)
-		})
+// overridden reports that the command line gives a flag, or one that excludes it.
+func overridden(name string, typed []string) bool {
+	wasTyped := func(name string) bool { return slices.Contains(typed, name) }
+	return wasTyped(name) || slices.ContainsFunc(exclusive, func(set []string) bool {
+		return slices.Contains(set, name) && slices.ContainsFunc(set, wasTyped)
 	})
 }
 
 // valuesOf returns a config's value as the command line would give it.
-func valuesOf(flag *pflag.Flag, node *yaml.Node) ([]string, error) {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	values := []string{node.Value}
+func valuesOf(flag *pflag.Flag, node *yaml.Node) (values []string, err error) {
 	switch node.Kind {
+	case yaml.AliasNode:
+		return valuesOf(flag, node.Alias)
 	case yaml.MappingNode:
-		if !strings.HasSuffix(flag.Name, "extra-body") {
+		if roleOf(flag) != holdsJSON {
 			return nil, fmt.Errorf("%s takes text or a list; put a value with a colon in quotes", flag.Name)
 		}
-		var object any // an extra body is the user's own shape
+		var object any // its shape is the user's own
 		if err := node.Decode(&object); err != nil {
 			return nil, withoutQuotation(err)
 		}
 		encoded, err := json.Marshal(object)
-		if err != nil {
-			return nil, err
-		}
-		values[0] = string(encoded)
+		return []string{string(encoded)}, err
 	case yaml.SequenceNode:
-		values = nil
 		for _, item := range node.Content {
 			if item.Kind != yaml.ScalarNode {
 				return nil, fmt.Errorf("%s takes a list of plain values; put one with a colon in quotes", flag.Name)
 			}
 			values = append(values, item.Value)
 		}
-		if flag.Value.Type() != repeatable {
-			values = []string{strings.Join(values, ",")}
+		if flag.Value.Type() == repeatable {
+			return values, nil
 		}
+		return []string{strings.Join(values, ",")}, nil
 	}
-	return values, nil
+	return []string{node.Value}, nil
 }

@@ -24,14 +24,8 @@ that was started under it, even one that failed or was refused.`,
   $0 diff A B --format html > diff.html`,
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, operands []string) error {
-			if len(operands) == 0 && a.hasPipedInput() {
-				operands = []string{"-"}
-			}
-			f, err := a.newFinder(cmd.Context(), operands, detailFor(report.Format(judge.format), report.Options{}))
-			if err != nil {
-				return err
-			}
-			base, head, err := f.sides(cmd.Context(), operands)
+			detail := detailFor(report.Format(judge.format), report.Options{})
+			base, head, err := a.findSides(cmd.Context(), operands, detail)
 			if err != nil {
 				return err
 			}

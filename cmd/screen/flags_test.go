@@ -7,16 +7,20 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"screen/internal/sim"
 	"screen/result"
 	"screen/threshold"
 )
 
-func check[T comparable](t *testing.T, parse func(string) (T, error), good map[string]T, bad ...string) {
+// checkParser checks what a parser makes of the good texts, and that it refuses the bad ones and plain nonsense.
+func checkParser[T comparable](t *testing.T, parse func(string) (T, error), good map[string]T, bad ...string) {
 	t.Helper()
 	for text, want := range good {
 		if got, err := parse(text); err != nil || got != want {
@@ -25,42 +29,66 @@ func check[T comparable](t *testing.T, parse func(string) (T, error), good map[s
 	}
 	for _, text := range append(bad, "", "NaN", "-1", "x") {
 		if got, err := parse(text); err == nil {
-			t.Errorf("%q was taken as %v", text, got)
+			t.Errorf("%q: got %v, want an error", text, got)
 		}
 	}
 }
 
 func TestFlagValues(t *testing.T) {
-	check(t, tokenSpan, map[string]span{"8k": {low: 8192}, "1.5K": {low: 1536}, "1m": {low: 1 << 20}, "256-2k": {256, 2048}}, "2k-256", "1.5", "9m", "0-5")
-	check(t, duration, map[string]time.Duration{"600": 10 * time.Minute, "0.5": time.Second / 2, "10m": 10 * time.Minute}, "0", "1y", "9999h")
-	check(t, rate, map[string]float64{"5": 5, "300/m": 5, "1/2s": 0.5, "0.5": 0.5}, "0", "5/0s", "Inf", "5/x")
-	check(t, share, map[string]float64{"40%": 0.4, "0.4": 0.4, "1": 1, "100%": 1}, "40", "101%")
-	check(t, parseMargin, map[string]float64{"3%": 0.03, "0.03": 0.03, "200%": 2}, "3", "0%")
-	check(t, parseSLO, map[string]result.SLO{"ttft:500ms, TPOT:50ms,e2e:10s": {TTFT: 500, ITL: 50, E2E: 10000}}, "ttft:500", "gap:1s")
-	check(t, parseGate, map[string]result.Gate{"tpot_ms_p95=20%": {Metric: result.ITLP95, Margin: 0.2}}, "wall_s=5%", "itl=5%")
-	check(t, parseArrival, map[string]arrival{"gamma:0.50": {"gamma:0.5", 0.5}, "Poisson": {"poisson", 1}}, "gamma", "2")
+	spans := map[string]span{"8k": {low: 8192}, "1.5K": {low: 1536}, "1m": {low: 1 << 20}, "256-2k": {256, 2048}}
+	checkParser(t, tokenSpan, spans, "2k-256", "1.5", "9m", "0-5")
+	durations := map[string]time.Duration{"600": 10 * time.Minute, "0.5": time.Second / 2, "10m": 10 * time.Minute}
+	checkParser(t, duration, durations, "0", "1y", "9999h")
+	checkParser(t, rate, map[string]float64{"5": 5, "300/m": 5, "1/2s": 0.5, "0.5": 0.5}, "0", "5/0s", "Inf", "5/x")
+	checkParser(t, share, map[string]float64{"40%": 0.4, "0.4": 0.4, "1": 1, "100%": 1}, "40", "101%")
+	checkParser(t, parseMargin, map[string]float64{"3%": 0.03, "0.03": 0.03, "200%": 2}, "3", "0%")
+	slos := map[string]result.SLO{"ttft:500ms, TPOT:50ms,e2e:10s": {TTFT: 500, ITL: 50, E2E: 10000}}
+	checkParser(t, parseSLO, slos, "ttft:500", "gap:1s")
+	gates := map[string]result.Gate{"tpot_ms_p95=20%": {Metric: result.ITLP95, Margin: 0.2}}
+	checkParser(t, parseGate, gates, "wall_s=5%", "itl=5%")
+	arrivals := map[string]arrival{"gamma:0.50": {"gamma:0.5", 0.5}, "Poisson": {"poisson", 1}}
+	checkParser(t, parseArrival, arrivals, "gamma", "2")
+}
+
+// A flag whose role was forgotten would be recorded as free text, with any secret in it, and --out could replace
+// the file that it names.
+func TestEveryTextFlagHasARole(t *testing.T) {
+	freeText := []string{"model", "a-model", "b-model", "prompt", "tokenizer", "profile-dir", "profile-prefix"}
+	parsesItself := []string{"require", "gate"}
+	for _, cmd := range new(app).rootCommand().Commands() {
+		if !measures(cmd) {
+			continue
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			takesText := f.Value.Type() == "string" || f.Value.Type() == repeatable
+			if takesText && roleOf(f) == "" && !slices.Contains(slices.Concat(freeText, parsesItself), f.Name) {
+				t.Errorf("%s --%s has no role; mark it where it is defined, or list it here", cmd.Name(), f.Name)
+			}
+		})
+	}
 }
 
 func FuzzFlagValues(f *testing.F) {
-	for _, seed := range []string{"1,4,8", "256-2k", "300/m", "ttft:500ms", "ttft_ms_p95<=500ms", "itl_ms_p50=3%", "gamma:2", "1/4", "64x64"} {
+	const seeds = "1,4,8 256-2k 300/m ttft:500ms ttft_ms_p95<=500ms itl_ms_p50=3% gamma:2 1/4 64x64"
+	for seed := range strings.FieldsSeq(seeds) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := tokenSpan(text); err == nil && (s.low < 0 || max(s.low, s.high) > maxTokens) {
-			t.Errorf("span %v", s)
+			t.Errorf("%q: got the span %v, want it within 0 to %d", text, s, maxTokens)
 		}
 		if r, err := rate(text); err == nil && !(r > 0 && r <= maxRate) {
-			t.Errorf("rate %v", r)
+			t.Errorf("%q: got the rate %v, want it above 0 and up to %d", text, r, maxRate)
 		}
 		if g, err := parseGate(text); err == nil && (math.IsNaN(g.Margin) || g.Margin == 0) {
-			t.Errorf("gate %v", g)
+			t.Errorf("%q: got the gate %v, want a margin above 0", text, g)
 		}
 		if s, err := parseShard(text); err == nil && s.Index >= s.Count {
-			t.Errorf("shard %v", s)
+			t.Errorf("%q: got the shard %v, want its index below its count", text, s)
 		}
 		if limit, err := threshold.Parse(text); err == nil {
 			if again, err := threshold.Parse(limit.String()); err != nil || again.String() != limit.String() {
-				t.Errorf("threshold %v, then %v, %v", limit, again, err)
+				t.Errorf("%q: the threshold reads back as %v, %v; want %v", text, again, err, limit)
 			}
 		}
 		_, _ = parseSLO(text)
@@ -81,8 +109,8 @@ func TestFindingTheLocalServer(t *testing.T) {
 		return port
 	}
 	website := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
-			t.Error("the key went to a server that was not chosen")
+		if got := r.Header.Get("Authorization"); got != "" {
+			t.Errorf("a server that was not chosen got the key %q, want none", got)
 		}
 		fmt.Fprint(w, "<html>")
 	}))
@@ -90,9 +118,10 @@ func TestFindingTheLocalServer(t *testing.T) {
 	localPorts = []int{portOf(website.URL)}
 	for _, want := range []string{"no inference server", "SIMULATED", "several servers"} {
 		var out bytes.Buffer
-		code := run(t.Context(), strings.Fields("screen -c 1 -n 1 --repeat 1 --output-tokens 2 --api-key hunter22"), nil, &out, &out)
+		args := strings.Fields("screen -c 1 -n 1 --repeat 1 --output-tokens 2 --api-key hunter22")
+		code := run(t.Context(), args, nil, &out, &out)
 		if !strings.Contains(out.String(), want) || (code == 0) != (want == "SIMULATED") {
-			t.Errorf("exit %d, want %q in %s", code, want, &out)
+			t.Errorf("got exit %d and\n%s\nwant %q, and exit 0 only with one server", code, &out, want)
 		}
 		server, err := sim.Start("127.0.0.1:0", sim.Defaults())
 		if err != nil {

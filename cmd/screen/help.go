@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"screen/store"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"screen/store"
 )
 
 // Topics group the flags in help, in this order.
@@ -35,14 +35,19 @@ var topics = []string{
 
 // define adds flags to a command under a topic.
 func define(cmd *cobra.Command, topic string, add func(*pflag.FlagSet)) {
-	flags := pflag.NewFlagSet(topic, pflag.ContinueOnError)
-	flags.SortFlags, cmd.Flags().SortFlags = false, false
+	flags := cmd.Flags()
+	flags.SortFlags = false
 	add(flags)
+	markByName(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
-		f.Annotations = map[string][]string{"topic": {topic}}
-		cmd.Flags().AddFlag(f)
+		if f.Annotations["topic"] != nil {
+			return
+		}
+		// Both calls fail only for a flag that does not exist.
+		_ = flags.SetAnnotation(f.Name, "topic", []string{topic})
 		if c, ok := f.Value.(*choice); ok {
-			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(c.among, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+			words := cobra.FixedCompletions(c.among, cobra.ShellCompDirectiveNoFileComp)
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, words)
 		}
 	})
 }
@@ -63,7 +68,7 @@ func (a *app) usage(cmd *cobra.Command) error {
 		flags := pflag.NewFlagSet(topic, pflag.ContinueOnError)
 		flags.SortFlags = false
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if own := f.Annotations["topic"]; slices.Contains(own, topic) || own == nil && topic == topicGeneral {
+			if cmp.Or(strings.Join(f.Annotations["topic"], ""), topicGeneral) == topic { // cobra's own have none
 				flags.AddFlag(f)
 			}
 		})
@@ -85,10 +90,8 @@ func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) ([]string
 	entries, _ := a.store.Entries() // completion has nowhere to complain
 	var labels []string
 	for _, entry := range entries {
-		if entry.Label == store.UnknownLabel {
-			continue
-		}
-		if strings.HasPrefix(entry.Label, typed) && !slices.Contains(labels, entry.Label) && !strings.ContainsAny(entry.Label, "\t\n\x1b") {
+		canBeOffered := entry.Label != store.UnknownLabel && !strings.ContainsAny(entry.Label, "\t\n\x1b")
+		if canBeOffered && strings.HasPrefix(entry.Label, typed) && !slices.Contains(labels, entry.Label) {
 			labels = append(labels, entry.Label)
 		}
 	}

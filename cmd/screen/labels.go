@@ -14,8 +14,8 @@ import (
 // were piped in are the last of their label, unless the store knows of a later one.
 func (f *finder) labelled(name string) ([]*result.Run, error) {
 	piped := slices.DeleteFunc(slices.Clone(f.piped), func(r *result.Run) bool { return r.Label != name })
-	last := f.last(name)
-	if len(piped) > 0 && !slices.ContainsFunc(piped, f.isStored) || hasID(piped, last.ID) {
+	fromAnotherStore := len(piped) > 0 && !slices.ContainsFunc(piped, f.isStored)
+	if fromAnotherStore || hasID(piped, f.last(name).ID) {
 		return piped, nil
 	}
 	runs, err := f.store.Find(name, f.detail)
@@ -33,12 +33,12 @@ func hasID(runs []*result.Run, id string) bool {
 	return id != "" && slices.ContainsFunc(runs, func(r *result.Run) bool { return r.ID == id })
 }
 
-// place counts the stored runs that were started after the one with an ID. It is -1 if that one is not stored.
-func (f *finder) place(id string) int {
+// age counts the stored runs that were started after the one with an ID. It is -1 if that one is not stored.
+func (f *finder) age(id string) int {
 	return slices.IndexFunc(f.entries, func(e store.Entry) bool { return e.ID == id && id != "" })
 }
 
-func (f *finder) isStored(run *result.Run) bool { return f.place(run.ID) >= 0 }
+func (f *finder) isStored(run *result.Run) bool { return f.age(run.ID) >= 0 }
 
 // last returns the last entry of a label, or the zero Entry.
 func (f *finder) last(label string) store.Entry {
@@ -61,18 +61,18 @@ func (f *finder) lastComplete(label string, except []*result.Run) string {
 	return ""
 }
 
-// checkCurrent refuses to judge a label that a run which was refused since may have been meant for.
+// checkCurrent refuses to judge a label if a later run under it may have failed without leaving a record.
 func (f *finder) checkCurrent(operands ...string) error {
-	unknown := f.last(store.UnknownLabel)
-	for _, operand := range operands {
-		switch last := f.last(operand); {
-		case last.ID == "":
-		case f.store.ReadOnly():
+	unlabelled := f.last(store.UnknownLabel).ID
+	for _, label := range operands {
+		id := f.last(label).ID
+		if id != "" && f.store.ReadOnly() {
 			return fmt.Errorf("%s is read-only, so a later run labelled %q could have failed without a trace; "+
-				"name the run by its ID, %s", f.store.Dir, operand, last.ID)
-		case unknown.ID != "" && f.place(last.ID) > f.place(unknown.ID):
+				"name the run by its ID, %s", f.store.Dir, label, id)
+		}
+		if unlabelled != "" && f.age(id) > f.age(unlabelled) {
 			return fmt.Errorf("a run was refused after %q was started, and its label could not be read; "+
-				"measure %[1]q again, or name that run by its ID, %s", operand, last.ID)
+				"measure %[1]q again, or name that run by its ID, %s", label, id)
 		}
 	}
 	return nil

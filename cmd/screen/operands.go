@@ -16,25 +16,26 @@ import (
 	"screen/store"
 )
 
-// A finder turns operands into runs.
+// A finder turns the operands of diff and report into runs.
 type finder struct {
 	*app
 	detail runfile.Detail
-	piped  []*result.Run
+	// piped are the runs that came on stdin.
+	piped []*result.Run
 	// pipe is what became of a pipe that no operand names, which was waited for from began on.
 	pipe  pipeState
 	began time.Time
-	// entries are those of the store, once the pipe has ended.
+	// entries are those of the store once stdin has ended, newest first.
 	entries []store.Entry
 }
 
 // newFinder first waits for whatever is piped in, so that its runs are whole in the store and in files.
 func (a *app) newFinder(ctx context.Context, operands []string, detail runfile.Detail) (f *finder, err error) {
-	f = &finder{app: a, detail: detail, began: time.Now()}
+	f = &finder{app: a, detail: detail}
 	if slices.Contains(operands, "-") {
-		f.piped, err = a.readStdin(ctx, detail)
+		err = f.readStdin(ctx)
 	} else {
-		err = f.awaitFeeder(ctx)
+		err = f.awaitPipe(ctx)
 	}
 	f.entries, _ = a.store.Entries() // files need no store, and a label meets the error again
 	return f, err
@@ -57,25 +58,28 @@ func (f *finder) find(operand string) ([]*result.Run, error) {
 		return f.piped, nil
 	}
 	paths := pathsOf(operand)
-	inFiles, fileErr := f.read(paths)
+	inFiles, fileErr := f.readFiles(paths)
 	if len(paths) > 0 && (hasRunExtension(operand) || strings.HasPrefix(operand, "./")) {
 		return inFiles, fileErr
 	}
-	// A file that holds no run is no rival to a label: "main" may be a binary too.
-	switch stored, err := f.labelled(operand); {
-	case len(stored) > 0 && len(inFiles) > 0 && stored[0].ID != inFiles[0].ID:
-		return nil, fmt.Errorf("%q is both a label and a path; write ./%[1]s for the path, or %s for the labelled run", operand, stored[0].ID)
-	case len(stored) > 0 && len(inFiles) == 0, err != nil && len(paths) == 0:
-		return stored, err
-	case len(paths) == 0:
-		return nil, fmt.Errorf("there is no file %q, and no run with that label in %s; '%s list' shows the labels",
-			operand, f.store.Dir, f.name)
+	// It may be a label too. A file that holds no run does not hide one: "main" may also be a binary.
+	stored, storeErr := f.labelled(operand)
+	switch {
+	case len(stored) > 0 && len(inFiles) == 0:
+		return stored, nil
+	case len(stored) > 0 && stored[0].ID != inFiles[0].ID:
+		return nil, fmt.Errorf("%q is both a label and a path; write ./%[1]s for the path, or %s for the labelled run",
+			operand, stored[0].ID)
+	case len(paths) > 0:
+		return inFiles, fileErr
+	case storeErr != nil:
+		return nil, storeErr
 	}
-	return inFiles, fileErr
+	return nil, fmt.Errorf("there is no file %q, and no run with that label in %s; '%s list' shows the labels",
+		operand, f.store.Dir, f.name)
 }
 
-func (f *finder) read(paths []string) ([]*result.Run, error) {
-	var all []*result.Run
+func (f *finder) readFiles(paths []string) (all []*result.Run, err error) {
 	for _, path := range paths {
 		runs, err := runfile.ReadFile(path, f.detail)
 		if errors.Is(err, runfile.ErrNoRun) {
@@ -89,13 +93,14 @@ func (f *finder) read(paths []string) ([]*result.Run, error) {
 	return all, nil
 }
 
+// pathsOf returns the files that an operand names as a file, a folder or a pattern.
 func pathsOf(operand string) []string {
 	info, err := os.Stat(operand)
-	switch {
-	case err != nil:
+	if err != nil {
 		paths, _ := filepath.Glob(operand) // a label need not be a valid pattern
-		return slices.DeleteFunc(paths, isBesideOut)
-	case !info.IsDir():
+		return slices.DeleteFunc(paths, isBackupOrLock)
+	}
+	if !info.IsDir() {
 		return []string{operand}
 	}
 	var paths []string
@@ -132,9 +137,10 @@ func byLabel(runs []*result.Run) (groups [][]*result.Run) {
 	for _, run := range runs {
 		i := slices.IndexFunc(groups, func(group []*result.Run) bool { return group[0].Label == run.Label })
 		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+			groups = append(groups, []*result.Run{run})
+		} else {
+			groups[i] = append(groups[i], run)
 		}
-		groups[i] = append(groups[i], run)
 	}
 	return groups
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -20,31 +20,34 @@ import (
 	"screen/runfile"
 )
 
-// The files kept beside --out are hidden, so that no pattern of a shell takes them for runs.
-const backupExtension, lockExtension = ".bak", ".lock"
-
-func besideOut(path, ending string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+ending)
-}
-
-func isBesideOut(path string) bool {
-	name := filepath.Base(path)
-	return strings.HasPrefix(name, ".") && slices.Contains([]string{backupExtension, lockExtension}, filepath.Ext(name))
-}
-
-// An outFile is the --out of one command. Without that flag it takes nothing.
+// An outFile is the --out of one command. Without that flag its format is empty, and it takes nothing.
+//
+// While a command has a regular file open, it holds a lock beside it, and what the file held before waits in a backup.
+// So a failed run leaves no earlier result under the name, and destroys none.
 type outFile struct {
 	io.Writer
 	app    *app
 	format report.Format
 	// path is that of a regular file, with links followed. It is empty for a stream, such as a FIFO.
 	path string
-	file *os.File
-	lock *flock.Flock
-	// backup is where the earlier file went.
-	backup string
-	// succeeded says that the file holds a whole new result.
+	// succeeded is for the command to set, once the file holds a whole new result.
 	succeeded bool
+
+	file   *os.File
+	lock   *flock.Flock
+	backup string
+}
+
+// The backups and the lock have hidden names, so that a shell's patterns do not take them for runs.
+const backupExtension, lockExtension = ".bak", ".lock"
+
+func (o *outFile) hiddenName(ending string) string {
+	return filepath.Join(filepath.Dir(o.path), "."+filepath.Base(o.path)+ending)
+}
+
+func isBackupOrLock(path string) bool {
+	name, extension := filepath.Base(path), filepath.Ext(path)
+	return strings.HasPrefix(name, ".") && (extension == backupExtension || extension == lockExtension)
 }
 
 func cannotWriteOut(err error) error {
@@ -63,19 +66,18 @@ func (a *app) openOut(name string) (*outFile, error) {
 	if err := a.checkOut(name); err != nil {
 		return nil, err
 	}
-	var err error
-	switch info, statErr := os.Stat(name); {
-	case statErr == nil && a.isStdout(info):
+	info, err := os.Stat(name)
+	switch {
+	case err == nil && a.isStdout(info):
 		out.Writer, a.stdout = a.stdout, a.stderr // a table would spoil it
 		return out, nil
-	case statErr == nil && !info.Mode().IsRegular():
-		// A FIFO opens only once it has a reader.
-		out.file, err = interruptibly(a.line.cmd.Context(), func() (*os.File, error) {
-			return os.OpenFile(name, os.O_WRONLY, 0)
-		})
+	case err == nil && !info.Mode().IsRegular():
+		waitForReader := func() (*os.File, error) { return os.OpenFile(name, os.O_WRONLY, 0) }
+		out.file, err = interruptibly(a.line.cmd.Context(), waitForReader)
 		err = cannotWriteOut(err)
 	default:
-		err = out.create(resolve(name))
+		out.path = resolve(name)
+		err = out.create()
 	}
 	if err != nil {
 		out.close()
@@ -85,46 +87,52 @@ func (a *app) openOut(name string) (*outFile, error) {
 	return out, nil
 }
 
-func (a *app) isStdout(info fs.FileInfo) bool {
-	file, ok := a.stdout.(*os.File)
-	if !ok {
-		return false
+// checkOut refuses an --out that is an input of the command, or a file of the store.
+func (a *app) checkOut(name string) error {
+	out := resolve(name)
+	for _, given := range a.line.given {
+		if input := given.inputPath(); input != "" && sameFile(out, resolve(input)) {
+			return fmt.Errorf("--out %s is the file that --%s reads; give --out another name", name, given.flag.Name)
+		}
 	}
-	own, err := file.Stat()
-	return err == nil && os.SameFile(own, info)
+	stored, _ := a.store.Files() // a store that cannot be read is reported when the run claims its label
+	if slices.ContainsFunc(stored, func(path string) bool { return sameFile(out, path) }) {
+		return fmt.Errorf("--out %s is a run in the store, %s; give --out another name", name, a.store.Dir)
+	}
+	return nil
 }
 
-func (o *outFile) create(path string) (err error) {
-	o.path = path
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+func (a *app) isStdout(info fs.FileInfo) bool { return os.SameFile(statOf(a.stdout), info) }
+
+func (o *outFile) create() error {
+	if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
 		return cannotWriteOut(err)
 	}
 	mode := fs.FileMode(0o666)
-	if earlier, err := os.Stat(path); err == nil {
+	if earlier, err := os.Stat(o.path); err == nil {
 		mode = earlier.Mode().Perm() | 0o200 // what was private stays so
 	}
-	if err := o.vacate(); err != nil {
+	if err := o.lockAndBackUp(); err != nil {
 		return err
 	}
-	o.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, mode)
+	file, err := os.OpenFile(o.path, os.O_WRONLY|os.O_CREATE, mode)
 	if err == nil && o.format == report.JSON {
-		// Windows cannot replace a file that is open, as each new summary does.
-		err = o.file.Close()
-		o.file = nil
+		return cannotWriteOut(file.Close()) // each new summary replaces the file, which Windows refuses if it is open
 	}
+	o.file = file
 	return cannotWriteOut(err)
 }
 
-// vacate locks the name, and moves what it holds to a backup.
-func (o *outFile) vacate() error {
-	if err := o.takeLock(); err != nil {
-		return err
+// lockAndBackUp locks the name, and moves what it holds to the first free backup.
+func (o *outFile) lockAndBackUp() error {
+	if !o.tryLock() {
+		return fmt.Errorf("another run is writing %s; give each run its own --out", relative(o.path))
 	}
 	if info, err := os.Stat(o.path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return nil
 	}
 	for n := 1; ; n++ {
-		backup := besideOut(o.path, fmt.Sprint(".", n, backupExtension))
+		backup := o.hiddenName(fmt.Sprint(".", n, backupExtension))
 		if _, err := os.Lstat(backup); err == nil {
 			continue
 		}
@@ -136,25 +144,25 @@ func (o *outFile) vacate() error {
 	}
 }
 
-// takeLock locks a file beside the output, since runs that share a folder may share nothing else.
-func (o *outFile) takeLock() error {
-	path := besideOut(o.path, lockExtension)
-	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+// tryLock reports false if another run has the name. The lock lies beside the output, since two runs that share
+// a folder may share nothing else.
+func (o *outFile) tryLock() bool {
+	lock := flock.New(o.hiddenName(lockExtension), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	taken, err := lock.TryLock()
 	if err != nil {
 		// Some cluster file systems have no locks, and a full one cannot make the file. A
 		// rename destroys nothing even then, and an unwritable folder shows at the next step.
-		return nil //nolint:nilerr
+		return true
 	}
 	// The last holder removes the file, so a lock on one that is gone is no lock.
 	locked, _ := lock.Stat()
-	current, _ := os.Stat(path)
+	current, _ := os.Stat(lock.Path())
 	if !taken || !os.SameFile(locked, current) {
 		lock.Close()
-		return fmt.Errorf("another run is writing %s; give each run its own --out", relative(o.path))
+		return false
 	}
 	o.lock = lock
-	return nil
+	return true
 }
 
 // writeRuns writes whole runs at once.
@@ -165,23 +173,19 @@ func (o *outFile) writeRuns(runs []*result.Run) error {
 	if o.path == "" || o.format == report.JSONL {
 		return cannotWriteOut(report.Runs(o, o.format, runs, report.Options{}))
 	}
-	file, err := os.Create(o.path)
+	file, err := os.Create(o.path) // create left a summary's file closed
 	if err == nil {
 		err = errors.Join(report.Runs(file, o.format, runs, report.Options{}), file.Close())
 	}
 	return cannotWriteOut(err)
 }
 
-// close frees the name, and says where the earlier file is, unless that is needed no more.
+// close frees the name. It removes a backup that is needed no more, and says where any other is.
 func (o *outFile) close() {
-	if o.file != nil {
-		o.file.Close()
-	}
-	switch {
-	case o.backup == "":
-	case o.succeeded && o.storeHoldsBackup():
+	o.file.Close() // which is harmless if there is none
+	if o.backup != "" && o.succeeded && o.storeHoldsBackup() {
 		os.Remove(o.backup)
-	default:
+	} else if o.backup != "" {
 		o.app.tell("the earlier %s is kept as %s", relative(o.path), relative(o.backup))
 	}
 	if o.lock != nil {
@@ -203,30 +207,25 @@ func (o *outFile) storeHoldsBackup() bool {
 		}
 		runs[i] = stored[0]
 	}
-	file, err := os.Open(o.backup)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	kept, again := sha256.New(), sha256.New()
-	_, err = io.Copy(kept, file)
-	err = cmp.Or(err, report.Runs(again, o.format, runs, report.Options{}))
-	return err == nil && slices.Equal(kept.Sum(nil), again.Sum(nil))
+	var again bytes.Buffer
+	writeErr := report.Runs(&again, o.format, runs, report.Options{})
+	kept, readErr := os.ReadFile(o.backup)
+	return writeErr == nil && readErr == nil && bytes.Equal(kept, again.Bytes())
 }
 
-// clearOut takes an earlier result from under the --out of a refused command. Any
+// clearOut moves an earlier result from under the --out of a refused command. Any
 // other file stays: it cannot pass for a result, and may be an input whose flag was mistyped.
 func (a *app) clearOut() error {
 	name := strings.TrimSpace(cmp.Or(a.line.text("out"), a.line.misspeltOut))
-	info, err := os.Stat(name)
-	if err != nil || !hasOutExtension(name) || a.isStdout(info) {
-		return nil //nolint:nilerr // there is nothing to clear
+	info, _ := os.Stat(name)
+	if info == nil || !hasOutExtension(name) || a.isStdout(info) {
+		return nil
 	}
 	if err := a.checkOut(name); err != nil {
 		return err
 	}
 	if !info.Mode().IsRegular() {
-		// The reader of a FIFO would wait for ever.
+		// The reader of a FIFO would wait for ever unless a writer came and went.
 		if file, err := os.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
 			file.Close()
 		}
@@ -237,5 +236,5 @@ func (a *app) clearOut() error {
 	}
 	out := &outFile{app: a, path: resolve(name)}
 	defer out.close()
-	return out.vacate()
+	return out.lockAndBackUp()
 }

@@ -9,38 +9,29 @@ import (
 	"slices"
 	"time"
 
-	"screen/runfile"
-
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"screen/runfile"
 )
 
-// watchPipe waits until a pipe shows the start of a run, or has no feeder left. It takes
-// nothing out, so the list of a "while read" loop around this program stays whole.
+// watchPipe waits until a pipe shows the start of a run, or has no writer left but this program's callers.
+// It takes nothing out of the pipe. The kernel signals only the end of all writers, so it has to look in /proc.
 func watchPipe(ctx context.Context, pipe *os.File) (pipeState, error) {
 	capacity, sizeErr := unix.FcntlInt(pipe.Fd(), unix.F_GETPIPE_SZ, 0)
 	name, nameErr := os.Readlink(fmt.Sprint("/proc/self/fd/", pipe.Fd()))
-	// Pages fill unevenly, so a writer can block well short of the capacity.
-	nearlyFull := capacity / 4
-	var feeders []procfs.Proc
-	state := pipeIdle
-	for ticks := time.Tick(50 * time.Millisecond); ; {
-		// Searching every process at every tick would disturb the measurement that is being waited for.
+	nearlyFull := capacity / 4 // pages fill unevenly, so a writer can block well short of the capacity
+	var writers []procfs.Proc
+	for state := pipeIdle; ; {
 		var searchErr error
-		feeders = writersAmong(feeders, name)
-		if len(feeders) == 0 {
-			feeders, searchErr = feedersOf(name)
-		}
-		if len(feeders) == 0 { // a feeder may have passed the pipe to a new child during that search
-			feeders, searchErr = feedersOf(name)
-		}
+		writers, searchErr = findWriters(name, writers)
 		text, peekErr := peek(pipe, nearlyFull)
 		switch {
 		case errors.Join(sizeErr, nameErr, searchErr, peekErr) != nil:
 			return pipeUnseen, nil //nolint:nilerr // as in a sandbox without /proc
 		case runfile.ShowsRun(text):
-			return pipeShowsRun, nil
-		case len(feeders) == 0:
+			return pipeHasRun, nil
+		case len(writers) == 0:
 			return state, nil
 		case len(text) == nearlyFull:
 			return state, fmt.Errorf("stdin is filling with text that is no run, so its writer cannot be waited for; "+
@@ -49,37 +40,43 @@ func watchPipe(ctx context.Context, pipe *os.File) (pipeState, error) {
 		select {
 		case <-ctx.Done():
 			return state, ctx.Err()
-		case <-ticks:
-			state = pipeEnded
-			if callers, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", os.Getppid())); callers == name {
-				state = pipeShared
-			}
+		case <-time.After(50 * time.Millisecond):
+		}
+		state = pipeEnded
+		if callersStdin, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", os.Getppid())); callersStdin == name {
+			state = pipeShared
 		}
 	}
 }
 
-// feedersOf returns the processes that can write to a pipe, other than this one and its
-// ancestors. Those are waiting for it to end, as does a caller that keeps stdin open and idle.
-func feedersOf(pipe string) ([]procfs.Proc, error) {
-	var callers []int
+// findWriters returns processes that can write to a pipe, other than this one and its ancestors, which are waiting for
+// it to end. It tries the known writers first, since a search of every process would disturb their measurement.
+func findWriters(pipe string, known []procfs.Proc) ([]procfs.Proc, error) {
+	isNoWriter := func(process procfs.Proc) bool {
+		descriptors, _ := process.FileDescriptors() // it has ended, or is another user's
+		return !slices.ContainsFunc(descriptors, func(fd uintptr) bool { return writesTo(process, fd, pipe) })
+	}
+	writers := slices.DeleteFunc(known, isNoWriter)
+	// A writer may hand the pipe to a new child and end during a search, so an empty search is repeated.
+	for search := 0; search < 2 && len(writers) == 0; search++ {
+		others, err := allButAncestors()
+		if err != nil {
+			return nil, err
+		}
+		writers = slices.DeleteFunc(others, isNoWriter)
+	}
+	return writers, nil
+}
+
+func allButAncestors() ([]procfs.Proc, error) {
+	var ancestors []int
 	for process, err := procfs.Self(); err == nil; {
-		callers = append(callers, process.PID)
+		ancestors = append(ancestors, process.PID)
 		stat, _ := process.Stat() // a process that cannot be seen has the parent 0, which ends the walk
 		process, err = procfs.NewProc(stat.PPID)
 	}
 	all, err := procfs.AllProcs()
-	others := slices.DeleteFunc(all, func(p procfs.Proc) bool { return slices.Contains(callers, p.PID) })
-	return writersAmong(others, pipe), err
-}
-
-func writersAmong(processes []procfs.Proc, pipe string) (writers []procfs.Proc) {
-	for _, process := range processes {
-		descriptors, _ := process.FileDescriptors() // it has ended, or is another user's
-		if slices.ContainsFunc(descriptors, func(fd uintptr) bool { return writesTo(process, fd, pipe) }) {
-			writers = append(writers, process)
-		}
-	}
-	return writers
+	return slices.DeleteFunc(all, func(p procfs.Proc) bool { return slices.Contains(ancestors, p.PID) }), err
 }
 
 // writesTo goes by the link in /proc, whose mode is that with which the descriptor was opened.

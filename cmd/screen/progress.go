@@ -8,26 +8,26 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mattn/go-runewidth"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
 	"screen/redact"
 	"screen/report"
 	"screen/result"
 )
 
-// A progress is one line that a terminal redraws, or else a line per round.
+// A progress shows how a measurement is going: one line that a terminal redraws, or else a line per round.
 type progress struct {
 	out   io.Writer
 	width int // 0 for plain lines
 
-	mu              sync.Mutex
-	doing, standing string
-	began, ends     time.Time
-	redraw          *time.Timer
-	stopped, midRow bool
+	mu               sync.Mutex
+	doing, standing  string
+	began, ends      time.Time
+	redraw           *time.Timer
+	stopped, midLine bool
 }
 
-const redrawEvery = 250 * time.Millisecond
+const redrawEvery, clearToEnd = 250 * time.Millisecond, "\x1b[K"
 
 func (a *app) newProgress() *progress {
 	p := &progress{out: a.stderr, width: terminalWidth(a.stderr)}
@@ -37,6 +37,7 @@ func (a *app) newProgress() *progress {
 	return p
 }
 
+// update makes a change under the lock, and redraws the line.
 func (p *progress) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -44,7 +45,11 @@ func (p *progress) update(change func()) {
 	if p.width == 0 || p.stopped {
 		return
 	}
-	fmt.Fprint(p.out, "\r", runewidth.Truncate(report.Plain(p.line()), p.width-1, "…"), "\x1b[K")
+	line := report.Plain(p.line())
+	if twwidth.Width(line) >= p.width { // Truncate would add its mark to a line that fits, too
+		line = twwidth.Truncate(line, p.width-1, "…")
+	}
+	fmt.Fprint(p.out, "\r", line, clearToEnd)
 	if p.redraw == nil {
 		p.redraw = time.AfterFunc(redrawEvery, func() { p.update(func() {}) })
 	}
@@ -52,7 +57,7 @@ func (p *progress) update(change func()) {
 }
 
 func (p *progress) line() string {
-	const cells = 16
+	const barWidth = 16
 	text := p.doing
 	if p.standing != "" {
 		text += "; " + p.standing
@@ -60,8 +65,9 @@ func (p *progress) line() string {
 	if p.ends.IsZero() {
 		return text
 	}
-	done := int(cells * min(1, time.Since(p.began).Seconds()/max(0.001, p.ends.Sub(p.began).Seconds())))
-	return fmt.Sprintf("%s%s %s  %s", strings.Repeat("█", done), strings.Repeat("░", cells-done), p.left(), text)
+	total := max(time.Millisecond, p.ends.Sub(p.began))
+	done := int(barWidth * min(time.Since(p.began), total) / total)
+	return fmt.Sprintf("%s%s %s  %s", strings.Repeat("█", done), strings.Repeat("░", barWidth-done), p.left(), text)
 }
 
 func (p *progress) left() string {
@@ -70,12 +76,12 @@ func (p *progress) left() string {
 
 func (p *progress) println(text string) {
 	if p.width > 0 {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		fmt.Fprint(p.out, "\r", clearToEnd)
 	}
-	if p.midRow {
+	if p.midLine {
 		fmt.Fprintln(p.out)
 	}
-	p.midRow = false
+	p.midLine = false
 	fmt.Fprintln(p.out, report.Plain(text))
 }
 
@@ -84,7 +90,8 @@ func (p *progress) Doing(text string) { p.update(func() { p.doing = text }) }
 
 func (p *progress) Expect(left time.Duration) {
 	p.update(func() {
-		if p.ends = time.Now().Add(left); p.began.IsZero() {
+		p.ends = time.Now().Add(left)
+		if p.began.IsZero() {
 			p.began = time.Now()
 		}
 	})
@@ -106,7 +113,8 @@ func (p *progress) Finished(run *result.Run, round result.Round) {
 // stand shows how a comparison stands.
 func (p *progress) stand(text string) {
 	p.update(func() {
-		if p.standing = text; p.width == 0 && text != "" {
+		p.standing = text
+		if p.width == 0 && text != "" {
 			p.println("  " + text)
 		}
 	})
@@ -116,7 +124,7 @@ func (p *progress) stand(text string) {
 func (p *progress) stop() {
 	p.update(func() {
 		if p.width > 0 && !p.stopped {
-			fmt.Fprint(p.out, "\r\x1b[K")
+			fmt.Fprint(p.out, "\r", clearToEnd)
 		}
 		p.stopped = true
 	})
@@ -126,7 +134,7 @@ func (p *progress) stop() {
 type narrator struct {
 	progress *progress
 	secrets  *redact.Secrets
-	held     string // it may turn out to begin a secret
+	held     string // the end of the text so far, if it could be the start of a secret
 }
 
 func (p *progress) narrate(secrets *redact.Secrets) io.Writer {
@@ -144,7 +152,7 @@ func (n *narrator) Write(text []byte) (int, error) {
 	}
 	n.progress.update(func() {
 		fmt.Fprint(n.progress.out, strings.Join(lines, "\n"))
-		n.progress.midRow = lines[len(lines)-1] != ""
+		n.progress.midLine = lines[len(lines)-1] != ""
 	})
 	return len(text), nil
 }

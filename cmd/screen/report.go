@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,10 +13,14 @@ import (
 	"screen/threshold"
 )
 
+type reportFlags struct {
+	format     string
+	requests   bool
+	thresholds []threshold.Threshold
+}
+
 func (a *app) reportCommand() *cobra.Command {
-	var format string
-	var requests bool
-	var thresholds []threshold.Threshold
+	var r reportFlags
 	cmd := &cobra.Command{
 		Use:   "report RUN...",
 		Short: "Show, convert or merge saved runs",
@@ -25,56 +31,56 @@ func (a *app) reportCommand() *cobra.Command {
   $0 report A --format vegeta | vegeta report
   $0 report shard-*.jsonl --format json > whole.json`,
 		ValidArgsFunction: a.completeRuns,
-		RunE: func(cmd *cobra.Command, operands []string) error {
-			style := a.style(a.stdout)
-			style.Detail, style.Requests = true, requests
-			if requests && report.Format(format) != report.CSV {
-				return fmt.Errorf("--requests needs --format %s", report.CSV)
-			}
-			if len(operands) == 0 && !a.hasPipedInput() {
-				return fmt.Errorf("name a run: a label or a file; '%s list' shows the labels", a.name)
-			}
-			if len(operands) == 0 {
-				operands = []string{"-"}
-			}
-			f, err := a.newFinder(cmd.Context(), operands, detailFor(report.Format(format), style))
-			if err != nil {
-				return err
-			}
-			if thresholds != nil {
-				if err := f.checkCurrent(operands...); err != nil {
-					return err
-				}
-			}
-			runs, err := f.findAll(operands...)
-			if err != nil {
-				return err
-			}
-			return a.report(runs, report.Format(format), style, thresholds)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.report(cmd.Context(), r, args) },
 	}
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.Var(choose(&format, report.Table, report.RunFormats()), "format", "`format` of stdout: "+listed(report.RunFormats()))
-		f.BoolVar(&requests, "requests", false, "give CSV a row per request rather than per round")
+		formats := report.RunFormats()
+		f.Var(choose(&r.format, report.Table, formats), "format", "`format` of stdout: "+listed(formats))
+		f.BoolVar(&r.requests, "requests", false, "give CSV a row per request rather than per round")
 	})
-	defineRequire(cmd, &thresholds)
+	defineRequire(cmd, &r.thresholds)
 	defineConfig(cmd)
 	return cmd
 }
 
-func (a *app) report(runs []*result.Run, format report.Format, style report.Options, thresholds []threshold.Threshold) error {
-	var outcome error
-	for _, run := range runs {
-		checked := result.Run{End: result.End{Checks: threshold.Require(run, thresholds)}}
-		run.Checks = append(run.Checks, checked.Checks...)
-		if run.Status != result.Complete && (thresholds != nil || run.Shards > 0) {
-			outcome = fmt.Errorf("run %q is %s, so its figures are not the whole load's: %s", run.Label, run.Status, run.Error)
-		} else if outcome == nil {
-			outcome = checksOutcome(&checked)
-		}
+func (a *app) report(ctx context.Context, r reportFlags, operands []string) error {
+	format, style := report.Format(r.format), a.style(a.stdout)
+	style.Detail, style.Requests = true, r.requests
+	switch {
+	case r.requests && format != report.CSV:
+		return fmt.Errorf("--requests needs --format %s", report.CSV)
+	case len(operands) == 0 && a.hasPipedInput():
+		operands = []string{"-"}
+	case len(operands) == 0:
+		return fmt.Errorf("name a run: a label or a file; '%s list' shows the labels", a.name)
 	}
-	if err := unlessClosed(report.Runs(a.stdout, format, runs, style)); err != nil {
+	f, err := a.newFinder(ctx, operands, detailFor(format, style))
+	if err == nil && r.thresholds != nil {
+		err = f.checkCurrent(operands...)
+	}
+	if err != nil {
 		return err
 	}
-	return outcome
+	runs, err := f.findAll(operands...)
+	if err != nil {
+		return err
+	}
+	outcome := addChecks(runs, r.thresholds)
+	err = unlessClosed(report.Runs(a.stdout, format, runs, style))
+	return cmp.Or(err, outcome)
+}
+
+// addChecks holds the runs to the thresholds. Checks that a run had already do not count toward the outcome.
+func addChecks(runs []*result.Run, thresholds []threshold.Threshold) error {
+	var added result.Run
+	var incomplete error
+	for _, run := range runs {
+		checks := threshold.Require(run, thresholds)
+		run.Checks, added.Checks = append(run.Checks, checks...), append(added.Checks, checks...)
+		if run.Status != result.Complete && (thresholds != nil || run.Shards > 0) {
+			incomplete = fmt.Errorf("run %q is %s, so its figures are not the whole load's: %s",
+				run.Label, run.Status, run.Error)
+		}
+	}
+	return cmp.Or(incomplete, checksOutcome(&added))
 }

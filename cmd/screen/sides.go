@@ -4,72 +4,51 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"time"
 
 	"screen/result"
+	"screen/runfile"
 )
 
-// sides works out the baseline and the candidate from the operands and stdin.
-func (f *finder) sides(ctx context.Context, operands []string) (base, head []*result.Run, err error) {
-	if len(operands) == 1 && operands[0] != "-" && f.hasPipedInput() {
-		if f.piped == nil && !f.holdsBothSides(operands[0]) {
-			if f, err = f.newFinder(ctx, []string{"-"}, f.detail); err != nil {
-				return nil, nil, err
-			}
-		}
-		if f.piped != nil {
-			operands = append(operands, "-")
-		}
+// A side is the runs of the baseline, or those of the candidate.
+type side = []*result.Run
+
+// findSides works out the baseline and the candidate from the operands of a diff, and from stdin.
+func (a *app) findSides(ctx context.Context, operands []string, detail runfile.Detail) (base, head side, err error) {
+	if len(operands) == 0 && a.hasPipedInput() {
+		operands = []string{"-"}
 	}
-	if len(operands) == 2 {
-		base, head, err = f.namedSides(operands)
-	} else {
-		base, head, err = f.sidesByLabel(operands)
-	}
+	f, err := a.newFinder(ctx, operands, detail)
 	if err != nil {
 		return nil, nil, err
 	}
-	if !slices.Contains(operands, "-") {
-		err = f.checkPipelineEnded(base, head)
+	// "... | screen diff A" is short for "diff A -", unless A holds both sides and no run came through the pipe.
+	if len(operands) == 1 && operands[0] != "-" && a.hasPipedInput() {
+		if f.piped != nil {
+			return f.namedSides(operands[0], "-")
+		}
+		if runs, _ := f.findAll(operands[0]); len(byLabel(runs)) < 2 { // an error is met again later
+			return a.findSides(ctx, []string{operands[0], "-"}, detail)
+		}
+	}
+	if len(operands) == 2 {
+		base, head, err = f.namedSides(operands...)
+	} else {
+		base, head, err = f.sidesByLabel(operands)
+	}
+	if err == nil && !slices.Contains(operands, "-") {
+		err = f.checkPipeMadeCandidate(base, head)
 	}
 	return base, head, err
 }
 
-// checkPipelineEnded refuses a pipeline that broke off after its baseline, since an old run would be the candidate.
-func (f *finder) checkPipelineEnded(base, head []*result.Run) error {
-	if f.piped != nil && !slices.ContainsFunc(head, f.wasPiped) {
-		return fmt.Errorf("a run labelled %q was piped in, but the candidate %q was not, and may be an old run; "+
-			"measure it in the pipe too, or write - for the piped run", f.piped[0].Label, head[0].Label)
-	}
-	_, ended := f.order(base, head)
-	if f.pipe == pipeEnded && !slices.ContainsFunc(head, f.savedMeanwhile) || f.pipe == pipeShared && ended > 0 {
-		return fmt.Errorf("the command that was piped in has ended without measuring the candidate %q, "+
-			"which is an old run; measure it in the pipe, or add < %s", head[0].Label, os.DevNull)
-	}
-	return nil
-}
-
-func (f *finder) savedMeanwhile(run *result.Run) bool {
-	info, err := os.Stat(run.File)
-	return err == nil && info.ModTime().After(f.began) && !info.ModTime().After(time.Now())
-}
-
-func (f *finder) wasPiped(run *result.Run) bool { return hasID(f.piped, run.ID) }
-
-func (f *finder) holdsBothSides(operand string) bool {
-	runs, _ := f.findAll(operand) // an error is met again later
-	return len(byLabel(runs)) > 1
-}
-
 // namedSides takes the first operand as the baseline, and the second as the candidate.
-func (f *finder) namedSides(operands []string) (base, head []*result.Run, err error) {
-	var sides [2][]*result.Run
-	// The candidate may be a pipe with a name, as from <(...), whose runs must be saved before a label is looked up.
+func (f *finder) namedSides(operands ...string) (base, head side, err error) {
+	var sides [2]side
+	// The candidate comes first: if it is a pipe such as <(...), its runs must be saved before a label is looked up.
 	for i, operand := range slices.Backward(operands) {
 		if operand == "-" {
-			sides[i], err = f.pipedBeside(operands[1-i])
+			sides[i], err = f.pipedExcept(operands[1-i])
 		} else {
 			sides[i], err = f.findAll(operand)
 		}
@@ -84,8 +63,8 @@ func (f *finder) namedSides(operands []string) (base, head []*result.Run, err er
 	return sides[0], sides[1], f.checkCurrent(operands[1])
 }
 
-// pipedBeside returns the piped runs that the other operand does not name by their label.
-func (f *finder) pipedBeside(other string) ([]*result.Run, error) {
+// pipedExcept returns the piped runs, less those that the other operand names by their label.
+func (f *finder) pipedExcept(other string) ([]*result.Run, error) {
 	runs, err := f.findAll("-")
 	runs = slices.DeleteFunc(runs, func(r *result.Run) bool { return r.Label == other })
 	if len(runs) > 0 || err != nil {
@@ -99,8 +78,8 @@ func (f *finder) pipedBeside(other string) ([]*result.Run, error) {
 		other, remedy)
 }
 
-// sidesByLabel parts the runs of one operand, or of more than two, by their two labels.
-func (f *finder) sidesByLabel(operands []string) (base, head []*result.Run, err error) {
+// sidesByLabel splits the runs of one operand, or of more than two, by their two labels.
+func (f *finder) sidesByLabel(operands []string) (base, head side, err error) {
 	runs, err := f.findAll(operands...)
 	groups := byLabel(runs)
 	switch {
@@ -118,16 +97,16 @@ func (f *finder) sidesByLabel(operands []string) (base, head []*result.Run, err 
 	}
 	const remedy = "name the two sides as two operands, the baseline first"
 	base, head = groups[0], groups[1]
-	began, ended := f.order(base, head)
+	byFirst, byLast := f.order(base, head)
 	// The files of a folder or a pattern come in the order of the alphabet, which means nothing.
 	alphabetical := len(operands) == 1 && len(pathsOf(operands[0])) > 1
 	switch {
-	case alphabetical && (began == 0 || began != ended):
+	case alphabetical && (byFirst == 0 || byFirst != byLast):
 		return nil, nil, fmt.Errorf("neither %q nor %q is plainly the older, so the baseline cannot be told; %s",
 			base[0].Label, head[0].Label, remedy)
-	case alphabetical && began > 0:
+	case alphabetical && byFirst > 0:
 		base, head = head, base
-	case began > 0:
+	case byFirst > 0:
 		return nil, nil, fmt.Errorf("%q is given first, but %q was measured first, so the baseline cannot be told; %s",
 			base[0].Label, head[0].Label, remedy)
 	}
@@ -137,27 +116,28 @@ func (f *finder) sidesByLabel(operands []string) (base, head []*result.Run, err 
 	return base, head, err
 }
 
-// order compares two groups by their first runs and by their last: -1 if a's is the
-// earlier, and 0 if that cannot be told. Side A of a pair counts as the earlier.
-func (f *finder) order(a, b []*result.Run) (began, ended int) {
+// order compares two sides by the age of their first runs, and by that of their last. A result is -1 if a is the
+// older, 1 if b is, and 0 if that cannot be told. Of the two runs of an ab, A counts as the older.
+func (f *finder) order(a, b side) (byFirst, byLast int) {
 	if sideA, sideB := pairSide(a), pairSide(b); sideA != "" && sideB != "" && sideA != sideB {
 		return cmp.Compare(sideA, sideB), cmp.Compare(sideA, sideB)
 	}
-	all := slices.Concat(a, b)
-	// The store's order holds even if a clock was wrong.
-	compare := func(x, y *result.Run) int { return cmp.Compare(f.place(y.ID), f.place(x.ID)) }
-	if slices.ContainsFunc(all, func(r *result.Run) bool { return !f.isStored(r) }) {
-		compare = func(x, y *result.Run) int { return x.Time.Compare(y.Time) }
-	}
-	if slices.ContainsFunc(all, func(r *result.Run) bool { return r.Time.IsZero() }) {
-		return 0, 0
+	// The store's order is preferred, since it holds even if a clock was wrong.
+	compare := func(x, y *result.Run) int { return cmp.Compare(f.age(y.ID), f.age(x.ID)) }
+	for _, run := range slices.Concat(a, b) {
+		if run.Time.IsZero() {
+			return 0, 0
+		}
+		if !f.isStored(run) {
+			compare = func(x, y *result.Run) int { return x.Time.Compare(y.Time) }
+		}
 	}
 	return compare(slices.MinFunc(a, compare), slices.MinFunc(b, compare)),
 		compare(slices.MaxFunc(a, compare), slices.MaxFunc(b, compare))
 }
 
-// pairSide returns the side that all the runs played in their pairs, if there is one.
-func pairSide(runs []*result.Run) string {
+// pairSide returns the side that all the runs were in an ab, if there is one.
+func pairSide(runs side) string {
 	for _, run := range runs {
 		if run.Pair == nil || run.Pair.Side != runs[0].Pair.Side {
 			return ""

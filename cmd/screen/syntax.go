@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ type arrival struct {
 }
 
 func parseArrival(text string) (arrival, error) {
-	switch text = strings.ToLower(text); text {
+	text = strings.ToLower(text)
+	switch text {
 	case "poisson":
 		return arrival{text, 1}, nil
 	case "constant":
@@ -36,7 +38,9 @@ func parseArrival(text string) (arrival, error) {
 }
 
 func parseSLO(text string) (slo result.SLO, err error) {
-	limits := map[string]*float64{"ttft": &slo.TTFT, "itl": &slo.ITL, "tpot": &slo.ITL, "e2e": &slo.E2E, "e2el": &slo.E2E}
+	limits := map[string]*float64{
+		"ttft": &slo.TTFT, "itl": &slo.ITL, "tpot": &slo.ITL, "e2e": &slo.E2E, "e2el": &slo.E2E,
+	}
 	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
 		name, limit, _ := strings.Cut(strings.ReplaceAll(part, " ", ""), ":")
 		// A bare number is seconds elsewhere here and milliseconds in vLLM, so a unit is required.
@@ -63,10 +67,7 @@ func parseImage(text string) (image.Point, error) {
 func parseShard(text string) (*result.Shard, error) {
 	index, count, both := strings.Cut(text, "/")
 	if !both {
-		count, index = index, os.Getenv("JOB_COMPLETION_INDEX")
-		if index == "" {
-			index = os.Getenv("SLURM_PROCID")
-		}
+		index, count = cmp.Or(os.Getenv("JOB_COMPLETION_INDEX"), os.Getenv("SLURM_PROCID")), text
 	}
 	n, errCount := integer(1, 4096)(count)
 	i, errIndex := integer(0, n-1)(index)
@@ -107,14 +108,16 @@ func parseAttachment(text string) (bench.Attachment, error) {
 func parseGate(text string) (result.Gate, error) {
 	name, margin, found := strings.Cut(text, "=")
 	if !found || strings.Contains(text, ",") {
-		return result.Gate{}, errors.New("write one METRIC=MARGIN, like chunk_gap_ms_p99=20%, or METRIC=off; repeat the flag for more")
+		return result.Gate{}, errors.New("write one METRIC=MARGIN, like chunk_gap_ms_p99=20%, or METRIC=off; " +
+			"repeat the flag for more")
 	}
 	metric, err := result.Named(name)
 	switch {
 	case err != nil:
 		return result.Gate{}, err
 	case metric.Better == result.Neutral:
-		return result.Gate{}, fmt.Errorf("%s is neither better nor worse when it changes; limit it with --require", metric.Name)
+		return result.Gate{}, fmt.Errorf("%s is neither better nor worse when it changes; limit it with --require",
+			metric.Name)
 	case margin == "off":
 		return result.Gate{Metric: metric.Name, Off: true}, nil
 	}

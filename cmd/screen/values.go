@@ -29,7 +29,7 @@ type value[T any] struct {
 	text  string
 }
 
-// parsed makes a flag with a default, which is empty for the zero value.
+// parsed makes a flag that parses into a variable. The preset is its default; an empty one leaves the variable alone.
 func parsed[T any](into *T, preset string, parse func(string) (T, error)) *value[T] {
 	v := &value[T]{into: into, parse: parse}
 	if preset != "" {
@@ -49,7 +49,7 @@ func (v *value[T]) Set(text string) (err error) {
 func (v *value[T]) String() string { return v.text }
 func (v *value[T]) Type() string   { return "value" }
 
-// repeatable is the Type of a flag that may be given many times, as pflag names its own.
+// repeatable is pflag's Type for a flag that may be given many times. Completion offers such a flag again.
 const repeatable = "stringArray"
 
 // A repeated flag adds to a list each time that it is given.
@@ -155,10 +155,12 @@ type span struct{ low, high int }
 
 func tokenSpan(text string) (s span, err error) {
 	low, high, ranged := strings.Cut(text, "-")
-	if s.low, err = tokens(low); err != nil || !ranged {
+	s.low, err = tokens(low)
+	if err != nil || !ranged {
 		return s, err
 	}
-	if s.high, err = tokens(high); err == nil && (s.low == 0 || s.high <= s.low) {
+	s.high, err = tokens(high)
+	if err == nil && (s.low == 0 || s.high <= s.low) {
 		err = errors.New("a range runs from a lower length to a higher, like 256-2k")
 	}
 	return s, err
@@ -171,7 +173,8 @@ func duration(text string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 || d > maxDuration {
-		return 0, fmt.Errorf("give seconds, or a time like 500ms or 10m, above 0 and up to %.0fh", maxDuration.Hours())
+		return 0, fmt.Errorf("give seconds, or a time like 500ms or 10m, above 0 and up to %.0fh",
+			maxDuration.Hours())
 	}
 	return d, nil
 }
@@ -182,13 +185,14 @@ func rate(text string) (float64, error) {
 	unit := time.Second
 	n, err := strconv.ParseFloat(count, 64)
 	if err == nil && per != "" {
-		if per[0] > '9' {
+		if per[0] > '9' { // a unit alone
 			per = "1" + per
 		}
 		unit, err = duration(per)
 	}
 	const lowest = 1e-4
-	if n /= unit.Seconds(); err != nil || !(n >= lowest && n <= maxRate) {
+	n /= unit.Seconds()
+	if err != nil || !(n >= lowest && n <= maxRate) {
 		return 0, fmt.Errorf("give requests per second, above 0 and up to %d, like 5, 0.5 or 300/m", maxRate)
 	}
 	return n, nil
@@ -196,10 +200,10 @@ func rate(text string) (float64, error) {
 
 // share reads 40% or 0.4.
 func share(text string) (float64, error) {
-	n, err := percentage(text)
 	if text == "1" || text == "1.0" {
-		n, err = 1, nil
+		return 1, nil
 	}
+	n, err := percentage(text)
 	if err != nil || n > 1 {
 		return 0, errors.New("give a share, like 40% or 0.4")
 	}
