@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"screen/report"
 	"screen/result"
@@ -22,9 +22,9 @@ type finder struct {
 	detail runfile.Detail
 	// piped are the runs that came on stdin.
 	piped []*result.Run
-	// pipe is what became of a pipe that no operand names, which was waited for from began on.
-	pipe  pipeState
-	began time.Time
+	// pipe is what became of a pipe that no operand names, and filesBefore are the run files before the wait for it.
+	pipe        pipeState
+	filesBefore []fs.FileInfo
 	// entries are those of the store once stdin has ended, newest first.
 	entries []store.Entry
 }
@@ -35,7 +35,7 @@ func (a *app) newFinder(ctx context.Context, operands []string, detail runfile.D
 	if slices.Contains(operands, "-") {
 		err = f.readStdin(ctx)
 	} else {
-		err = f.awaitPipe(ctx)
+		err = f.awaitPipe(ctx, operands)
 	}
 	f.entries, _ = a.store.Entries() // files need no store, and a label meets the error again
 	return f, err

@@ -73,11 +73,11 @@ func interruptibly[T any](ctx context.Context, call func() (T, error)) (T, error
 }
 
 // awaitPipe waits for a pipe that no operand names, and takes the runs that it brings.
-func (f *finder) awaitPipe(ctx context.Context) (err error) {
+func (f *finder) awaitPipe(ctx context.Context, operands []string) (err error) {
 	if info := statOf(f.stdin); info == nil || info.Mode()&fs.ModeNamedPipe == 0 {
 		return nil
 	}
-	f.began = time.Now()
+	f.noteFiles(operands)
 	notice := time.AfterFunc(2*time.Second, func() {
 		f.tell("waiting for the pipe on stdin to end; if no run is coming through it, add < %s", os.DevNull)
 	})
@@ -98,9 +98,25 @@ func (f *finder) awaitPipe(ctx context.Context) (err error) {
 	return err
 }
 
+// noteFiles notes the state of every file that the operands could mean, for savedMeanwhile.
+func (f *finder) noteFiles(operands []string) {
+	paths, _ := f.store.Files() // a store that cannot be read gives no run later either
+	for _, operand := range operands {
+		paths = append(paths, pathsOf(operand)...)
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			f.filesBefore = append(f.filesBefore, info)
+		}
+	}
+}
+
+// savedMeanwhile reports that a run's file was made or changed during the wait. It asks no clock.
 func (f *finder) savedMeanwhile(run *result.Run) bool {
-	info, err := os.Stat(run.File)
-	return err == nil && info.ModTime().After(f.began) && !info.ModTime().After(time.Now())
+	now, err := os.Stat(run.File)
+	return err == nil && !slices.ContainsFunc(f.filesBefore, func(before fs.FileInfo) bool {
+		return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+	})
 }
 
 // checkPipeMadeCandidate refuses a pipeline that broke off early, since an old run would be judged in its place.

@@ -169,3 +169,16 @@ func TestBaselineAmongTwoLabels(t *testing.T) {
 	u.sh("mkdir pair; for l in old new; do screen report $l --format json > pair/$l.json; done").exits(0)
 	u.judges("screen diff pair", "old", "new")
 }
+
+func TestOldCandidateWithAFileTimeFromAnotherClockIsStillOld(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows the writers of a pipe")
+	}
+	u := userWithRuns(t, "A", "B")
+	// A file server whose clock is ahead gives an old run a time that falls within the wait.
+	ahead := time.Now().Add(time.Second)
+	if err := os.Chtimes(u.saved("B").File, ahead, ahead); err != nil {
+		t.Fatal(err)
+	}
+	u.sh("(sleep 1.5; false) | screen diff A B").exits(2).says("without measuring the candidate")
+}
