@@ -2,9 +2,10 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"screen/result"
@@ -23,13 +24,12 @@ type cellCharts struct {
 }
 
 type chart struct {
-	Title  string   `json:"title"`
-	Hint   string   `json:"hint"`
-	X      axis     `json:"x"`
-	Y      axis     `json:"y"`
-	Series []series `json:"series"`
-	// Labelled charts write the points' labels beside them.
-	Labelled bool `json:"labelled"`
+	Title    string   `json:"title"`
+	Hint     string   `json:"hint"`
+	X        axis     `json:"x"`
+	Y        axis     `json:"y"`
+	Series   []series `json:"series"`
+	Labelled bool     `json:"labelled"` // whether the points' labels are written beside them
 }
 
 type axis struct {
@@ -46,13 +46,12 @@ const (
 	fitted     scale = "fitted"
 	aroundZero scale = "signed"
 	doubling   scale = "doubling"
-	// nines puts the percentile p at -log10(1 - p), as HdrHistogram's plots do.
-	nines scale = "nines"
+	nines      scale = "nines" // puts the percentile p at -log10(1 - p), as HdrHistogram's plots do
 )
 
 type series struct {
 	Name   string  `json:"name"`
-	Side   int     `json:"side"`
+	Color  int     `json:"side"` // the index of its runSet
 	Dash   int     `json:"dash"`
 	Points []point `json:"points"`
 }
@@ -68,26 +67,28 @@ func metricAxis(name result.MetricName) axis {
 	return axis{m.Title, unit(m), fromZero}
 }
 
-func newCharts(sides []side) charts {
+func newCharts(sets []runSet) charts {
 	c := charts{Overall: drawable(
-		loadChart(sides, result.ITLP50), loadChart(sides, result.TTFTP50),
-		depthChart(sides, "Prefill", result.Prefill, result.BatchInput), depthChart(sides, "Decode", result.Decode),
-		driftChart(sides, result.Throughput), driftChart(sides, result.TTFTP50),
+		loadChart(sets, result.ITLP50), loadChart(sets, result.TTFTP50),
+		depthChart(sets, "Prefill", result.Prefill, result.BatchInput), depthChart(sets, "Decode", result.Decode),
+		driftChart(sets, result.Throughput), driftChart(sets, result.TTFTP50),
 	)}
-	var cells []result.Cell
-	for _, s := range sides {
-		cells = appendNew(cells, s.Measured()...)
-	}
+	cells := measuredCells(sets)
 	for _, cell := range cells {
-		drawn := cellCharts{Name: Plain(cell.Among(cells)), Timelines: timelines(sides, cell, timelineRequests/len(cells)), Charts: drawable(
-			percentileChart(sides, cell, "Chunk gap", func(h result.Histograms) result.Histogram { return h.ChunkGap }),
-			percentileChart(sides, cell, "TTFT", func(h result.Histograms) result.Histogram { return h.TTFT }),
-		)}
-		if len(drawn.Charts)+len(drawn.Timelines) > 0 {
-			c.Cells = append(c.Cells, drawn)
+		percentiles := drawable(
+			percentileChart(sets, cell, "Chunk gap", func(h result.Histograms) result.Histogram { return h.ChunkGap }),
+			percentileChart(sets, cell, "TTFT", func(h result.Histograms) result.Histogram { return h.TTFT }),
+		)
+		requests := timelines(sets, cell, timelineRequests/len(cells))
+		if len(percentiles)+len(requests) > 0 {
+			c.Cells = append(c.Cells, cellCharts{Plain(cell.Among(cells)), percentiles, requests})
 		}
 	}
 	return c
+}
+
+func measuredCells(sets []runSet) []result.Cell {
+	return appendNew(nil, slices.Concat(each(sets, runSet.Measured)...)...)
 }
 
 // drawable leaves out the charts in which no line has two points.
@@ -97,21 +98,17 @@ func drawable(all ...chart) []chart {
 	})
 }
 
-// curves joins the cells that are alike once without has removed what runs along a curve.
-func curves(sides []side, without func(result.Cell) result.Cell, place func(*result.Round) (point, bool)) []series {
-	var families []result.Cell
-	for _, s := range sides {
-		families = appendNew(families, each(s.Measured(), without)...)
-	}
+// curves draws a line through each family of cells. familyOf clears the field of a cell that varies along a line,
+// and place returns a cell's point, if it has one.
+func curves(sets []runSet, familyOf func(result.Cell) result.Cell, place func(*result.Round) (point, bool)) []series {
+	families := appendNew(nil, each(measuredCells(sets), familyOf)...)
 	var all []series
-	for i, s := range sides {
-		rounds := slices.SortedStableFunc(slices.Values(s.pooled), func(a, b result.Round) int {
-			return cmp.Or(cmp.Compare(a.Cell.Input, b.Cell.Input), cmp.Compare(int(a.Cell.Load.LevelOf(result.ClosedLoop))+int(a.Cell.Load.LevelOf(result.Batched)), int(b.Cell.Load.LevelOf(result.ClosedLoop))+int(b.Cell.Load.LevelOf(result.Batched))), cmp.Compare(a.Cell.Load.LevelOf(result.OpenLoop), b.Cell.Load.LevelOf(result.OpenLoop)))
-		})
+	for i, s := range sets {
+		rounds := slices.SortedStableFunc(slices.Values(s.pooled), byDepthAndLoad)
 		for dash, family := range families {
-			curve := series{Name: join(", ", s.Name, Plain(distinguishing(family, families))), Side: i, Dash: dash}
+			curve := series{Name: join(", ", s.Name, Plain(familyName(family, families))), Color: i, Dash: dash}
 			for _, round := range rounds {
-				if p, ok := place(&round); ok && without(round.Cell) == family {
+				if p, ok := place(&round); ok && familyOf(round.Cell) == family {
 					curve.Points = append(curve.Points, p)
 				}
 			}
@@ -123,107 +120,119 @@ func curves(sides []side, without func(result.Cell) result.Cell, place func(*res
 	return all
 }
 
-// distinguishing is what names a cell among others; unlike Among, not a load that they share.
-func distinguishing(cell result.Cell, cells []result.Cell) string {
-	name, load := cell.Among(cells), cell.Load.String()
-	loadVaries := slices.ContainsFunc(cells, func(c result.Cell) bool { return c.Load.String() != load })
-	return join(" ", when(loadVaries, load), name[min(len(load)+1, len(name)):])
+func byDepthAndLoad(a, b result.Round) int {
+	return cmp.Or(cmp.Compare(a.Cell.Input, b.Cell.Input), cmp.Compare(a.Cell.Load.Level, b.Cell.Load.Level))
 }
 
-func loadChart(sides []side, latency result.MetricName) chart {
+// familyName names a family by what varies among families. Unlike Among, it leaves out a load that all share.
+func familyName(family result.Cell, families []result.Cell) string {
+	name := family.Among(families)
+	if slices.ContainsFunc(families, func(c result.Cell) bool { return c.Load != family.Load }) {
+		return name
+	}
+	_, afterLoad, _ := strings.Cut(name, " ")
+	return afterLoad
+}
+
+func loadChart(sets []runSet, latency result.MetricName) chart {
 	withoutLoad := func(c result.Cell) result.Cell {
 		c.Load = result.Load{}
 		return c
 	}
 	return chart{
-		Title: "Throughput against " + metric(latency).Title, Hint: "One point for each load. Up and to the left is better.",
-		X: axis{metric(latency).Title, "ms", fitted}, Y: metricAxis(result.Throughput), Labelled: true,
-		Series: curves(sides, withoutLoad, func(r *result.Round) (point, bool) {
+		Title: "Throughput against " + metric(latency).Title,
+		Hint:  "One point for each load. Up and to the left is better.",
+		X:     axis{metric(latency).Title, "ms", fitted}, Y: metricAxis(result.Throughput), Labelled: true,
+		Series: curves(sets, withoutLoad, func(r *result.Round) (point, bool) {
 			x, y := r.Values[latency], r.Values[result.Throughput]
 			return point{x, y, r.Cell.Load.String()}, x > 0 && y > 0
 		}),
 	}
 }
 
-// depthChart draws the first of the rates that a cell has.
-func depthChart(sides []side, phase string, rates ...result.MetricName) chart {
+// depthChart draws a rate against the length of the prompt. For each cell it takes the first of rates that it has.
+func depthChart(sets []runSet, phase string, rates ...result.MetricName) chart {
 	withoutDepth := func(c result.Cell) result.Cell {
 		c.Input, c.InputMax = 0, 0
 		return c
 	}
 	return chart{
-		Title: phase + " against depth", Hint: "Higher is better.", X: axis{"prompt", "tok", doubling}, Y: metricAxis(rates[0]),
-		Series: curves(sides, withoutDepth, func(r *result.Round) (point, bool) {
+		Title: phase + " against depth", Hint: "Higher is better.",
+		X: axis{"prompt", "tok", doubling}, Y: metricAxis(rates[0]),
+		Series: curves(sets, withoutDepth, func(r *result.Round) (point, bool) {
+			meanDepth := float64(r.Cell.Input+cmp.Or(r.Cell.InputMax, r.Cell.Input)) / 2
 			rate := cmp.Or(each(rates, func(name result.MetricName) float64 { return r.Values[name] })...)
-			return point{float64(r.Cell.Input+cmp.Or(r.Cell.InputMax, r.Cell.Input)) / 2, rate, Plain(r.Cell.String())}, r.Cell.Input > 0 && rate > 0
+			return point{meanDepth, rate, Plain(r.Cell.String())}, r.Cell.Input > 0 && rate > 0
 		}),
 	}
 }
 
-// driftChart puts all cells on one scale by comparing each round with its cell on the first side.
-func driftChart(sides []side, name result.MetricName) chart {
+// driftChart puts all cells on one scale by comparing each round with its cell's figure in the first set.
+func driftChart(sets []runSet, name result.MetricName) chart {
 	c := chart{
-		Title: "Rounds over time: " + metric(name).Title, Hint: "One line a cell, against its figure in the first run. A slope is drift.",
-		X: axis{"time into the run", "s", fromZero}, Y: axis{"difference", "%", aroundZero},
+		Title: "Rounds over time: " + metric(name).Title,
+		Hint:  "One line a cell, against its figure in the first run. A slope is drift.",
+		X:     axis{"time into the run", "s", fromZero}, Y: axis{"difference", "%", aroundZero},
 	}
-	reference := map[result.Cell]float64{}
-	for i, s := range sides {
-		origin := s.origin(sides)
+	references := map[result.Cell]float64{}
+	for i, s := range sets {
+		origin := s.firstStart(sets)
 		for _, pooled := range s.pooled {
-			usual := cmp.Or(reference[pooled.Cell], pooled.Values[name])
-			reference[pooled.Cell] = usual
-			curve := series{Name: s.Name, Side: i}
+			reference := cmp.Or(references[pooled.Cell], pooled.Values[name])
+			references[pooled.Cell] = reference
+			var points []point
 			for _, round := range s.RoundsOf(pooled.Cell) {
-				if value := round.Values[name]; value > 0 && usual > 0 && !round.Start.IsZero() {
-					curve.Points = append(curve.Points, point{round.Start.Sub(origin).Seconds(), 100 * (value/usual - 1), RoundLine(round, s.all)})
+				if value := round.Values[name]; value > 0 && reference > 0 && !round.Start.IsZero() {
+					seconds := round.Start.Sub(origin).Seconds()
+					points = append(points, point{seconds, 100 * (value/reference - 1), RoundLine(round, s.cells)})
 				}
 			}
-			slices.SortStableFunc(curve.Points, func(a, b point) int { return cmp.Compare(a.X, b.X) })
-			if len(curve.Points) > 0 {
-				c.Series = append(c.Series, curve)
+			slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.X, b.X) })
+			if len(points) > 0 {
+				c.Series = append(c.Series, series{Name: s.Name, Color: i, Points: points})
 			}
 		}
 	}
 	return c
 }
 
-// origin is when the side's first round began, or its pair's, so that pairs share a clock.
-func (s side) origin(sides []side) time.Time {
-	var first time.Time
-	for _, other := range sides {
-		if other.Run == s.Run || s.Pair != nil && other.Pair != nil && s.Pair.ID == other.Pair.ID {
-			for i := range other.Rounds {
-				if start := other.Rounds[i].Start; !start.IsZero() && (first.IsZero() || start.Before(first)) {
-					first = start
-				}
+// firstStart is when the first round of s began, or of the run that alternated with it, so that a pair shares a clock.
+func (s runSet) firstStart(sets []runSet) (first time.Time) {
+	for _, other := range sets {
+		related := other.Run == s.Run || s.Pair != nil && other.Pair != nil && s.Pair.ID == other.Pair.ID
+		for _, round := range other.Rounds {
+			if related && !round.Start.IsZero() && (first.IsZero() || round.Start.Before(first)) {
+				first = round.Start
 			}
 		}
 	}
 	return first
 }
 
-func percentileChart(sides []side, cell result.Cell, what string, pick func(result.Histograms) result.Histogram) chart {
-	const stepsPerNine = 20
+func percentileChart(sets []runSet, cell result.Cell, of string, pick func(result.Histograms) result.Histogram) chart {
 	c := chart{
-		Title: what + " by percentile",
+		Title: of + " by percentile",
 		Hint:  "The rounds of the cell that count, pooled. Lower is better; stalls show on the right.",
-		X:     axis{"percentile", "", nines}, Y: axis{what, "ms", fromZero},
+		X:     axis{"percentile", "", nines}, Y: axis{of, "ms", fromZero},
 	}
-	for i, s := range sides {
+	for i, s := range sets {
 		for _, round := range s.pooled {
-			h := pick(round.Histograms)
-			if round.Cell != cell || h.IsZero() {
-				continue
+			if h := pick(round.Histograms); round.Cell == cell && !h.IsZero() {
+				c.Series = append(c.Series, series{Name: s.Name, Color: i, Points: percentilePoints(h)})
 			}
-			curve, end := series{Name: s.Name, Side: i}, math.Log10(float64(h.Count()))
-			for step := 0.0; step < end*stepsPerNine; step++ {
-				x := step / stepsPerNine
-				percent := 100 * (1 - math.Pow(10, -x))
-				curve.Points = append(curve.Points, point{x, result.Millis(h.Percentile(percent)), "p" + strconv.FormatFloat(percent, 'f', int(x), 64)})
-			}
-			curve.Points = append(curve.Points, point{end, result.Millis(h.Percentile(100)), "longest of " + strconv.FormatInt(h.Count(), 10)})
-			c.Series = append(c.Series, curve)
 		}
 	}
 	return c
+}
+
+// percentilePoints goes as far into the tail as the number of samples allows.
+func percentilePoints(h result.Histogram) (points []point) {
+	const stepsPerNine = 20
+	end := math.Log10(float64(h.Count()))
+	for step := 0.0; step < end*stepsPerNine; step++ {
+		x := step / stepsPerNine
+		percent := 100 * (1 - math.Pow(10, -x))
+		points = append(points, point{x, result.Millis(h.Percentile(percent)), fmt.Sprintf("p%.*f", int(x), percent)})
+	}
+	return append(points, point{end, result.Millis(h.Percentile(100)), fmt.Sprint("longest of ", h.Count())})
 }

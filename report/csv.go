@@ -21,52 +21,60 @@ func textField(name, text string) field {
 	return field{name, when(strings.IndexAny(text, "=+-@＝＋－＠") == 0, "'") + text}
 }
 
-func numberField[N int | float64](name string, n N) field {
-	return field{name, strconv.FormatFloat(float64(n), 'f', -1, 64)}
-}
+func numberField[N int | float64](name string, n N) field { return numberIf(true, name, n) }
 
 func optionalField[N int | float64](name string, n *N) field {
-	return field{name, when(n != nil, numberField(name, orZero(n)).value)}
+	return numberIf(n != nil, name, orZero(n))
+}
+
+func nonZeroField[N int | float64](name string, n N) field { return numberIf(n != 0, name, n) }
+
+func numberIf[N int | float64](known bool, name string, n N) field {
+	return field{name, when(known, strconv.FormatFloat(float64(n), 'f', -1, 64))}
 }
 
 func boolField(name string, b bool) field { return field{name, strconv.FormatBool(b)} }
 
+// cellFields leaves empty what does not apply to the cell.
 func cellFields(c result.Cell) []field {
-	fields := []field{
-		numberField("concurrency", int(c.Load.LevelOf(result.ClosedLoop))), numberField("rate", c.Load.LevelOf(result.OpenLoop)), numberField("batch", int(c.Load.LevelOf(result.Batched))),
-		numberField("input_tokens", c.Input), numberField("input_tokens_max", c.InputMax),
-		numberField("output_tokens", c.Output), numberField("output_tokens_max", c.OutputMax),
+	level := c.Load.LevelOf
+	return []field{
+		nonZeroField("concurrency", level(result.ClosedLoop)), nonZeroField("rate", level(result.OpenLoop)),
+		nonZeroField("batch", level(result.Batched)),
+		nonZeroField("input_tokens", c.Input), nonZeroField("input_tokens_max", c.InputMax),
+		nonZeroField("output_tokens", c.Output), nonZeroField("output_tokens_max", c.OutputMax),
+		textField("prompt_kind", c.Prompts),
 	}
-	for i, f := range fields {
-		fields[i].value = when(f.value != "0", f.value) // zero is "does not apply"
-	}
-	return append(fields, textField("prompt_kind", c.Prompts))
 }
 
-func placeFields(run *result.Run, r *result.Round) []field {
-	return slices.Concat([]field{textField("label", run.Label)}, cellFields(r.Cell), []field{
+// keyFields say which round a record is of.
+func keyFields(label string, r *result.Round) []field {
+	return slices.Concat([]field{textField("label", label)}, cellFields(r.Cell), []field{
 		numberField("repeat", r.Repeat), numberField("launch", r.Launch),
 		{"round_start", when(!r.Start.IsZero(), r.Start.UTC().Format(time.RFC3339Nano))},
 	})
 }
 
-func roundFields(r *result.Round) []field {
-	fields := []field{numberField("n_requests", r.NRequests), numberField("n_ok", r.NOK), numberField("n_errors", r.NErrors)}
+func roundFields(label string, r *result.Round) []field {
+	fields := append(keyFields(label, r),
+		numberField("n_requests", r.NRequests), numberField("n_ok", r.NOK), numberField("n_errors", r.NErrors))
 	for _, m := range result.Metrics {
 		value, ok := r.Values[m.Name]
-		fields = append(fields, field{string(m.Name), when(ok, numberField("", value).value)})
+		fields = append(fields, numberIf(ok, string(m.Name), value))
 	}
-	return append(fields, textField("starved", r.Starved), boolField("buffered", r.Buffered), boolField("overloaded", r.Overloaded),
-		textField("errors", strings.Join(r.Errors, " | ")))
+	return append(fields, textField("starved", r.Starved), boolField("buffered", r.Buffered),
+		boolField("overloaded", r.Overloaded), textField("errors", strings.Join(r.Errors, " | ")))
 }
 
-func requestFields(r *result.Request) []field {
-	return []field{
-		numberField("index", r.Index), numberField("turn", r.Turn), numberField("start_ms", r.Start), numberField("elapsed_ms", r.Elapsed),
+func requestFields(key []field, r *result.Request) []field {
+	return slices.Concat(key, []field{
+		numberField("index", r.Index), numberField("turn", r.Turn),
+		numberField("start_ms", r.Start), numberField("elapsed_ms", r.Elapsed),
 		optionalField("ttft_ms", r.TTFT), optionalField("itl_ms", r.ITL), optionalField("e2e_ms", r.E2E),
-		optionalField("prompt_tokens", r.PromptTokens), optionalField("cached_tokens", r.CachedTokens), optionalField("out_tokens", r.OutputTokens),
-		numberField("chunks", r.Chunks), numberField("status", r.Status), textField("finish_reason", r.Finish), textField("error", r.Error),
-	}
+		optionalField("prompt_tokens", r.PromptTokens), optionalField("cached_tokens", r.CachedTokens),
+		optionalField("out_tokens", r.OutputTokens), numberField("chunks", r.Chunks),
+		numberField("status", r.Status), textField("finish_reason", r.Finish), textField("error", r.Error),
+	})
 }
 
 func rowFields(d diff, row verdict.Row) []field {
@@ -78,58 +86,48 @@ func rowFields(d diff, row verdict.Row) []field {
 		numberField("n_a", row.SamplesA), numberField("n_b", row.SamplesB), textField("verdict", string(d.Verdict)))
 }
 
-// A sheet is a CSV file. Its writer keeps the first error until close.
-type sheet struct{ *csv.Writer }
-
-// newSheet takes its header from any record.
-func newSheet(w io.Writer, record ...[]field) sheet {
-	s := sheet{csv.NewWriter(w)}
-	_ = s.Write(each(slices.Concat(record...), func(f field) string { return f.name }))
-	return s
-}
-
-func (s sheet) add(record ...[]field) {
-	_ = s.Write(each(slices.Concat(record...), func(f field) string { return f.value }))
-}
-
-func (s sheet) close() error {
-	s.Flush()
-	return s.Error()
+// writeCSV writes a header with the names of an empty record, and then the records that fill adds.
+func writeCSV(w io.Writer, empty []field, fill func(add func([]field))) error {
+	sheet := csv.NewWriter(w) // It keeps the first error of any Write.
+	_ = sheet.Write(each(empty, func(f field) string { return f.name }))
+	fill(func(record []field) { _ = sheet.Write(each(record, func(f field) string { return f.value })) })
+	sheet.Flush()
+	return sheet.Error()
 }
 
 func writeRunsCSV(w io.Writer, runs []*result.Run, o Options) error {
 	if o.Requests {
 		return writeRequestsCSV(w, runs, o)
 	}
-	s := newSheet(w, placeFields(&result.Run{}, &result.Round{}), roundFields(&result.Round{}))
-	for _, run := range runs {
-		for _, round := range run.Rounds {
-			s.add(placeFields(run, &round), roundFields(&round))
+	return writeCSV(w, roundFields("", &result.Round{}), func(add func([]field)) {
+		for _, run := range runs {
+			for _, round := range run.Rounds {
+				add(roundFields(run.Label, &round))
+			}
 		}
-	}
-	return s.close()
+	})
 }
 
 func writeRequestsCSV(w io.Writer, runs []*result.Run, o Options) error {
-	if err := require(runs, singleRequests, o); err != nil {
+	if err := requireRequests(runs, o); err != nil {
 		return err
 	}
-	s := newSheet(w, placeFields(&result.Run{}, &result.Round{}), requestFields(&result.Request{}))
-	for _, run := range runs {
-		for _, round := range run.Rounds {
-			place := placeFields(run, &round)
-			for i := range round.Requests {
-				s.add(place, requestFields(&round.Requests[i]))
+	return writeCSV(w, requestFields(keyFields("", &result.Round{}), &result.Request{}), func(add func([]field)) {
+		for _, run := range runs {
+			for _, round := range run.Rounds {
+				key := keyFields(run.Label, &round)
+				for _, request := range round.Requests {
+					add(requestFields(key, &request))
+				}
 			}
 		}
-	}
-	return s.close()
+	})
 }
 
 func writeDiffCSV(w io.Writer, d diff, _ Options) error {
-	s := newSheet(w, rowFields(d, verdict.Row{}))
-	for _, row := range d.Rows {
-		s.add(rowFields(d, row))
-	}
-	return s.close()
+	return writeCSV(w, rowFields(d, verdict.Row{}), func(add func([]field)) {
+		for _, row := range d.Rows {
+			add(rowFields(d, row))
+		}
+	})
 }

@@ -2,8 +2,8 @@ package report
 
 import "slices"
 
-// A document is what a report says, before a renderer lays it out. Its strings
-// are raw. Fields are exported for the HTML template.
+// A document is what a report says, before a renderer lays it out. Its strings are not escaped yet.
+// Fields are exported for the HTML template.
 type document []section
 
 // A section's parts are all optional and are shown in this order.
@@ -43,10 +43,8 @@ type table struct {
 type column struct {
 	Title, Unit string
 	Numeric     bool
-	// Optional columns give way, last first, in a narrow terminal.
-	Optional bool
-	// Prose may be wrapped.
-	Prose bool
+	Optional    bool // A narrow terminal drops optional columns, from the right.
+	Prose       bool // Prose may be wrapped.
 	// Reach, in a column of bars, is the change in percent at either end of their scale in HTML.
 	Reach float64
 }
@@ -58,7 +56,7 @@ type entry struct {
 	Bar  *bar
 }
 
-func (e entry) empty() bool { return e.Text == "" && e.Bar == nil }
+func (e entry) filled() bool { return e.Text != "" || e.Bar != nil }
 
 func entries(texts ...string) []entry {
 	return each(texts, func(text string) entry { return entry{Text: text} })
@@ -94,7 +92,7 @@ func (d document) trimmed() document {
 	for _, s := range d {
 		rows := s.Table.Rows
 		s.Table = s.Table.only(func(i int) bool {
-			return slices.ContainsFunc(rows, func(row []entry) bool { return !row[i].empty() })
+			return slices.ContainsFunc(rows, func(row []entry) bool { return row[i].filled() })
 		})
 		if s.Heading != "" || len(rows) > 0 || len(s.Lines) > 0 || s.Command != "" {
 			kept = append(kept, s)

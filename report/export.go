@@ -12,57 +12,50 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"screen/result"
+	"screen/setting"
 	"screen/verdict"
 )
 
-// A need is data that a format cannot do without.
-type need struct {
-	what   string
-	in     func(result.Round) bool
-	remedy string
-}
-
-var (
-	singleRequests = need{"single requests", func(r result.Round) bool { return len(r.Requests) > 0 },
-		"only a log keeps them, so name the run by its label or its .jsonl file"}
-	distributions = need{"histograms", func(r result.Round) bool { return !r.Histograms.E2E.IsZero() || !r.Histograms.ChunkGap.IsZero() },
-		"no request in it succeeded, so see its errors with --format table"}
-)
-
-func require(runs []*result.Run, n need, o Options) error {
+// require returns an error, with its remedy, for the first run in which no round has what a format needs.
+func require(runs []*result.Run, o Options, what, remedy string, has func(result.Round) bool) error {
 	for _, run := range runs {
-		remedy := n.remedy
 		switch {
-		case slices.ContainsFunc(run.Rounds, n.in):
+		case slices.ContainsFunc(run.Rounds, has):
 			continue
 		case len(run.Rounds) == 0:
 			remedy = "it ended before its first round, so run it again"
 		case run.Tool != ownTool:
-			remedy = fmt.Sprintf("it was imported from %s, so measure with %s, or export its rounds with --format csv", Plain(run.Tool), o.Program)
+			remedy = fmt.Sprintf("it was imported from %s, so measure with %s, or export its rounds with %s csv",
+				Plain(run.Tool), o.Program, setting.Format)
 		}
-		return fmt.Errorf("run %q holds no %s: %s", Plain(run.Label), n.what, remedy)
+		return fmt.Errorf("run %q holds no %s: %s", Plain(run.Label), what, remedy)
 	}
 	return nil
 }
 
-// writeHGRM writes each distribution of each cell as HdrHistogram's table of
-// percentiles, under a comment that names it.
+func requireRequests(runs []*result.Run, o Options) error {
+	const remedy = "only a log keeps them, so name the run by its label or its .jsonl file"
+	return require(runs, o, "single requests", remedy, func(r result.Round) bool { return len(r.Requests) > 0 })
+}
+
+// writeHGRM writes each distribution of each cell as HdrHistogram's table of percentiles, with its name above.
 func writeHGRM(w io.Writer, runs []*result.Run, o Options) error {
 	const ticksPerHalving, microsPerMilli = 5, 1000
-	if err := require(runs, distributions, o); err != nil {
+	timed := func(r result.Round) bool { return !r.Histograms.E2E.IsZero() || !r.Histograms.ChunkGap.IsZero() }
+	remedy := fmt.Sprintf("no request in it succeeded, so see its errors with %s table", setting.Format)
+	if err := require(runs, o, "histograms", remedy, timed); err != nil {
 		return err
 	}
+	names := []string{"chunk gap", "TTFT", "ITL", "end-to-end"}
 	for _, run := range runs {
 		for _, round := range run.Summary() {
-			for _, d := range []struct {
-				name      string
-				histogram result.Histogram
-			}{{"chunk gap", round.Histograms.ChunkGap}, {"TTFT", round.Histograms.TTFT}, {"ITL", round.Histograms.ITL}, {"end-to-end", round.Histograms.E2E}} {
-				if d.histogram.IsZero() {
+			h := round.Histograms
+			for i, histogram := range []result.Histogram{h.ChunkGap, h.TTFT, h.ITL, h.E2E} {
+				if histogram.IsZero() {
 					continue
 				}
-				fmt.Fprintf(w, "# %s: %s: %s in ms\n", Plain(run.Label), Plain(round.Cell.String()), d.name)
-				if _, err := d.histogram.Dense().PercentilesPrint(w, ticksPerHalving, microsPerMilli); err != nil {
+				fmt.Fprintf(w, "# %s: %s: %s in ms\n", Plain(run.Label), Plain(round.Cell.String()), names[i])
+				if _, err := histogram.Dense().PercentilesPrint(w, ticksPerHalving, microsPerMilli); err != nil {
 					return err
 				}
 			}
@@ -71,19 +64,20 @@ func writeHGRM(w io.Writer, runs []*result.Run, o Options) error {
 	return nil
 }
 
-// writeVegeta makes each cell of each run an attack, in vegeta's JSON encoding.
+// writeVegeta makes each cell of each run an attack, in vegeta's JSON encoding. Tokens take the place of bytes.
 func writeVegeta(w io.Writer, runs []*result.Run, o Options) error {
-	if err := require(runs, singleRequests, o); err != nil {
+	if err := requireRequests(runs, o); err != nil {
 		return err
 	}
 	encode := vegeta.NewJSONEncoder(w)
 	// vegeta plot needs each attack numbered without a gap, in order of time.
 	sent := map[string]uint64{}
-	for _, run := range slices.SortedStableFunc(slices.Values(runs), func(a, b *result.Run) int { return a.Time.Compare(b.Time) }) {
+	byTime := func(a, b *result.Run) int { return a.Time.Compare(b.Time) }
+	for _, run := range slices.SortedStableFunc(slices.Values(runs), byTime) {
 		cells := run.Measured()
 		for _, round := range run.Rounds {
 			attack := Plain(run.Label + " " + round.Cell.Among(cells))
-			for _, request := range slices.SortedStableFunc(slices.Values(round.Requests), byStart) {
+			for _, request := range inOrderOfStart(round.Requests) {
 				hit := vegeta.Result{
 					Attack: attack, Seq: sent[attack], Code: vegetaCode(&request), Error: Plain(request.Error),
 					Timestamp: round.Start.Add(duration(request.Start)), Latency: duration(request.Elapsed),
@@ -100,7 +94,10 @@ func writeVegeta(w io.Writer, runs []*result.Run, o Options) error {
 	return nil
 }
 
-func byStart(a, b result.Request) int { return cmp.Compare(a.Start, b.Start) }
+func inOrderOfStart(requests []result.Request) []result.Request {
+	byStart := func(a, b result.Request) int { return cmp.Compare(a.Start, b.Start) }
+	return slices.SortedStableFunc(slices.Values(requests), byStart)
+}
 
 func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 

@@ -41,18 +41,28 @@ func records(t *testing.T, text string) []map[string]string {
 
 func TestCSV(t *testing.T) {
 	run, d := madeUpRun("main", 8000, levels(1, 4)), slowerDiff()
-	rounds := records(t, runsText(t, CSV, later, run))
-	ttft, _ := strconv.ParseFloat(rounds[1]["ttft_ms_p50"], 64)
-	if r := rounds[1]; len(rounds) != 6 || r["concurrency"] != "4" || r["rate"] != "" || r["goodput_req_s"] != "" || ttft != run.Rounds[1].Values[result.TTFTP50] {
-		t.Errorf("%d rounds, the second %v", len(rounds), r)
-	}
-	requests := records(t, runsText(t, CSV, Options{Requests: true}, run))
-	if r := requests[len(requests)-1]; len(requests) != 30 || r["repeat"] != "2" || r["out_tokens"] != "64" || r["cached_tokens"] != "" {
-		t.Errorf("%d requests, the last %v", len(requests), r)
-	}
-	rows := records(t, diffText(t, CSV, later, d))
-	if r := rows[0]; len(rows) != len(d.Rows) || r["limit"] != "-0.05" || r["finding"] != "worse" || r["verdict"] != "regression" {
-		t.Errorf("%d rows, the first %v", len(rows), r)
+	ttft := strconv.FormatFloat(run.Rounds[1].Values[result.TTFTP50], 'f', -1, 64)
+	for _, c := range []struct {
+		name, sheet  string
+		count, index int
+		want         map[string]string
+	}{
+		{"rounds", runsText(t, CSV, later, run), 6, 1,
+			map[string]string{"concurrency": "4", "rate": "", "goodput_req_s": "", "ttft_ms_p50": ttft}},
+		{"requests", runsText(t, CSV, Options{Requests: true}, run), 30, 29,
+			map[string]string{"repeat": "2", "out_tokens": "64", "cached_tokens": ""}},
+		{"diff", diffText(t, CSV, later, d), len(d.Rows), 0,
+			map[string]string{"limit": "-0.05", "finding": "worse", "verdict": "regression"}},
+	} {
+		all := records(t, c.sheet)
+		if len(all) != c.count {
+			t.Fatalf("%s: got %d records, want %d", c.name, len(all), c.count)
+		}
+		for column, want := range c.want {
+			if got, ok := all[c.index][column]; !ok || got != want {
+				t.Errorf("%s: record %d is %v, want %s to be %q", c.name, c.index, all[c.index], column, want)
+			}
+		}
 	}
 }
 
@@ -62,17 +72,26 @@ func TestForeignTextStaysText(t *testing.T) {
 	if err := List(&list, d.a, o); err != nil {
 		t.Fatal(err)
 	}
-	sheets := []string{runsText(t, CSV, o, d.a...), runsText(t, CSV, Options{Requests: true}, d.a...), diffText(t, CSV, o, d)}
-	for i, text := range append(sheets, list.String(), RoundLine(d.a[0].Rounds[0], d.a[0].Cells), runsText(t, HGRM, o, d.a...),
-		runsText(t, Table, o, d.a...), diffText(t, Table, o, d), runsText(t, Markdown, o, d.a...), diffText(t, Markdown, o, d)) {
-		if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) || strings.Contains(text, "\n# e") {
-			t.Errorf("output %d has a control character: %q", i, text)
+	sheets := []string{
+		runsText(t, CSV, o, d.a...), runsText(t, CSV, Options{Requests: true}, d.a...), diffText(t, CSV, o, d),
+	}
+	others := []string{
+		list.String(), RoundLine(d.a[0].Rounds[0], d.a[0].Cells), runsText(t, HGRM, o, d.a...),
+		runsText(t, Table, o, d.a...), diffText(t, Table, o, d),
+		runsText(t, Markdown, o, d.a...), diffText(t, Markdown, o, d),
+	}
+	isControl := func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+	for i, text := range slices.Concat(sheets, others) {
+		if strings.ContainsFunc(text, isControl) || strings.Contains(text, "\n# e") {
+			t.Errorf("output %d is %q, want no control character or line break from foreign text", i, text)
 		}
 	}
-	for _, record := range slices.Concat(each(sheets, func(sheet string) []map[string]string { return records(t, sheet) })...) {
-		for name, value := range record {
-			if strings.HasPrefix(value, "=") {
-				t.Errorf("%s is a formula: %s", name, value)
+	for _, sheet := range sheets {
+		for _, record := range records(t, sheet) {
+			for name, value := range record {
+				if strings.HasPrefix(value, "=") {
+					t.Errorf("%s is %q, want no formula", name, value)
+				}
 			}
 		}
 	}
@@ -88,7 +107,7 @@ func TestDiffJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got.Verdict != verdict.Regression || len(got.Rows) != len(d.Rows) || got.B[0].Label != "patch" {
-		t.Errorf("got %+v", got)
+		t.Errorf("got %+v, want a regression with %d rows, and patch as B", got, len(d.Rows))
 	}
 }
 
@@ -100,19 +119,22 @@ func TestVegetaReadsTheExport(t *testing.T) {
 	chart := plot.New()
 	for {
 		var hit vegeta.Result
-		if err := decode(&hit); errors.Is(err, io.EOF) {
+		err := decode(&hit)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err := errors.Join(err, chart.Add(&hit)); err != nil {
+		}
+		if err := errors.Join(err, chart.Add(&hit)); err != nil {
 			t.Fatal(err)
 		}
 		metrics.Add(&hit)
 	}
 	metrics.Close()
 	if metrics.Requests != 30 || metrics.StatusCodes["200"] != 29 || metrics.BytesIn.Mean != 64 {
-		t.Errorf("got %+v", metrics)
+		t.Errorf("got %+v, want 30 requests, 29 with status 200, and a mean of 64 bytes in", metrics)
 	}
-	if longest := run.Summary()[1].Histograms.E2E.Percentile(100); math.Abs(metrics.Latencies.Max.Seconds()/longest.Seconds()-1) > 0.002 {
-		t.Errorf("the longest request took %v, not %v", longest, metrics.Latencies.Max)
+	longest := run.Summary()[1].Histograms.E2E.Percentile(100)
+	if math.Abs(metrics.Latencies.Max.Seconds()/longest.Seconds()-1) > 0.002 {
+		t.Errorf("the longest request took %v, want %v", metrics.Latencies.Max, longest)
 	}
 }
 
@@ -123,7 +145,7 @@ func TestHGRMIsInMilliseconds(t *testing.T) {
 		var value, fraction float64
 		if n, _ := fmt.Sscan(row, &value, &fraction); n == 2 && fraction == 0.5 {
 			if want := run.Summary()[0].Values[result.GapP50]; math.Abs(value/want-1) > 0.002 {
-				t.Errorf("the median is %v, not %v", want, value)
+				t.Errorf("the median is %v, want %v", value, want)
 			}
 			return
 		}
@@ -143,8 +165,9 @@ func TestMissingDataComesWithItsRemedy(t *testing.T) {
 		{HGRM, &result.Run{}, "run it again"}, {"xml", summary, "choose one of"},
 	} {
 		var out strings.Builder
-		if err := Runs(&out, c.format, []*result.Run{c.run}, Options{Requests: true}); err == nil || !strings.Contains(err.Error(), c.want) || out.Len() > 0 {
-			t.Errorf("%s: got %v after %d bytes", c.format, err, out.Len())
+		err := Runs(&out, c.format, []*result.Run{c.run}, Options{Requests: true})
+		if err == nil || !strings.Contains(err.Error(), c.want) || out.Len() > 0 {
+			t.Errorf("%s: got %v after %d bytes, want an error with %q and no output", c.format, err, out.Len(), c.want)
 		}
 	}
 }
@@ -157,24 +180,26 @@ func TestEveryFormatReportsAFailedWrite(t *testing.T) {
 	d := slowerDiff()
 	for _, f := range RunFormats() {
 		if err := Runs(fullDisk{}, f, d.a, later); !errors.Is(err, io.ErrShortWrite) {
-			t.Errorf("runs as %s: got %v", f, err)
+			t.Errorf("runs as %s: got %v, want %v", f, err, io.ErrShortWrite)
 		}
 	}
 	for _, f := range DiffFormats() {
 		if err := Diff(fullDisk{}, f, d.a, d.b, d.Comparison, later); !errors.Is(err, io.ErrShortWrite) {
-			t.Errorf("a diff as %s: got %v", f, err)
+			t.Errorf("a diff as %s: got %v, want %v", f, err, io.ErrShortWrite)
 		}
 	}
 }
 
 func TestRunsWithNothingMeasured(t *testing.T) {
-	failed := result.Round{Cell: levels(1)[0], Stats: result.Stats{NRequests: 4, NErrors: 4, Errors: []string{"HTTP 500"}}}
+	failed := result.Round{Cell: levels(1)[0]}
+	failed.NRequests, failed.NErrors, failed.Errors = 4, 4, []string{"HTTP 500"}
 	failed.Compute()
 	for _, run := range []*result.Run{{End: result.End{Status: result.Unfinished}}, {Rounds: []result.Round{failed}}} {
 		d := diff{verdict.Comparison{Verdict: verdict.Unusable}, []*result.Run{run}, nil}
 		for _, f := range DiffFormats() {
-			if got := runsText(t, f, Options{Detail: true}, run) + diffText(t, f, later, d); f != HTML && strings.Contains(got, "NaN") {
-				t.Errorf("%s:\n%s", f, got)
+			got := runsText(t, f, Options{Detail: true}, run) + diffText(t, f, later, d)
+			if f != HTML && strings.Contains(got, "NaN") {
+				t.Errorf("%s: want no NaN, got:\n%s", f, got)
 			}
 		}
 	}

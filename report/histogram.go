@@ -1,31 +1,24 @@
 package report
 
 import (
+	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"screen/result"
 )
 
-const (
-	histogramBins = 8
-	// histogramBar is the length of a bar that holds all of a cell's gaps.
-	histogramBar = 12
-)
-
-// gapHistogram shows the cells side by side, over bins of equal ratio between
-// the shortest gap and the longest.
-func (s sweep) gapHistogram() section {
+// gapHistogram shows the chunk gaps of the cells side by side, over the same bins.
+func (s summary) gapHistogram() section {
 	t := table{Columns: []column{{Title: "up to", Unit: "ms", Numeric: true}}}
 	var gaps []result.Histogram
 	shortest, longest := result.MaxDuration, time.Duration(0)
 	for _, round := range s.pooled {
 		if h := round.Histograms.ChunkGap; !h.IsZero() {
 			gaps = append(gaps, h)
-			t.Columns = append(t.Columns, column{Title: round.Cell.Among(s.all), Unit: count(h.Count(), "gap")})
-			// The first bin takes in the shortest few, or one lump of chunks would set the scale.
+			t.Columns = append(t.Columns, column{Title: round.Cell.Among(s.cells), Unit: count(h.Count(), "gap")})
+			// The first bin takes in the shortest few, or chunks that came together would set the scale.
 			shortest, longest = min(shortest, h.Percentile(2)), max(longest, h.Percentile(100))
 		}
 	}
@@ -42,7 +35,7 @@ func (s sweep) gapHistogram() section {
 					n += times
 				}
 			}
-			row = append(row, entry{Text: when(n > 0, blocks(float64(n)/float64(h.Count()))+" "+strconv.FormatInt(n, 10))})
+			row = append(row, entry{Text: when(n > 0, fmt.Sprint(blocks(float64(n)/float64(h.Count())), " ", n))})
 		}
 		t.add(row...)
 		below = top
@@ -50,9 +43,11 @@ func (s sweep) gapHistogram() section {
 	return section{Title: "Chunk gaps", Table: t}
 }
 
+// binTops returns the upper ends of bins of equal ratio.
 func binTops(shortest, longest time.Duration) []time.Duration {
+	const bins = 8
 	const finest = 1.02 // keeps the tops apart at three digits
-	ratio := max(math.Pow(float64(longest)/float64(shortest), 1.0/histogramBins), finest)
+	ratio := max(math.Pow(float64(longest)/float64(shortest), 1.0/bins), finest)
 	var tops []time.Duration
 	for top := float64(shortest) * ratio; top*math.Sqrt(ratio) < float64(longest); top *= ratio {
 		tops = append(tops, time.Duration(top))
@@ -60,8 +55,9 @@ func binTops(shortest, longest time.Duration) []time.Duration {
 	return append(tops, longest)
 }
 
-// blocks draws a share to an eighth of a column; the smallest still shows.
+// blocks draws a share as a bar, rounded up to an eighth of a column so that the smallest still shows.
 func blocks(share float64) string {
-	eighths := max(int(math.Ceil(share*histogramBar*8))-1, 0)
+	const fullBar = 12 // columns
+	eighths := max(int(math.Ceil(share*fullBar*8))-1, 0)
 	return strings.Repeat("█", eighths/8) + string([]rune("▏▎▍▌▋▊▉█")[eighths%8])
 }

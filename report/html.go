@@ -20,37 +20,44 @@ var pageFiles embed.FS
 type page struct {
 	Title   string
 	Verdict *line
-	Sides   []side
+	Sets    []runSet
 	Lead    document
 	Charts  charts
 	Rest    document
-	// Folded parts open on a click.
-	Folded []fold
+	Folded  []fold
 }
 
+// A fold is a part of the page that opens on a click.
 type fold struct {
 	Summary string
 	Body    document
 }
 
-// A side is what the charts draw in one colour: a run, or all runs of A or of B.
-type side struct {
-	sweep
+// A runSet is what the charts draw in one colour: a run, or all runs of A or of B.
+type runSet struct {
+	summary
 	Name, Subject, When string
 }
 
-func newSide(letter string, runs []*result.Run) side {
+func newRunSet(letter string, runs ...*result.Run) runSet {
 	all := *runs[0]
 	all.Rounds = slices.Concat(each(runs, func(run *result.Run) []result.Round { return run.Rounds })...)
-	labels := appendNew(nil, each(runs, func(run *result.Run) string { return run.Label })...)
-	return side{
-		sweep: newSweep(&all), Name: Plain(join(" · ", appendNew([]string{letter}, join(", ", labels...))...)),
-		Subject: subject(&all), When: join(" · ", timestamp(all.Time), when(len(runs) > 1, count(len(runs), "run"))),
+	return runSet{
+		summary: summarize(&all), Subject: subject(&all),
+		Name: Plain(lettered(letter, join(", ", appendNew(nil, labels(runs)...)...))),
+		When: join(" · ", timestamp(all.Time), when(len(runs) > 1, count(len(runs), "run"))),
 	}
 }
 
-// pooledAs makes the charts draw the very rounds that a comparison's table rests on.
-func (s side) pooledAs(compared []result.Round) side {
+func labels(runs []*result.Run) []string {
+	return each(runs, func(run *result.Run) string { return run.Label })
+}
+
+// lettered puts the letter of a side before a label, unless the label is that letter.
+func lettered(letter, label string) string { return join(" · ", letter, when(label != letter, label)) }
+
+// pooledAs makes the charts draw the same pooled rounds as the comparison's table.
+func (s runSet) pooledAs(compared []result.Round) runSet {
 	for _, round := range compared {
 		i := slices.IndexFunc(s.pooled, func(r result.Round) bool { return r.Cell == round.Cell })
 		if i >= 0 && round.NOK > 0 {
@@ -60,48 +67,48 @@ func (s side) pooledAs(compared []result.Round) side {
 	return s
 }
 
-func writeRunsPage(w io.Writer, runs []*result.Run, o Options) error {
-	p := page{Title: join(", ", each(runs, func(run *result.Run) string { return run.Label })...)}
+func writeRunsPage(w io.Writer, runs []*result.Run, _ Options) error {
+	p := page{Title: join(", ", labels(runs)...), Rest: reproduction(runs)}
 	for _, run := range runs {
-		s := newSweep(run)
-		p.Sides = append(p.Sides, newSide("", []*result.Run{run}))
-		heading := document{{Heading: when(len(runs) > 1, run.Label), Lines: []line{{Text: s.workload(), Tone: faint}}}}
-		p.Lead = slices.Concat(p.Lead, heading, s.figures(Options{}), s.outcome())
-		p.Folded = append(p.Folded, details("", run, o))
+		s := newRunSet("", run)
+		heading := s.heading(when(len(runs) > 1, run.Label))
+		p.Sets = append(p.Sets, s)
+		p.Lead = slices.Concat(p.Lead, document{heading}, s.figures(Options{}), s.outcome())
+		p.Folded = append(p.Folded, s.details(""))
 	}
-	p.Rest = reproduction(runs)
 	return p.write(w)
 }
 
 func writeDiffPage(w io.Writer, d diff, o Options) error {
+	const barKey = "A dot is the change and its line the interval; the shade starts at the margin. "
 	closing, changes, setup := d.closing(), d.changes(o), d.setup()
 	changes.Title, setup.Title = "What changed from A to B", "What differed in the set-up"
 	for i := range changes.Lines {
-		changes.Lines[i].Text = "A dot is the change and its line the interval; the shade starts at the margin. " + changes.Lines[i].Text
+		changes.Lines[i].Text = barKey + changes.Lines[i].Text
 	}
-	p := page{Verdict: &closing, Lead: document{changes, d.notes()}, Rest: append(document{setup}, reproduction(slices.Concat(d.a, d.b))...)}
+	p := page{Verdict: &closing, Lead: document{changes, d.notes()}}
+	p.Rest = append(document{setup}, reproduction(slices.Concat(d.a, d.b))...)
 	if !o.Detail && len(d.Rows) > 0 {
 		p.Folded = []fold{{"Every metric", document{d.changes(Options{Detail: true})}}}
 	}
 	for i, runs := range [][]*result.Run{d.a, d.b} {
-		letter := letters[i]
 		if len(runs) > 0 {
-			p.Sides = append(p.Sides, newSide(letter, runs).pooledAs(d.Pooled[i]))
+			p.Sets = append(p.Sets, newRunSet(letters[i], runs...).pooledAs(d.Pooled[i]))
 		}
 		for _, run := range runs {
-			p.Folded = append(p.Folded, details(letter, run, o))
+			p.Folded = append(p.Folded, summarize(run).details(letters[i]))
 		}
 	}
-	p.Title = closing.Lead + ": " + join(" against ", each(p.Sides, func(s side) string { return s.Name })...)
+	p.Title = closing.Lead + ": " + join(" against ", each(p.Sets, func(s runSet) string { return s.Name })...)
 	return p.write(w)
 }
 
-func details(letter string, run *result.Run, o Options) fold {
-	s := newSweep(run)
-	o.Detail = true
-	return fold{"All figures of " + join(" · ", appendNew([]string{letter}, run.Label)...), slices.Concat(s.figures(o), s.outcome(), document{s.provenance()})}
+func (s summary) details(letter string) fold {
+	body := slices.Concat(s.figures(Options{Detail: true}), s.outcome(), document{s.provenance()})
+	return fold{"All figures of " + lettered(letter, s.Label), body}
 }
 
+// reproduction lists the commands that made the runs.
 func reproduction(runs []*result.Run) document {
 	var d document
 	for _, command := range appendNew(nil, each(runs, func(run *result.Run) string { return run.Command })...) {
@@ -113,7 +120,7 @@ func reproduction(runs []*result.Run) document {
 }
 
 func (p page) write(w io.Writer) error {
-	p.Charts = newCharts(p.Sides)
+	p.Charts = newCharts(p.Sets)
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
 		"plain":   Plain,
 		"lower":   strings.ToLower,

@@ -56,8 +56,9 @@ func browse(t *testing.T, html string) probed {
 		t.Fatal(err)
 	}
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--enable-logging=stderr", "--window-size=1200,900", "--user-data-dir=" + filepath.Join(dir, "profile"), "--dump-dom",
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--enable-logging=stderr", "--window-size=1200,900",
+		"--user-data-dir=" + filepath.Join(dir, "profile"), "--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // it does not start as root otherwise
@@ -73,8 +74,9 @@ func browse(t *testing.T, html string) probed {
 		t.Fatalf("the probe did not finish: %v\n%s", err, &log)
 	}
 	for message := range strings.Lines(log.String()) {
-		if strings.Contains(message, ":CONSOLE") && !strings.Contains(message, "willReadFrequently") { // the probe's own doing
-			t.Error(message)
+		// The probe causes the warning about willReadFrequently, by reading the canvases.
+		if strings.Contains(message, ":CONSOLE") && !strings.Contains(message, "willReadFrequently") {
+			t.Errorf("want a silent console, got: %s", message)
 		}
 	}
 	var page probed
@@ -93,17 +95,25 @@ func TestPagesInABrowser(t *testing.T) {
 	}{
 		"diff": {
 			diffText(t, HTML, later, hostileDiff()),
-			[]string{"Rounds over time: throughput", "Chunk gap by percentile", "TTFT by percentile", "Requests of B · " + Plain(hostile)}, Plain(hostile),
+			[]string{
+				"Rounds over time: throughput", "Chunk gap by percentile", "TTFT by percentile",
+				"Requests of B · " + Plain(hostile),
+			},
+			Plain(hostile),
 		},
 		"runs": {
 			runsText(t, HTML, later, depthRun(), troubledRun()),
-			[]string{"Throughput against ITL p50", "Prefill against depth", "Decode against depth", "Requests of troubled"}, "screen --label depth",
+			[]string{
+				"Throughput against ITL p50", "Prefill against depth", "Decode against depth", "Requests of troubled",
+			},
+			"screen --label depth",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			page := browse(t, c.html)
 			if len(page.Fetched) > 0 || page.Foreign > 0 || !strings.Contains(page.Text, c.text) {
-				t.Errorf("fetched %v, %d foreign elements, text:\n%s", page.Fetched, page.Foreign, page.Text)
+				t.Errorf("fetched %v, with %d foreign elements; want neither, and %q in:\n%s",
+					page.Fetched, page.Foreign, c.text, page.Text)
 			}
 			for _, title := range c.charts {
 				if !slices.ContainsFunc(page.Figures, func(f probedFigure) bool { return f.Title == title }) {
@@ -112,7 +122,7 @@ func TestPagesInABrowser(t *testing.T) {
 			}
 			for _, f := range page.Figures {
 				if !f.Drawn || !f.Zooms || f.Hover == "" || strings.Contains(f.Hover, "NaN") {
-					t.Errorf("blank, or without zoom or hover values: %+v", f)
+					t.Errorf("got the chart %+v, want it drawn, with zoom and with numbers on hover", f)
 				}
 			}
 		})
@@ -121,26 +131,31 @@ func TestPagesInABrowser(t *testing.T) {
 
 func TestPageOpensWithTheVerdictAndIsSmall(t *testing.T) {
 	html := diffText(t, HTML, later, slowerDiff())
-	if !strings.Contains(html, `<main>`+"\n"+`<header class="verdict bad"><h1>regression</h1>`) || !strings.Contains(html, "github.com/leeoniya/uPlot") {
-		t.Error("the verdict is not first, or uPlot's notice is gone")
+	const verdictFirst = "<main>\n" + `<header class="verdict bad"><h1>regression</h1>`
+	for _, want := range []string{verdictFirst, "github.com/leeoniya/uPlot"} {
+		if !strings.Contains(html, want) {
+			t.Errorf("the page lacks %q", want)
+		}
 	}
 	if len(html) > 300<<10 {
-		t.Errorf("the page has %d bytes", len(html))
+		t.Errorf("the page has %d bytes, want at most 300 KiB", len(html))
 	}
 }
 
 func TestChartsHoldTheRunsFigures(t *testing.T) {
 	run := madeUpRun("main", 8000, levels(8, 1))
-	sides := []side{newSide("", []*result.Run{run})}
-	low := run.Summary()[1]
-	if got := loadChart(sides, result.ITLP50).Series[0].Points[0]; got != (point{low.Values[result.ITLP50], low.Values[result.Throughput], "c=1"}) {
-		t.Errorf("the lowest load is at %+v", got)
+	sets := []runSet{newRunSet("", run)}
+	low := run.Summary()[1].Values
+	want := point{low[result.ITLP50], low[result.Throughput], "c=1"}
+	if got := loadChart(sets, result.ITLP50).Series[0].Points[0]; got != want {
+		t.Errorf("the lowest load is at %+v, want %+v", got, want)
 	}
-	curve := newCharts(sides).Cells[1].Charts[0].Series[0].Points
-	if i := slices.IndexFunc(curve, func(p point) bool { return p.X == 2 }); curve[i].Y != low.Values[result.GapP99] {
-		t.Errorf("p99 is at %+v", curve[i])
+	gaps := newCharts(sets).Cells[1].Charts[0].Series[0].Points
+	p99 := gaps[slices.IndexFunc(gaps, func(p point) bool { return p.X == 2 })]
+	if p99.Y != low[result.GapP99] {
+		t.Errorf("the gap's p99 is drawn at %v, want %v", p99.Y, low[result.GapP99])
 	}
-	if got := timelines(sides, run.Cells[0], 20)[0]; got.Total != 48 || len(got.Steps) != 20 || len(got.Rounds) != 2 {
-		t.Errorf("a timeline with room for 20 is %+v", got)
+	if got := timelines(sets, run.Cells[0], 20)[0]; got.Total != 48 || len(got.Steps) != 20 || len(got.Rounds) != 2 {
+		t.Errorf("a timeline with room for 20 is %+v, want 20 of 48 requests, in 2 rounds", got)
 	}
 }

@@ -11,7 +11,8 @@ import (
 func writeMarkdown(w io.Writer, d document, _ Options) error {
 	var blocks []string
 	for _, s := range d.trimmed() {
-		blocks = append(blocks, when(s.Heading != "", "### "+inert(s.Heading)), when(s.Title != "", "#### "+inert(s.Title)), markdownTable(s.Table))
+		blocks = append(blocks, when(s.Heading != "", "### "+inert(s.Heading)),
+			when(s.Title != "", "#### "+inert(s.Title)), markdownTable(s.Table))
 		for _, l := range s.Lines {
 			blocks = append(blocks, join(" ", when(l.Lead != "", "**"+inert(l.Lead)+":**"), inert(l.Text)))
 		}
@@ -22,47 +23,48 @@ func writeMarkdown(w io.Writer, d document, _ Options) error {
 	return err
 }
 
+// markdownTable does not use tablewriter's markdown, which pads every entry to the width of its column.
 func markdownTable(t table) string {
-	if len(t.Rows) == 0 {
-		return ""
+	row := func(texts []string) string { return "| " + strings.Join(texts, " | ") + " |" }
+	rows := []string{
+		row(each(t.Columns, func(c column) string { return inert(join(" ", c.Title, c.Unit)) })),
+		row(each(t.Columns, func(c column) string { return "---" + when(c.Numeric, ":") })),
 	}
-	rows := [][]string{
-		each(t.Columns, func(c column) string { return inert(join(" ", c.Title, c.Unit)) }),
-		each(t.Columns, func(c column) string { return "---" + when(c.Numeric, ":") }),
+	for _, fields := range t.Rows {
+		rows = append(rows, row(each(fields, markdownEntry)))
 	}
-	for _, row := range t.Rows {
-		rows = append(rows, each(row, markdownEntry))
-	}
-	return strings.Join(each(rows, func(row []string) string { return "| " + strings.Join(row, " | ") + " |" }), "\n")
+	return when(len(t.Rows) > 0, strings.Join(rows, "\n"))
 }
 
 func markdownEntry(e entry) string {
-	switch text := inert(e.Text); {
-	case e.Bar != nil:
+	if e.Bar != nil {
 		// Ordinary spaces would collapse, and move the marks.
 		return "`" + strings.ReplaceAll(e.Bar.String(), " ", "\u00a0") + "`"
-	case text != "" && (e.Tone == bad || e.Tone == strong):
-		return "**" + text + "**"
-	default:
-		return text
 	}
+	text := inert(e.Text)
+	bold := when(text != "" && (e.Tone == bad || e.Tone == strong), "**")
+	return bold + text + bold
 }
 
-// markup matches what could open formatting, HTML, mathematics, a link or a
-// list. GitHub finds addresses and mentions even in escaped text, but not in code.
+// markup matches text that markdown would not show as it is.
 var markup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("[\\w.+-]*(?:://|www\\.|@)[^\\s`|\\\\<>\\[\\]()]+|[\\\\`*_\\[\\]<>|~&#$]|^[-+=]\\s|^\\d+[.)]\\s")
+	const (
+		address    = "[\\w.+-]*(?:://|www\\.|@)[^\\s`|\\\\<>\\[\\]()]+"
+		special    = "[\\\\`*_\\[\\]<>|~&#$]" // opens formatting, HTML, mathematics or a link
+		listMarker = `^[-+=]\s|^\d+[.)]\s`
+	)
+	return regexp.MustCompile(address + "|" + special + "|" + listMarker)
 })
 
-// inert makes text read as itself in markdown.
+// inert escapes text so that markdown shows it as it is.
 func inert(text string) string {
 	return markup().ReplaceAllStringFunc(strings.TrimSpace(Plain(text)), func(match string) string {
 		switch last := len(match) - 1; {
-		case last == 0:
+		case last == 0: // a special character
 			return `\` + match
-		case match[last] == ' ':
+		case match[last] == ' ': // a list marker
 			return match[:last-1] + `\` + match[last-1:]
 		}
-		return "`" + match + "`"
+		return "`" + match + "`" // GitHub links addresses and mentions even in escaped text, but not in code.
 	})
 }

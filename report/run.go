@@ -16,24 +16,24 @@ import (
 // ownTool is the Tool of a run that was not imported.
 const ownTool = "screen"
 
-// A sweep is a run with its rounds pooled, one to a cell.
-type sweep struct {
+// A summary is a run with its rounds pooled, one to a cell. Its methods make the sections of the run's report.
+type summary struct {
 	*result.Run
 	pooled []result.Round
-	// all holds skipped cells too, which may be all that makes a length worth naming.
-	all []result.Cell
+	// cells includes the skipped ones, so that a cell's name shows a length in which only they differ.
+	cells []result.Cell
 }
 
-func newSweep(run *result.Run) sweep {
-	all := appendNew(run.Measured(), run.Cells...)
-	return sweep{run, run.Summary(), appendNew(all, each(run.Skipped, func(s result.Skip) result.Cell { return s.Cell })...)}
+func summarize(run *result.Run) summary {
+	skipped := each(run.Skipped, func(s result.Skip) result.Cell { return s.Cell })
+	return summary{run, run.Summary(), appendNew(run.Measured(), slices.Concat(run.Cells, skipped)...)}
 }
 
 func runsDocument(runs []*result.Run, o Options) document {
 	var d document
 	for _, run := range runs {
-		s := newSweep(run)
-		d = slices.Concat(d, document{s.heading(o)}, s.figures(o))
+		s := summarize(run)
+		d = slices.Concat(d, document{s.heading(headline(run, o))}, s.figures(o))
 		if o.Detail {
 			d = append(d, s.gapHistogram(), s.provenance())
 		}
@@ -43,10 +43,11 @@ func runsDocument(runs []*result.Run, o Options) document {
 }
 
 // outcome is what comes last, where it is seen first in a terminal.
-func (s sweep) outcome() document {
+func (s summary) outcome() document {
 	return document{s.checks(), s.search(), {Lines: s.remarks()}}
 }
 
+// model names the model, or only its file if the server gives a whole path.
 func model(run *result.Run) string {
 	name := cmp.Or(run.Server.Model, run.Config.Model)
 	if strings.HasPrefix(name, "/") {
@@ -76,56 +77,57 @@ func headline(run *result.Run, o Options) string {
 	return join(" · ", run.Label, shard, subject(run), age(run.Time, o.Now))
 }
 
-func (s sweep) heading(o Options) section {
-	return section{
-		Heading: headline(s.Run, o),
-		Lines:   []line{{Text: s.workload(), Tone: faint}},
-	}
+func (s summary) heading(text string) section {
+	return section{Heading: text, Lines: []line{{Text: s.workload(), Tone: faint}}}
 }
 
 // workload names what the cells have in common, which their names leave out.
-func (s sweep) workload() string {
+func (s summary) workload() string {
 	if len(s.pooled) == 0 {
 		return "no rounds"
 	}
 	first := s.pooled[0].Cell
-	varying := strings.Fields(first.Among(s.all))
-	common := slices.DeleteFunc(strings.Fields(first.String()), func(part string) bool { return slices.Contains(varying, part) })
+	varying := strings.Fields(first.Among(s.cells))
+	varies := func(part string) bool { return slices.Contains(varying, part) }
+	common := join(" ", slices.DeleteFunc(strings.Fields(first.String()), varies)...)
 	rounds := span(each(s.pooled, func(r result.Round) int { return len(s.RoundsOf(r.Cell)) }))
-	return join(" · ", when(s.Config.API != "", s.Config.API+" API"), join(" ", common...), rounds+" round"+when(rounds != "1", "s")+" a cell")
+	api := when(s.Config.API != "", s.Config.API+" API")
+	return join(" · ", api, common, rounds+" round"+when(rounds != "1", "s")+" a cell")
 }
 
-func (s sweep) checks() section {
+func (s summary) checks() section {
 	t := table{Columns: []column{{Title: "check"}, {Title: "outcome"}, {Title: "detail", Prose: true}}}
 	tones := map[result.Outcome]tone{result.CheckPassed: good, result.CheckFailed: bad, result.CheckSkipped: faint}
 	for _, check := range s.Checks {
-		t.add(entry{Text: check.Name}, entry{Text: string(check.Outcome), Tone: tones[check.Outcome]}, entry{Text: check.Detail})
+		outcome := entry{Text: string(check.Outcome), Tone: tones[check.Outcome]}
+		t.add(entry{Text: check.Name}, outcome, entry{Text: check.Detail})
 	}
 	return section{Table: t}
 }
 
-func (s sweep) search() section {
+func (s summary) search() section {
 	if s.Search == nil {
 		return section{}
 	}
-	shown := each([]result.MetricName{result.Attainment, result.Goodput, result.TTFTP99, result.ITLP99, result.E2EP99}, metric)
-	t := table{Columns: slices.Concat([]column{{Title: "try", Numeric: true}, {Title: "load"}, {Title: "SLO"}}, each(shown, metricColumn))}
-	for i, round := range s.Rounds {
-		t.add(slices.Concat(entries(strconv.Itoa(i+1), round.Cell.Among(s.all)), []entry{judged(&round, s.Search.Attainment)}, values(&round, shown))...)
-	}
+	shown := []result.MetricName{result.Attainment, result.Goodput, result.TTFTP99, result.ITLP99, result.E2EP99}
+	lead := []column{{Title: "try", Numeric: true}, {Title: "load"}, {Title: "SLO"}}
+	t := metricTable(s.Rounds, shown, lead, func(i int) []entry {
+		r := &s.Rounds[i]
+		return append(entries(strconv.Itoa(i+1), r.Cell.Among(s.cells)), sloOutcome(r, s.Search.Attainment))
+	})
 	goal := fmt.Sprintf("the SLO for %s%% of requests", figure(metric(result.Attainment), s.Search.Attainment))
 	edge := line{Lead: "edge", Text: "no load that was tried meets " + goal, Tone: bad}
-	if s.Search.Highest != nil {
+	if highest := s.Search.Highest; highest != nil {
 		beyond := "no higher load was tried"
 		if s.Search.Missed != nil {
 			beyond = s.Search.Missed.Load.String() + " misses it"
 		}
-		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", s.Search.Highest.Load.String(), goal, beyond), good
+		edge.Text, edge.Tone = fmt.Sprintf("%s meets %s; %s", highest.Load, goal, beyond), good
 	}
 	return section{Title: "Search", Table: t, Lines: []line{edge}}
 }
 
-func judged(r *result.Round, attainment float64) entry {
+func sloOutcome(r *result.Round, attainment float64) entry {
 	switch {
 	case r.Starved != "":
 		return entry{Text: "starved", Tone: faint}
@@ -137,7 +139,7 @@ func judged(r *result.Round, attainment float64) entry {
 	return entry{Text: "met", Tone: good}
 }
 
-func (s sweep) provenance() section {
+func (s summary) provenance() section {
 	t := table{Columns: []column{{}, {Prose: true}}}
 	fact := func(name string, parts ...string) {
 		if text := join(", ", parts...); text != "" {
@@ -146,7 +148,8 @@ func (s sweep) provenance() section {
 	}
 	amount := func(n int, noun string) string { return when(n > 0, count(n, noun)) }
 	fact("run", s.ID, timestamp(s.Time))
-	fact("server", s.Config.BaseURL, amount(s.Server.Context, "context token"), amount(s.Server.Slots, "slot"), amount(s.Server.KVTokens, "KV token"))
+	fact("server", s.Config.BaseURL, amount(s.Server.Context, "context token"),
+		amount(s.Server.Slots, "slot"), amount(s.Server.KVTokens, "KV token"))
 	fact("model", cmp.Or(s.Server.Model, s.Config.Model))
 	fact("launched by", s.Config.Serve)
 	fact("extra body", string(s.Config.ExtraBody))

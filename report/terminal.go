@@ -12,11 +12,8 @@ import (
 )
 
 const (
-	// gutter is the room between columns, where there is enough.
-	gutter = 2
-	// narrowestProse is the width below which wrapping reads worse than overflowing.
-	narrowestProse = 16
-	colorEnd       = "\x1b[0m"
+	gutter   = 2 // the room between columns, where there is enough
+	colorEnd = "\x1b[0m"
 )
 
 type terminal struct {
@@ -33,10 +30,8 @@ func writeTerminal(w io.Writer, d document, o Options) error {
 		if heading := s.Heading + s.Title; heading != "" {
 			t.line(line{Lead: heading, Tone: strong})
 		}
-		if len(s.Table.Rows) > 0 {
-			if err := t.table(s.Table); err != nil {
-				return err
-			}
+		if err := t.table(s.Table); err != nil {
+			return err
 		}
 		for _, l := range s.Lines {
 			t.line(l)
@@ -48,13 +43,13 @@ func writeTerminal(w io.Writer, d document, o Options) error {
 	return nil
 }
 
+// paint colours each line of text apart, since a table may put other columns between them.
 func (t terminal) paint(text string, emphasis tone) string {
 	if !t.Color || emphasis == normal || text == "" {
 		return text
 	}
-	code := map[tone]string{faint: "2", strong: "1", good: "32", bad: "1;31", warn: "33"}[emphasis]
-	lines := each(strings.Split(text, "\n"), func(line string) string { return "\x1b[" + code + "m" + line + colorEnd })
-	return strings.Join(lines, "\n")
+	color := "\x1b[" + map[tone]string{faint: "2", strong: "1", good: "32", bad: "1;31", warn: "33"}[emphasis] + "m"
+	return color + strings.ReplaceAll(text, "\n", colorEnd+"\n"+color) + colorEnd
 }
 
 func (t terminal) line(l line) {
@@ -70,8 +65,8 @@ func (t terminal) line(l line) {
 	}
 }
 
-// wrap breaks text between words. A word too long for a line stays whole, so
-// that a path or a URL can still be copied.
+// wrap fills each line with words, where tablewriter would even the lines out and cannot indent them.
+// A word too long for a line stays whole, so that a path or a URL can still be copied.
 func wrap(text string, width int, indent string) string {
 	var lines []string
 	for word := range strings.FieldsSeq(text) {
@@ -84,48 +79,57 @@ func wrap(text string, width int, indent string) string {
 	return strings.Join(lines, "\n")
 }
 
-// table makes whole fit the terminal, by the least harmful means that is enough.
+// table fits a table to the terminal. As far as needed, it drops optional columns, and then wraps prose, narrows the
+// gutters or splits the table.
 func (t terminal) table(whole table) error {
-	excess := func(part table, gap int) int {
-		total := -gap
-		for _, width := range part.widths() {
-			total += width + gap
-		}
-		return total - t.Width
-	}
 	for i, c := range slices.Backward(whole.Columns) {
-		// Bars are worth a tighter table; a further figure is not.
-		if c.Optional && excess(whole, gutter) > 0 && (c.Reach == 0 || excess(whole, 1) > 0) {
+		// Narrow gutters are a price worth paying for the bars, but not for one more figure.
+		gap := gutter
+		if c.Reach != 0 {
+			gap = 1
+		}
+		if c.Optional && totalWidth(whole.widths(), gap) > t.Width {
 			whole = whole.only(func(j int) bool { return j != i })
 		}
 	}
-	widths, over := whole.widths(), excess(whole, gutter)
-	switch {
-	case over <= 0 || whole.shrinkProse(widths, over):
+	widths := whole.widths()
+	excess := totalWidth(widths, gutter) - t.Width
+	if excess <= 0 || slices.ContainsFunc(whole.Columns, func(c column) bool { return c.Prose }) {
+		whole.shrinkProse(widths, excess)
 		return t.grid(whole, widths, gutter)
-	case excess(whole, 1) <= 0 || len(whole.Columns) <= 2:
+	}
+	if totalWidth(widths, 1) <= t.Width || len(widths) <= 2 {
 		return t.grid(whole, widths, 1)
 	}
 	// The columns that do not fit go below, beside the first one again.
-	for from := 1; ; fmt.Fprintln(t) {
-		to, used := from+1, widths[0]+gutter+widths[from]
-		for ; to < len(widths) && used+gutter+widths[to] <= t.Width; to++ {
-			used += gutter + widths[to]
+	for from, to := 1, 2; from < len(widths); from, to = to, to+1 {
+		for to < len(widths) && widths[0]+gutter+totalWidth(widths[from:to+1], gutter) <= t.Width {
+			to++
 		}
-		part := whole.only(func(i int) bool { return i == 0 || i >= from && i < to })
-		if err := t.grid(part, part.widths(), gutter); err != nil || to == len(widths) {
+		fmt.Fprint(t, when(from > 1, "\n"))
+		part := whole.only(func(i int) bool { return i == 0 || from <= i && i < to })
+		if err := t.grid(part, part.widths(), gutter); err != nil {
 			return err
 		}
-		from = to
 	}
+	return nil
 }
 
-// shrinkProse takes up to excess from the widest prose columns, and reports whether there are any.
-func (t table) shrinkProse(widths []int, excess int) bool {
-	for ; excess > 0; excess-- {
+func totalWidth(widths []int, gap int) int {
+	total := -gap
+	for _, width := range widths {
+		total += width + gap
+	}
+	return total
+}
+
+// shrinkProse takes up to excess from widths, always from the widest column of prose.
+func (t table) shrinkProse(widths []int, excess int) {
+	const narrowest = 16 // below this, wrapping reads worse than overflowing
+	for range excess {
 		widest := -1
 		for i, c := range t.Columns {
-			if c.Prose && widths[i] > narrowestProse && (widest < 0 || widths[i] > widths[widest]) {
+			if c.Prose && widths[i] > narrowest && (widest < 0 || widths[i] > widths[widest]) {
 				widest = i
 			}
 		}
@@ -133,7 +137,6 @@ func (t table) shrinkProse(widths []int, excess int) bool {
 			widths[widest]--
 		}
 	}
-	return slices.ContainsFunc(t.Columns, func(c column) bool { return c.Prose })
 }
 
 func (t table) widths() []int {
@@ -146,8 +149,8 @@ func (t table) widths() []int {
 	return widths
 }
 
-// header puts units on a row of their own, after a title's last word if that is
-// a percentile or the title is long.
+// header returns a row of titles and a row of units, unless empty. To keep a column of figures narrow, the last word
+// of its title moves down if it is a percentile or the title is long.
 func (t table) header() [][]entry {
 	const longTitle = 13
 	var titles, units []entry
@@ -157,11 +160,11 @@ func (t table) header() [][]entry {
 		if c.Numeric && i > 0 && (len(above) >= longTitle || strings.ContainsAny(above[i:], "0123456789")) {
 			above, below = above[:i], join(" ", above[i+1:], below)
 		}
-		titles, units = append(titles, entry{Text: above, Tone: faint}), append(units, entry{Text: below, Tone: faint})
+		titles = append(titles, entry{Text: above, Tone: faint})
+		units = append(units, entry{Text: below, Tone: faint})
 	}
-	return slices.DeleteFunc([][]entry{titles, units}, func(row []entry) bool {
-		return !slices.ContainsFunc(row, func(e entry) bool { return !e.empty() })
-	})
+	blank := func(row []entry) bool { return !slices.ContainsFunc(row, entry.filled) }
+	return slices.DeleteFunc([][]entry{titles, units}, blank)
 }
 
 func (e entry) plain() string {
@@ -171,6 +174,7 @@ func (e entry) plain() string {
 	return Plain(e.Text)
 }
 
+// grid has tablewriter pad and align a table, whose prose it wraps to widths.
 func (t terminal) grid(part table, widths []int, gap int) error {
 	var out strings.Builder
 	writer := tablewriter.NewTable(&out,

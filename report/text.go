@@ -55,12 +55,13 @@ func unit(m result.Metric) string {
 	return m.Unit
 }
 
-// figure writes a value in the unit that unit names.
+// figure writes a value of m in the unit that is shown. Whole counts get no decimals.
 func figure(m result.Metric, v float64) string {
 	if m.Unit == share {
 		v *= 100
 	}
-	if counted := m.Unit == "tok" || m.Unit == "" || m.Unit == share; counted && v == math.Trunc(v) {
+	isCount := m.Unit == "tok" || m.Unit == "" || m.Unit == share
+	if isCount && v == math.Trunc(v) {
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	}
 	return number(v)
@@ -121,8 +122,8 @@ func count[N int | int64](n N, noun string) string {
 	return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s"))
 }
 
-// when returns s if the condition holds, for a part that join may leave out.
-func when(condition bool, s string) string {
+// when returns s if the condition holds, and otherwise the empty string, which join leaves out.
+func when[S ~string](condition bool, s S) S {
 	if condition {
 		return s
 	}
@@ -131,9 +132,14 @@ func when(condition bool, s string) string {
 
 // join joins the parts that are not empty.
 func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
+	return strings.Join(nonEmpty(parts...), separator)
 }
 
+func nonEmpty(parts ...string) []string {
+	return slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" })
+}
+
+// appendNew appends the items that list does not hold yet.
 func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
