@@ -43,36 +43,37 @@ func sentBy(runs ...*result.Run) (rounds [][]int) {
 func TestRoundsReachTheLongestRows(t *testing.T) {
 	u := parallelUser(t)
 	u.writeRows(1000)
-	server := u.stage(chat, func(p *play) {
-		if strings.Count(p.prompt(), "x") >= 3*900 {
-			http.Error(p, "too long", http.StatusInternalServerError)
+	server := u.mock(chat, func(x *exchange) {
+		if strings.Count(x.prompt(), "x") >= 3*900 {
+			http.Error(x, "too long", http.StatusInternalServerError)
 			return
 		}
-		p.answer()
+		x.answer()
 	})
 	u.sh("screen --label x --dataset rows.jsonl -c 8 --repeat 3")
 	run, rows := u.saved("x"), map[int]bool{}
 	for _, round := range run.Rounds {
 		u.within(round, result.ErrorRate, 1.0/16, 2.0/16)
 	}
-	for _, p := range server.seen() {
-		if !strings.Contains(p.prompt(), "row ") {
+	for _, x := range server.seen() {
+		if !strings.Contains(x.prompt(), "row ") {
 			continue
 		}
-		rows[len(p.prompt())] = true
-		if got := max(p.body.Get("max_tokens").Int(), p.body.Get("max_completion_tokens").Int()); got != 256 {
+		rows[len(x.prompt())] = true
+		if got := max(x.body.Get("max_tokens").Int(), x.body.Get("max_completion_tokens").Int()); got != 256 {
 			t.Fatalf("a row whose answer is a letter asked for %d tokens, want 256", got)
 		}
 	}
 	if len(rows) != 48 || run.Config.Rounds != result.Walking {
-		t.Errorf("got %d different rows in rounds marked %q, want 48 and %q", len(rows), run.Config.Rounds, result.Walking)
+		t.Errorf("got %d different rows in rounds marked %q, want 48 and %q",
+			len(rows), run.Config.Rounds, result.Walking)
 	}
 }
 
 func TestLikeRoundsSendTheSameRows(t *testing.T) {
 	u := parallelUser(t)
 	u.writeRows(200)
-	u.stage(chat, (*play).answer)
+	u.mock(chat, (*exchange).answer)
 	const flags = " --dataset rows.jsonl --output-tokens 4 --repeat 3 -c 2 "
 	u.sh("screen --label whole -n 6" + flags).exits(0)
 	u.sh("screen --label s0 --shard 0/2 -n 6" + flags).exits(0)
@@ -109,9 +110,8 @@ func TestRangesGiveEachRoundOtherLengths(t *testing.T) {
 		t.Errorf("got inputs %v and outputs %v in rounds marked %q, want more than one round's",
 			inputs, outputs, run.Config.Rounds)
 	}
-	if u.round(small); u.saved("one").Config.Rounds != "" {
-		t.Error("rounds of one length are marked as walking")
-	}
+	u.round(small)
+	equal(u, "the mark on rounds of one length", u.saved("one").Config.Rounds, "")
 }
 
 func TestTurnsAskForTheirOwnLengths(t *testing.T) {
@@ -149,27 +149,29 @@ func TestRowsGoOnlyToListedModels(t *testing.T) {
 		{base + adapter, "", "lora lora m m", "the models that they name: lora"},
 		{base + adapter, "--model m", "m m m m", "--model takes the place of the rows' own: gpt-4, lora"},
 	} {
-		u, server := newUser(t), newStage(chat, (*play).answer)
-		plays := server.Config.Handler
+		u, server := newUser(t), newMockServer(chat, (*exchange).answer)
+		handler := server.Config.Handler
 		server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/v1/models" {
 				_, _ = io.WriteString(w, `{"data":[`+c.cards+`]}`)
 				return
 			}
-			plays.ServeHTTP(w, r)
+			handler.ServeHTTP(w, r)
 		})
 		server.Start()
 		u.Cleanup(server.Close)
 		u.use(server.URL)
 		u.write("rows.jsonl", `{"model":"gpt-4","turns":["row","b"],"id":1} {"model":"lora","turns":["row","b"]}`)
-		u.sh("screen --dataset rows.jsonl --turns 2 -c 1 -n 2 --repeat 1 "+c.flags).exits(0).says(c.note, "not sent: id")
+		u.sh("screen --dataset rows.jsonl --turns 2 -c 1 -n 2 --repeat 1 "+c.flags).
+			exits(0).says(c.note, "not sent: id")
 		var models []string
-		for _, p := range server.seen() {
-			if strings.HasSuffix(p.prompt(), "row") {
-				models = append(models, p.body.Get("model").Str)
+		for _, x := range server.seen() {
+			if strings.HasSuffix(x.prompt(), "row") {
+				models = append(models, x.body.Get("model").Str)
 			}
 		}
-		if slices.Sort(models); strings.Join(models, " ") != c.want {
+		slices.Sort(models)
+		if strings.Join(models, " ") != c.want {
 			t.Errorf("%s %s: got the models %q, want %s", c.cards, c.flags, models, c.want)
 		}
 	}
@@ -177,12 +179,12 @@ func TestRowsGoOnlyToListedModels(t *testing.T) {
 
 func TestKeyInARowIsNotStored(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		if key := p.body.Get("api_key"); key.Exists() {
-			http.Error(p, "unwelcome "+key.Str, http.StatusInternalServerError)
+	u.mock(chat, func(x *exchange) {
+		if key := x.body.Get("api_key"); key.Exists() {
+			http.Error(x, "unwelcome "+key.Str, http.StatusInternalServerError)
 			return
 		}
-		p.answer()
+		x.answer()
 	})
 	u.write("rows.jsonl", `"a" {"prompt":"b","extra_body":{"api_key":"hunter2secret"}}`)
 	u.sh("screen --label x --dataset rows.jsonl -c 1 -n 2 --repeat 1").omits("hunter2")
@@ -201,14 +203,14 @@ func TestTraceInSecondsNeedsItsUnit(t *testing.T) {
 
 func TestSearchSeesAMissThatAHandfulWouldNot(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		if p.nth%30 == 29 {
-			http.Error(p, "busy", http.StatusInternalServerError)
+	u.mock(chat, func(x *exchange) {
+		if x.nth%30 == 29 {
+			http.Error(x, "busy", http.StatusInternalServerError)
 			return
 		}
 		time.Sleep(5 * time.Millisecond)
-		p.chunks(1, 0)
-		p.end(1)
+		x.chunks(1, 0)
+		x.end(1)
 	})
 	j := u.sh("screen search --label x --prompt hello --output-tokens 1 --warmup 0 --max 1 --slo e2e:1m")
 	if j.code == 2 && strings.Contains(j.text(), "client is the limit") {
@@ -222,7 +224,8 @@ func TestSearchSeesAMissThatAHandfulWouldNot(t *testing.T) {
 
 func TestImportedSetUpsAreNeverOneSide(t *testing.T) {
 	u := parallelUser(t)
-	const line = `{"engine":%q,"request_rate":5,"duration":20,"completed":100,"total_output_tokens":900,"median_ttft_ms":%d}`
+	const line = `{"engine":%q,"request_rate":5,"duration":20,"completed":100,` +
+		`"total_output_tokens":900,"median_ttft_ms":%d}`
 	north, south := fmt.Sprintf(line, "north", 111), fmt.Sprintf(line, "south", 777)
 	u.write("both.json", north+south)
 	u.write("one-north.json", north)

@@ -51,8 +51,9 @@ func (u *user) gateway(backend string, intercept func(call) (answered bool)) str
 	return server.URL
 }
 
-const workload = " -c 2 -n 4 --input-tokens 64 --output-tokens 24 "
+const gatewayLoad = " -c 2 -n 4 --input-tokens 64 --output-tokens 24 "
 
+// served measures one round, and checks that no request failed.
 func (u *user) served(flags string) result.Round {
 	u.Helper()
 	round := u.round(flags)
@@ -83,7 +84,7 @@ func TestGatewayThatRefusesEveryProbe(t *testing.T) {
 				// One failure makes the run ask whether the server is still there.
 				return measured.Add(1) == 20 && c.refuse(http.StatusBadGateway, "lost")
 			})
-			u.sh("screen --label x --repeat 8" + workload).exits(0)
+			u.sh("screen --label x --repeat 8" + gatewayLoad).exits(0)
 			if all := result.Pool(u.saved("x").Rounds); all.NOK < 31 {
 				t.Errorf("%d succeeded, errors %q; want at least 31", all.NOK, all.Errors)
 			}
@@ -103,7 +104,7 @@ func TestGatewayThatLeavesProbesUnanswered(t *testing.T) {
 		}
 		return hangs
 	})
-	u.within(u.served(workload+"--timeout 3"), result.PromptTokens, 60, 68)
+	u.within(u.served(gatewayLoad+"--timeout 3"), result.PromptTokens, 60, 68)
 }
 
 func TestLowestOutputLimit(t *testing.T) {
@@ -113,7 +114,7 @@ func TestLowestOutputLimit(t *testing.T) {
 		return tooLow && c.refuse(http.StatusBadRequest, "max_completion_tokens must be at least 16") ||
 			c.URL.Path == "/tokenize" && c.refuse(http.StatusForbidden, "no")
 	})
-	u.within(u.served(workload+"--input-tokens 600 --shared-prefix 300"), result.PromptTokens, 590, 610)
+	u.within(u.served(gatewayLoad+"--input-tokens 600 --shared-prefix 300"), result.PromptTokens, 590, 610)
 	if notes := u.saved("one").Notes; strings.Contains(fmt.Sprint(notes), "refuses") {
 		t.Errorf("got the notes %q, want no field dropped", notes)
 	}
@@ -149,22 +150,22 @@ func TestWrongKeyOrBrokenServerGetsOneLine(t *testing.T) {
 		{"", http.StatusNotFound, "lists no model"},
 	} {
 		u.gateway(backend, func(call call) bool { return call.URL.Path != c.open && call.refuse(c.status, "no") })
-		u.sh("screen" + workload).refuses(c.says)
-		u.sh("screen" + chat.bare(1, 1)).refuses(c.says)
+		u.sh("screen" + gatewayLoad).refuses(c.says)
+		u.sh("screen" + chat.load(1, 1)).refuses(c.says)
 	}
 }
 
 func TestUnlistedModelIsTried(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		switch p.body.Get("model").Str {
+	u.mock(chat, func(x *exchange) {
+		switch x.body.Get("model").Str {
 		case "quiet":
-			p.answer()
+			x.answer()
 		case "alias":
-			p.event(`{"model":"m","choices":[]}`)
-			p.answer()
+			x.event(`{"model":"m","choices":[]}`)
+			x.answer()
 		default:
-			http.Error(p, "no healthy upstream", http.StatusServiceUnavailable)
+			http.Error(x, "no healthy upstream", http.StatusServiceUnavailable)
 		}
 	})
 	u.sh("screen --repeat 1 --model quiet" + small).exits(0).says("does not list it")
@@ -172,12 +173,12 @@ func TestUnlistedModelIsTried(t *testing.T) {
 	if model := u.saved("x").Server.Model; model != "m" {
 		t.Errorf("the server's model is recorded as %q, want m", model)
 	}
-	u.sh("screen --model wrong"+chat.bare(1, 1)).refuses("no healthy upstream", "one of: m")
+	u.sh("screen --model wrong"+chat.load(1, 1)).refuses("no healthy upstream", "one of: m")
 }
 
 func TestBaseURLOfAnSDK(t *testing.T) {
 	u := parallelUser(t)
-	backend := u.stage(chat, (*play).answer).URL
+	backend := u.mock(chat, (*exchange).answer).URL
 	for _, status := range []int{http.StatusNotFound, http.StatusForbidden} {
 		for _, lists := range []bool{false, true} {
 			root := u.gateway(backend, func(c call) bool {
@@ -188,14 +189,14 @@ func TestBaseURLOfAnSDK(t *testing.T) {
 			})
 			u.use(root + "/v1beta/openai")
 			u.served(small + "--model m")
-			u.served(chat.bare(1, 1) + "--model m")
+			u.served(chat.load(1, 1) + "--model m")
 		}
 	}
 }
 
 func TestBaseURLOfAnSDKOnAGatewayThatAnswersEveryRoute(t *testing.T) {
 	u := parallelUser(t)
-	backend := u.stage(chat, (*play).answer).URL
+	backend := u.mock(chat, (*exchange).answer).URL
 	for _, page := range []string{`{"status":"ok"}`, `{"error":"Unexpected endpoint"}`, "<html></html>", ""} {
 		root := u.gateway(backend, func(c call) bool {
 			exists := c.URL.Path == "/api/chat/completions"
@@ -209,7 +210,7 @@ func TestBaseURLOfAnSDKOnAGatewayThatAnswersEveryRoute(t *testing.T) {
 
 func TestRefusalOfAnyStatusDropsTheFieldThatItNames(t *testing.T) {
 	u := parallelUser(t)
-	backend := u.stage(chat, (*play).answer).URL
+	backend := u.mock(chat, (*exchange).answer).URL
 	for _, status := range []int{http.StatusForbidden, http.StatusInternalServerError} {
 		u.gateway(backend, func(c call) bool {
 			return c.body.Get("ignore_eos").Exists() && c.refuse(status, "forbidden parameter ignore_eos") ||
@@ -224,19 +225,19 @@ func TestRefusalOfAnyStatusDropsTheFieldThatItNames(t *testing.T) {
 
 func TestPassingFaultThatQuotesTheRequestDropsNoField(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		if p.nth < 3 {
-			http.Error(p, "no upstream for "+p.body.Raw, http.StatusBadGateway)
+	u.mock(chat, func(x *exchange) {
+		if x.nth < 3 {
+			http.Error(x, "no upstream for "+x.body.Raw, http.StatusBadGateway)
 			return
 		}
-		p.answer()
+		x.answer()
 	})
 	u.sh("screen --repeat 1" + small).exits(0).omits("refuses")
 }
 
 func TestRefusedFlagEndsTheRunWithItsCause(t *testing.T) {
 	u := parallelUser(t)
-	u.gateway(u.stage(chat, (*play).answer).URL, func(c call) bool {
+	u.gateway(u.mock(chat, (*exchange).answer).URL, func(c call) bool {
 		return c.body.Get("temperature").Exists() && c.refuse(http.StatusBadRequest, "this model takes no temperature")
 	})
 	u.served(small)

@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (code int, err error) {
-	if binDir, err = os.MkdirTemp("", "screen-e2e"); err != nil {
+	binDir, err = os.MkdirTemp("", "screen-e2e")
+	if err != nil {
 		return 1, err
 	}
 	defer os.RemoveAll(binDir)
@@ -66,7 +67,7 @@ func TestSourcesAreKnownToTheTestCache(t *testing.T) {
 		return err
 	})
 	if err != nil || sources == 0 {
-		t.Fatal(sources, err)
+		t.Fatalf("found %d sources, with the error %v; want some, and no error", sources, err)
 	}
 }
 
@@ -75,8 +76,8 @@ type user struct {
 	*testing.T
 	dir string
 	env []string
-	// patience limits each command.
-	patience time.Duration
+	// timeLimit limits each command.
+	timeLimit time.Duration
 }
 
 func newUser(t *testing.T) *user {
@@ -128,7 +129,7 @@ type job struct {
 
 func (u *user) start(line string) *job {
 	u.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), u.patience)
+	ctx, cancel := context.WithTimeout(context.Background(), u.timeLimit)
 	u.Cleanup(cancel)
 	j := &job{user: u, cmd: exec.CommandContext(ctx, "/bin/sh", "-c", line)}
 	j.cmd.Dir, j.cmd.Env, j.cmd.Stdout, j.cmd.Stderr, j.cmd.WaitDelay = u.dir, u.env, &j.stdout, &j.stderr, time.Second
@@ -192,7 +193,8 @@ func (j *job) omits(phrases ...string) *job {
 // refuses checks for exit 2 and a single line on stderr.
 func (j *job) refuses(phrases ...string) {
 	j.Helper()
-	if j.exits(2).says(phrases...); strings.Count(j.stderr.String(), "\n") != 1 {
+	j.exits(2).says(phrases...)
+	if strings.Count(j.stderr.String(), "\n") != 1 {
 		j.Fatalf("want one line on stderr\n%s", j)
 	}
 }
@@ -202,7 +204,7 @@ func (u *user) saved(label string) *result.Run {
 	u.Helper()
 	runs, err := store.Store{Dir: filepath.Join(u.dir, ".screen")}.Find(label, runfile.WithRequests)
 	if err != nil || len(runs) == 0 {
-		u.Fatalf("no run %q: %v", label, err)
+		u.Fatalf("got no run and the error %v, want a run labelled %q", err, label)
 	}
 	return runs[0]
 }
@@ -225,10 +227,43 @@ func (u *user) write(name, content string) {
 	}
 }
 
+func (u *user) read(name string) string {
+	u.Helper()
+	content, err := os.ReadFile(filepath.Join(u.dir, name))
+	if err != nil {
+		u.Fatal(err)
+	}
+	return string(content)
+}
+
+func equal[T comparable](u *user, what string, got, want T) {
+	u.Helper()
+	if got != want {
+		u.Errorf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+func (u *user) succeeded(round result.Round, requests int) {
+	u.Helper()
+	if round.NOK != requests {
+		u.Errorf("%d requests succeeded, want %d; errors %q", round.NOK, requests, round.Errors)
+	}
+}
+
+// ended checks the status of a saved run, and that it kept at least so many rounds.
+func (u *user) ended(label string, status result.Status, rounds int) {
+	u.Helper()
+	if run := u.saved(label); run.Status != status || len(run.Rounds) < rounds {
+		u.Errorf("run %q is %s with %d rounds, want %s with at least %d",
+			label, run.Status, len(run.Rounds), status, rounds)
+	}
+}
+
 func (u *user) within(round result.Round, name result.MetricName, low, high float64) {
 	u.Helper()
 	if value, ok := round.Values[name]; !ok || value < low || value > high {
-		u.Errorf("%s at %s is %v (measured: %t), want %v to %v; errors %q", name, round.Cell, value, ok, low, high, round.Errors)
+		u.Errorf("%s at %s is %v (measured: %t), want %v to %v; errors %q",
+			name, round.Cell, value, ok, low, high, round.Errors)
 	}
 }
 
@@ -250,7 +285,8 @@ func (u *user) eventually(what string, condition func() bool) {
 func (u *user) awaitRounds(n int) {
 	u.Helper()
 	var logs string
-	for deadline := time.Now().Add(30 * time.Second); strings.Count(logs, `{"type":"round"`) < n; time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(30 * time.Second)
+	for ; strings.Count(logs, `{"type":"round"`) < n; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			u.Fatalf("still waiting for %d rounds; the store holds\n%s", n, logs)
 		}

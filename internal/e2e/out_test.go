@@ -54,8 +54,8 @@ func TestFailedRunKeepsTheEarlierOutAside(t *testing.T) {
 				"--base-url 127.0.0.1:1 -o " + out, "--repeat x -o " + out, "--nonsense -o " + out, "search -o " + out,
 				"ab -o " + out, "ab -l x --a 127.0.0.1:1 --b 127.0.0.1:1 -o " + out, "--config broken.yaml",
 			} {
-				u.sh("rm -rf runs; " + brief + "-l B -o " + out).exits(0)
-				earlier := page(t, filepath.Join(u.dir, out))
+				u.sh("rm -rf runs; " + oneRound + "-l B -o " + out).exits(0)
+				earlier := u.read(out)
 				good := u.saved("B").ID
 				u.sh("screen " + line).exits(2).says("is kept as " + backup)
 				u.holds(backup, earlier)
@@ -115,10 +115,10 @@ func TestOutFollowsLinksAndFeedsStreams(t *testing.T) {
 		u.set("x", extension)
 		u.sh("mkfifo fifo$x; ln -s /dev/stdout stdout$x; ln -s far$x link$x").exits(0)
 		for _, line := range []string{
-			brief + "-o fifo$x > /dev/null & screen report - --format json < fifo$x; wait; test -p fifo$x",
-			brief + "-o stdout$x | screen report - --format json",
-			brief + "-o stdout$x > copy && screen report copy --format json && test -L stdout$x",
-			brief + "-o link$x > /dev/null && screen report far$x --format json && test -L link$x",
+			oneRound + "-o fifo$x > /dev/null & screen report - --format json < fifo$x; wait; test -p fifo$x",
+			oneRound + "-o stdout$x | screen report - --format json",
+			oneRound + "-o stdout$x > copy && screen report copy --format json && test -L stdout$x",
+			oneRound + "-o link$x > /dev/null && screen report far$x --format json && test -L link$x",
 		} {
 			shown := u.sh(line).exits(0)
 			shown.says(`"status": "complete"`, u.saved("run").ID)
@@ -128,15 +128,16 @@ func TestOutFollowsLinksAndFeedsStreams(t *testing.T) {
 
 func TestRedirectionOfARefusedRunHoldsNoRun(t *testing.T) {
 	u := userWithRuns(t, "A")
-	u.sh(brief + "-l B > b.jsonl; " + brief + "-l B --repeat x > b.jsonl; screen diff A b.jsonl").refuses("is empty")
+	u.sh(oneRound + "-l B > b.jsonl; " + oneRound + "-l B --repeat x > b.jsonl; screen diff A b.jsonl").
+		refuses("is empty")
 }
 
 func TestSlipBeforeOutLeavesNoStaleFile(t *testing.T) {
 	u := userWithRuns(t)
-	u.sh(brief + "-l A -o base.json").exits(0)
+	u.sh(oneRound + "-l A -o base.json").exits(0)
 	for _, slip := range []string{"--api-key $UNSET -o head.json", "--output head.json", "--out-file=head.json"} {
-		u.sh(brief + "-l B -o head.json").exits(0)
-		u.sh(brief + "-l B " + slip).exits(2)
+		u.sh(oneRound + "-l B -o head.json").exits(0)
+		u.sh(oneRound + "-l B " + slip).exits(2)
 		u.sh("screen diff base.json head.json").refuses("head.json")
 	}
 }

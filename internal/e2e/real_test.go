@@ -96,11 +96,12 @@ func TestLlamaServerSweepAndDiff(t *testing.T) {
 			u.within(round, result.PromptTokens, 296, 304)
 			for _, r := range round.Requests {
 				if r.Error != "" || *r.OutputTokens != 32 || *r.CachedTokens > 0 {
-					t.Errorf("%s: %+v", api, r)
+					t.Errorf("%s: got %+v, want no error, 32 output tokens and none cached", api, r)
 				}
 			}
 			if round.Starved == "" && !agreesWithServer(round) {
-				t.Errorf("%s: ITL %v, and the server says %+v", api, round.Values[result.ITLP50], round.Tally.ServerDecode)
+				t.Errorf("%s: got an ITL of %v ms, want it within 25%% of the server's own %+v",
+					api, round.Values[result.ITLP50], round.Tally.ServerDecode)
 			}
 		}
 	}
@@ -111,27 +112,27 @@ func TestLlamaServerSweepAndDiff(t *testing.T) {
 func TestLlamaServerJobs(t *testing.T) {
 	u := newUser(t)
 	u.llama()
-	u.sh("screen --label depth --api llama -c 1 -n 1 --input-tokens 256,1k,8k --output-tokens 8 --repeat 1").exits(0).says("Prefill and decode", "skipped: c=1 in=8k")
+	u.sh("screen --label depth --api llama -c 1 -n 1 --input-tokens 256,1k,8k --output-tokens 8 --repeat 1").
+		exits(0).says("Prefill and decode", "skipped: c=1 in=8k")
 
 	batch := u.round("--batch 3 --input-tokens 128 --output-tokens 8")
 	u.within(batch, result.PromptTokens, 124, 132)
-	if batch.NOK != 3 || batch.Tally.OutputTokens != 24 {
-		t.Errorf("%+v", batch.Tally)
-	}
+	u.succeeded(batch, 3)
+	equal(u, "the batch's output tokens", batch.Tally.OutputTokens, 24)
 
 	const short = "-c 2 -n 2 --input-tokens 600 --output-tokens 4 "
 	u.within(u.round(short+"--cache-hit-rate 0.5 --flush-cache"), result.CacheHitRate, 0.24, 0.56)
 	u.within(u.round(short+"--shared-prefix 300"), result.CacheHitRate, 0.24, 0.6)
 	u.write("trace.jsonl", trace)
 	u.within(u.round("--trace trace.jsonl --speed 2"), result.CacheHitRate, 0.42, 0.51)
-	u.write("chats.json", `[{"conversations":[{"from":"human","value":"Hi"},{"from":"gpt","value":"Hello there"},{"from":"human","value":"And?"}]}]`)
-	if round := u.round("--dataset chats.json --turns 2 -c 2 --output-tokens 4"); round.NOK != 8 {
-		t.Error(round.Errors)
-	}
+	u.write("chats.json", `[{"conversations":[{"from":"human","value":"Hi"},{"from":"gpt","value":"Hello there"},`+
+		`{"from":"human","value":"And?"}]}]`)
+	u.succeeded(u.round("--dataset chats.json --turns 2 -c 2 --output-tokens 4"), 8)
 
-	oneShot := u.round("--api llama --prompt 请介绍深圳 -c 1 -n 1 --warmup 0 --output-tokens 12 --show-output")
-	if r := oneShot.Requests[0]; len(r.OutputIDs) != 12 || *r.PromptTokens < 30 {
-		t.Errorf("no ids, or no chat template: %+v", r)
+	single := u.round("--api llama --prompt 请介绍深圳 -c 1 -n 1 --warmup 0 --output-tokens 12 --show-output")
+	if r := single.Requests[0]; len(r.OutputIDs) != 12 || *r.PromptTokens < 30 {
+		t.Errorf("got %d output IDs and %d prompt tokens; want 12, and at least 30 with the chat template",
+			len(r.OutputIDs), *r.PromptTokens)
 	}
 	u.sh("screen check --input-tokens 600").exits(1).says("answer fail", "retrieval fail", "context pass", "abort pass")
 }
@@ -141,9 +142,11 @@ func TestLlamaServerWithMoreLayersIsCaught(t *testing.T) {
 	u.needs("llama-server")
 	u.model("a.gguf", 2)
 	u.model("b.gguf", 10)
-	u.sh("screen ab -c 1 -n 2 --input-tokens 64 --output-tokens 24 --a-cmd '" + llamaServer + "-m a.gguf --port {port}' --b-cmd '" + llamaServer + "-m b.gguf --port {port}'").exits(1)
+	const rest = ".gguf --port {port}'"
+	u.sh("screen ab -c 1 -n 2 --input-tokens 64 --output-tokens 24" +
+		" --a-cmd '" + llamaServer + "-m a" + rest + " --b-cmd '" + llamaServer + "-m b" + rest).exits(1)
 	if launch := u.saved("B").Launches[0]; launch.PeakMemoryMB != nil && *launch.PeakMemoryMB < 10 {
-		t.Errorf("peak memory %v MB", *launch.PeakMemoryMB)
+		t.Errorf("got a peak memory of %v MB, want at least 10", *launch.PeakMemoryMB)
 	}
 }
 
@@ -162,7 +165,8 @@ func TestOllama(t *testing.T) {
 		u.within(round, result.PromptTokens, 396, 404)
 		u.within(round, result.OutputTokens, 16, 16)
 		if server := u.saved("one").Server; round.NErrors > 0 || server.Kind != "ollama" || server.Context != 2048 {
-			t.Errorf("%s: %+v %q", api, server, round.Errors)
+			t.Errorf("%s: got %+v and the errors %q; want ollama, a context of 2048 and none",
+				api, server, round.Errors)
 		}
 	}
 	u.round("--api ollama -c 1 -n 1 --input-tokens 64 --output-tokens 4 --flush-cache")
@@ -187,16 +191,20 @@ func TestNginxInFrontOfLlamaServer(t *testing.T) {
 	u := newUser(t)
 	u.needs("nginx", "openssl")
 	backend, plain, secure := u.llama(), u.freePort(), u.freePort()
-	u.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1").exits(0)
+	u.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test " +
+		"-addext subjectAltName=IP:127.0.0.1").exits(0)
 	u.write("nginx.conf", fmt.Sprintf(nginxConfig, plain, secure, backend))
 	url := u.serve(`nginx -p "$PWD" -e stderr -c nginx.conf`, plain, "/direct/health")
-	const flags = "-c 1 -n 3 --input-tokens 600 --output-tokens 64 --ca-cert cert.pem -H 'Accept-Encoding: gzip' --base-url "
-	for _, address := range []string{url + "/direct", fmt.Sprintf("https://127.0.0.1:%d/direct/v1", secure), url + "/buffering", url + "/compressing"} {
-		// Whether nginx holds a stream back depends on its version, but the times are the server's or are marked.
-		round := u.round(flags + address)
+	const flags = "-c 1 -n 3 --input-tokens 600 --output-tokens 64 --ca-cert cert.pem -H 'Accept-Encoding: gzip'"
+	secureURL := fmt.Sprintf("https://127.0.0.1:%d", secure)
+	addresses := []string{url + "/direct", secureURL + "/direct/v1", url + "/buffering", url + "/compressing"}
+	for _, address := range addresses {
+		round := u.round(flags + " --base-url " + address)
+		u.succeeded(round, 3)
+		// Whether nginx holds a plain stream back depends on its version, but the times are the server's or are marked.
 		marked := round.Buffered || round.Starved != ""
-		if round.NOK != 3 || !marked && !agreesWithServer(round) || strings.HasSuffix(address, "/compressing") && !marked {
-			t.Errorf("%s: errors %q, buffered %t, tally %+v", address, round.Errors, round.Buffered, round.Tally)
+		if !marked && (strings.HasSuffix(address, "/compressing") || !agreesWithServer(round)) {
+			t.Errorf("%s: got no mark, want the round marked as buffered; tally %+v", address, round.Tally)
 		}
 	}
 	u.sh(fmt.Sprintf("screen --base-url 127.0.0.1:%d/direct", secure)).refuses("HTTPS")

@@ -16,13 +16,13 @@ import (
 
 func TestBlankRepliesAreFailures(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
-		u.stage(d, func(p *play) {
-			if p.nth%3 > 0 {
-				p.chunks(4, 0)
+		u.mock(d, func(x *exchange) {
+			if x.nth%3 > 0 {
+				x.chunks(4, 0)
 			}
-			p.end(4)
+			x.end(4)
 		})
-		if round := u.round(d.bare(1, 6)); round.NErrors != 2 || !strings.Contains(round.Errors[0], "blank") {
+		if round := u.round(d.load(1, 6)); round.NErrors != 2 || !strings.Contains(round.Errors[0], "blank") {
 			u.Errorf("got the errors %q, want 2 blank replies", round.Errors)
 		}
 	})
@@ -30,14 +30,14 @@ func TestBlankRepliesAreFailures(t *testing.T) {
 
 func TestITLLeavesOutAnEmptyTailAndALateFinish(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
-		u.stage(d, func(p *play) {
-			p.chunks(2, 50*time.Millisecond)
-			p.event(p.empty)
-			p.event(p.empty)
+		u.mock(d, func(x *exchange) {
+			x.chunks(2, 50*time.Millisecond)
+			x.event(x.empty)
+			x.event(x.empty)
 			time.Sleep(100 * time.Millisecond)
-			p.end(4)
+			x.end(4)
 		})
-		round := u.round(d.bare(1, 1))
+		round := u.round(d.load(1, 1))
 		gap := round.Values[result.GapP50]
 		u.within(round, result.ITLP50, 0.99*gap, 1.01*gap)
 	})
@@ -45,14 +45,14 @@ func TestITLLeavesOutAnEmptyTailAndALateFinish(t *testing.T) {
 
 func TestITLBesideASummaryOfReasoningIsThatOfTheAnswer(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		p.event(`{"choices":[{"delta":{"reasoning_content":"Summary."}}]}`)
+	u.mock(chat, func(x *exchange) {
+		x.event(`{"choices":[{"delta":{"reasoning_content":"Summary."}}]}`)
 		time.Sleep(time.Second)
-		p.chunks(6, 20*time.Millisecond)
-		p.event(`{"choices":[],"usage":{"completion_tokens":506,"completion_tokens_details":{"reasoning_tokens":500}}}`)
-		p.event("[DONE]")
+		x.chunks(6, 20*time.Millisecond)
+		x.event(`{"choices":[],"usage":{"completion_tokens":506,"completion_tokens_details":{"reasoning_tokens":500}}}`)
+		x.event("[DONE]")
 	})
-	u.sh("screen --label x --repeat 1" + chat.bare(1, 1)).exits(0)
+	u.sh("screen --label x --repeat 1" + chat.load(1, 1)).exits(0)
 	if itl := u.saved("x").Rounds[0].Requests[0].ITL; itl == nil {
 		t.Error("got no ITL, want about 20 ms")
 	} else if *itl < 10 || *itl > 150 {
@@ -62,17 +62,17 @@ func TestITLBesideASummaryOfReasoningIsThatOfTheAnswer(t *testing.T) {
 
 func TestBatchInWavesHasNoRates(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(dialects[1], func(p *play) {
+	u.mock(completions, func(x *exchange) {
 		order := []int{0, 1, 0, 1}
-		if p.nth == 1 {
+		if x.nth == 1 {
 			order = []int{0, 0, 1, 1}
 		}
 		for _, index := range order {
-			p.event(fmt.Sprintf(`{"choices":[{"index":%d,"text":"a"}]}`, index))
+			x.event(fmt.Sprintf(`{"choices":[{"index":%d,"text":"a"}]}`, index))
 			time.Sleep(100 * time.Millisecond)
 		}
-		p.event(`{"choices":[],"usage":{"prompt_tokens":20,"completion_tokens":4}}`)
-		p.event("[DONE]")
+		x.event(`{"choices":[],"usage":{"prompt_tokens":20,"completion_tokens":4}}`)
+		x.event("[DONE]")
 	})
 	u.sh("screen --label x --batch 2 --prompt hi --warmup 0 --output-tokens 2 --repeat 2 --cost-per-hour 1").
 		exits(0).says("ran in waves")
@@ -93,13 +93,13 @@ func TestBatchInWavesHasNoRates(t *testing.T) {
 func TestPausedClientIsStarvedAndNotTimedOut(t *testing.T) {
 	u := parallelUser(t)
 	begun, resumed := make(chan struct{}, 2), make(chan struct{})
-	u.stage(chat, func(p *play) {
-		p.chunks(p.nth, 0)
+	u.mock(chat, func(x *exchange) {
+		x.chunks(x.nth, 0)
 		begun <- struct{}{}
 		<-resumed
-		p.answer()
+		x.answer()
 	})
-	j := u.start("exec screen --label x --repeat 1 --timeout 2 --idle-timeout 2" + chat.bare(2, 2))
+	j := u.start("exec screen --label x --repeat 1 --timeout 2 --idle-timeout 2" + chat.load(2, 2))
 	<-begun
 	<-begun
 	time.Sleep(50 * time.Millisecond)
@@ -115,7 +115,7 @@ func TestPausedClientIsStarvedAndNotTimedOut(t *testing.T) {
 }
 
 func TestFramingOfTheBody(t *testing.T) {
-	body := fmt.Sprintf(sse, fmt.Sprintf(chat.text, "a")) + fmt.Sprintf(sse, fmt.Sprintf(chat.finish, 1, 1))
+	body := chat.framedChunk("a") + fmt.Sprintf(sse, fmt.Sprintf(chat.finish, 1, 1))
 	length := func(extra int) string { return fmt.Sprintf("Content-Length: %d\r\n", len(body)+extra) }
 	const identity = "Transfer-Encoding: identity\r\n"
 	u := parallelUser(t)
@@ -126,12 +126,12 @@ func TestFramingOfTheBody(t *testing.T) {
 		length(0) + length(1): "not one number",
 		length(100):           "shorter than its Content-Length",
 	} {
-		u.stage(chat, func(p *play) {
-			conn, _, _ := http.NewResponseController(p).Hijack()
+		u.mock(chat, func(x *exchange) {
+			conn, _, _ := http.NewResponseController(x).Hijack()
 			defer conn.Close()
 			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n%s\r\n%s", headers, body)
 		})
-		if j := u.sh("screen --repeat 1" + chat.bare(1, 2)); failure == "" {
+		if j := u.sh("screen --repeat 1" + chat.load(1, 2)); failure == "" {
 			j.exits(0)
 		} else {
 			j.exits(2).says(failure)
@@ -144,9 +144,9 @@ func TestOversizedEventsFitInLittleMemory(t *testing.T) {
 		t.Skip("the limit is one on the address space of an ordinary Linux program")
 	}
 	u, megabyte := newUser(t), strings.Repeat("x", 1<<20)
-	u.stage(chat, func(p *play) { p.raw("data: "); forever(p, megabyte, 0) })
+	u.mock(chat, func(x *exchange) { x.raw("data: "); repeatForever(x, megabyte, 0) })
 	// The runtime reserves address space for each thread, whatever the events are.
-	u.sh("ulimit -v 2000000; GOMAXPROCS=2 screen --repeat 1"+chat.bare(8, 8)).exits(2).
+	u.sh("ulimit -v 2000000; GOMAXPROCS=2 screen --repeat 1"+chat.load(8, 8)).exits(2).
 		says("with no output in it").omits("out of memory", "goroutine")
 }
 

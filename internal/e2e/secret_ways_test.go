@@ -15,19 +15,19 @@ import (
 // keyMarks are what is left of a key in any spelling. The second is the start of "me:hunter" in base64.
 var keyMarks = []string{"hunter", "bWU6aHVudGVy"}
 
-// tattler is a server that refuses every request after the first, and repeats all that it was sent.
-func tattler(p *play) {
-	if p.nth == 0 {
-		p.answer()
+// echoRequest is a server that refuses every request after the first, and repeats all that it was sent.
+func echoRequest(x *exchange) {
+	if x.nth == 0 {
+		x.answer()
 		return
 	}
-	user, password, _ := p.request.BasicAuth()
-	query, _ := url.QueryUnescape(p.request.URL.RawQuery)
-	echo := fmt.Sprintln(user, password, p.request.URL, query, p.request.URL.Query().Encode(), p.body.Get("x").Raw)
+	user, password, _ := x.request.BasicAuth()
+	query, _ := url.QueryUnescape(x.request.URL.RawQuery)
+	echo := fmt.Sprintln(user, password, x.request.URL, query, x.request.URL.Query().Encode(), x.body.Get("x").Raw)
 	for _, name := range []string{"Authorization", "X-Api-Key", "X-Custom", "Cookie"} {
-		echo += p.request.Header.Get(name) + " "
+		echo += x.request.Header.Get(name) + " "
 	}
-	http.Error(p, echo, http.StatusInternalServerError)
+	http.Error(x, echo, http.StatusInternalServerError)
 }
 
 // lookEverywhere shows a run in every format, and searches all output and files for a key.
@@ -39,8 +39,8 @@ func (j *job) lookEverywhere() {
 	j.leaksNothing(keyMarks...)
 }
 
-// keeping are flags with which a run goes to every place that it can.
-const keeping = ` --label x --repeat 1 --out out.jsonl --after 'cp "$1" after.json' `
+// everyOutput holds the flags with which a run goes to every place that it can.
+const everyOutput = ` --label x --repeat 1 --out out.jsonl --after 'cp "$1" after.json' `
 
 func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
 	t.Parallel()
@@ -69,7 +69,8 @@ func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
 		"path":               `screen --base-url $HOST/hunter0123456789abcdef/v1`,
 		"URL in environment": `SCREEN_BASE_URL="me:hunter22@$HOST?sig=hunter33" screen`,
 		"body's token":       `screen --extra-body '{"x":{"token":"hunter22"}}'`,
-		"body's header":      `screen --extra-body '{"x":{"extra_headers":{"Authorization":"Bearer hunter22","X-A":"hunter33"}}}'`,
+		"body's header": `screen --extra-body ` +
+			`'{"x":{"extra_headers":{"Authorization":"Bearer hunter22","X-A":"hunter33"}}}'`,
 		"body's credentials": `screen --extra-body '{"x":[{"credentials":{"a":["hunter\u002f22"]}}]}'`,
 		"body's URL":         `screen --extra-body '{"x":["https://hunter22@host/?sig=hunter33"]}'`,
 		"another flag":       `screen --api-key hunter22 --tokenizer hunter22`,
@@ -80,15 +81,16 @@ func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
 		"hook's login":    `screen --before 'echo -u me:hunter'`,
 		"hook's word":     `screen --before ': hunter'`,
 		"hook's trace":    `screen --before 'set -x; true hunter22'`,
-		"hook's heritage": `GITHUB_TOKEN=hunter22 screen --before 'echo $GITHUB_TOKEN'`,
-		"attachment":      `screen --before 'printf "{\"a\":[{\"authToken\":\"hun%s\"}]}" ter > $TMPDIR/a' --attach a=$TMPDIR/a`,
+		"hook's own env":  `GITHUB_TOKEN=hunter22 screen --before 'echo $GITHUB_TOKEN'`,
+		"attachment": `screen --before 'printf "{\"a\":[{\"authToken\":\"hun%s\"}]}" ter > $TMPDIR/a' ` +
+			`--attach a=$TMPDIR/a`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
-			u.stage(chat, (*play).answer)
-			u.sh("screen --label other --repeat 1" + chat.bare(1, 2)).exits(0)
-			u.set("HOST", strings.TrimPrefix(u.stage(chat, tattler).URL, "http://"))
-			j := u.sh(line + keeping + chat.bare(1, 2)).exits(0).says("HTTP 500")
+			u.mock(chat, (*exchange).answer)
+			u.sh("screen --label other --repeat 1" + chat.load(1, 2)).exits(0)
+			u.set("HOST", strings.TrimPrefix(u.mock(chat, echoRequest).URL, "http://"))
+			j := u.sh(line + everyOutput + chat.load(1, 2)).exits(0).says("HTTP 500")
 			j.lookEverywhere()
 		})
 	}
@@ -97,22 +99,23 @@ func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
 func TestNoWayToGiveAServerAKeyLeaksIt(t *testing.T) {
 	t.Parallel()
 	for name, line := range map[string]string{
-		"two keys":        `screen --serve './serve {port} --api-key hunter22 hunter'`,
-		"a list":          `screen --serve './serve {port} --api-key hunter,hunter22'`,
-		"one dash":        `screen --serve './serve {port} -api-key=hunter22'`,
-		"unknown flag":    `screen --serve './serve {port} -k hunter/of+snarks'`,
-		"operand":         `screen --serve './serve {port} hunter22'`,
-		"assignment":      `screen --serve 'HF_TOKEN=hunter ./serve {port}'`,
-		"plain variable":  `K=hunter screen --serve './serve {port} --api-key "$K"'`,
-		"inherited":       `HF_TOKEN=hunter22 screen --serve './serve {port}'`,
-		"inherited URL":   `INDEX=https://me:hunter22@host screen --serve './serve {port} "${INDEX#*me:}"'`,
-		"nested shell":    `screen --serve 'sh -c "./serve {port} --token hunter"'`,
-		"nested operand":  `screen --serve 'sh -c "./serve {port} hunter-of-snarks"'`,
-		"JSON":            `screen --serve './serve {port} --options "{\"a\":{\"secret\":\"hunter\"}}"'`,
-		"comment":         `screen --serve './serve {port} # hunter'`,
-		"here-document":   "screen --serve './serve {port} <<END\nhunter\nEND'",
-		"file":            `echo hunter > $TMPDIR/keys; screen --serve './serve {port} --api-key-file $TMPDIR/keys'`,
-		"file from hook":  `screen --before 'printf "hun%s\n" ter > $TMPDIR/keys' --serve './serve {port} --api-key-file $TMPDIR/keys'`,
+		"two keys":       `screen --serve './serve {port} --api-key hunter22 hunter'`,
+		"a list":         `screen --serve './serve {port} --api-key hunter,hunter22'`,
+		"one dash":       `screen --serve './serve {port} -api-key=hunter22'`,
+		"unknown flag":   `screen --serve './serve {port} -k hunter/of+snarks'`,
+		"operand":        `screen --serve './serve {port} hunter22'`,
+		"assignment":     `screen --serve 'HF_TOKEN=hunter ./serve {port}'`,
+		"plain variable": `K=hunter screen --serve './serve {port} --api-key "$K"'`,
+		"inherited":      `HF_TOKEN=hunter22 screen --serve './serve {port}'`,
+		"inherited URL":  `INDEX=https://me:hunter22@host screen --serve './serve {port} "${INDEX#*me:}"'`,
+		"nested shell":   `screen --serve 'sh -c "./serve {port} --token hunter"'`,
+		"nested operand": `screen --serve 'sh -c "./serve {port} hunter-of-snarks"'`,
+		"JSON":           `screen --serve './serve {port} --options "{\"a\":{\"secret\":\"hunter\"}}"'`,
+		"comment":        `screen --serve './serve {port} # hunter'`,
+		"here-document":  "screen --serve './serve {port} <<END\nhunter\nEND'",
+		"file":           `echo hunter > $TMPDIR/keys; screen --serve './serve {port} --api-key-file $TMPDIR/keys'`,
+		"file from hook": `screen --before 'printf "hun%s\n" ter > $TMPDIR/keys' ` +
+			`--serve './serve {port} --api-key-file $TMPDIR/keys'`,
 		"command in file": `echo 'serve: ./serve {port} --api-key hunter' > $TMPDIR/c; screen --config $TMPDIR/c`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,8 +124,8 @@ func TestNoWayToGiveAServerAKeyLeaksIt(t *testing.T) {
 				"test -n \"$DIE\" || exec screen sim --step 1ms --port $1\n")
 			u.simulate(nil)
 			u.sh("screen --label other --repeat 1" + small).exits(0)
-			u.sh("export DIE=1; " + line + keeping + small).exits(2).says("| chatter").lookEverywhere()
-			u.sh(line + keeping + small).exits(0).lookEverywhere()
+			u.sh("export DIE=1; " + line + everyOutput + small).exits(2).says("| chatter").lookEverywhere()
+			u.sh(line + everyOutput + small).exits(0).lookEverywhere()
 			u.sh("cat summary.md").says("launch command")
 		})
 	}
@@ -157,15 +160,17 @@ func TestRefusalsQuoteNoKey(t *testing.T) {
 		"extra-body: {token: !!int hunter22}": "cannot decode",
 		"extra-body: {[hunter22]: 1}":         "invalid map key",
 	} {
-		u.sh("echo '" + config + "' > $TMPDIR/c; screen --config $TMPDIR/c").exits(2).says(cause).leaksNothing(keyMarks...)
+		u.sh("echo '" + config + "' > $TMPDIR/c; screen --config $TMPDIR/c").
+			exits(2).says(cause).leaksNothing(keyMarks...)
 	}
 }
 
 func TestBothSidesOfABKeepTheirKeysAndShowTheirDifference(t *testing.T) {
 	u := parallelUser(t)
 	u.sh(`GITHUB_STEP_SUMMARY=summary.md screen ab --budget 3 --repeat 1 --out out.jsonl` + small +
-		`--a-cmd 'TOKEN=hunter11 screen sim --step 1ms --slots 8 --port {port}' --a-extra-body '{"token":"hunter22"}' ` +
-		`--b-cmd 'TOKEN=hunter33 screen sim --step 1ms --slots 4 --port {port}' --b-extra-body '{"token":"hunter44"}'`).
+		` --a-cmd 'TOKEN=hunter11 screen sim --step 1ms --slots 8 --port {port}'` +
+		` --b-cmd 'TOKEN=hunter33 screen sim --step 1ms --slots 4 --port {port}'` +
+		` --a-extra-body '{"token":"hunter22"}' --b-extra-body '{"token":"hunter44"}'`).
 		leaksNothing(keyMarks...)
 	u.sh("cat summary.md").says("--slots 8", "--slots 4")
 }
@@ -212,7 +217,7 @@ func TestRedactionLeavesOtherTextAlone(t *testing.T) {
 	})
 	t.Run("an answer", func(t *testing.T) {
 		u := parallelUser(t)
-		u.stage(chat, func(p *play) { p.event(fmt.Sprintf(p.text, answer)); p.end(1) })
+		u.mock(chat, func(x *exchange) { x.chunk(answer); x.end(1) })
 		u.write("cases.jsonl", `{"prompt":"a","expect":"`+answer+`"}`)
 		u.sh("screen check -l x --only cases --cases cases.jsonl --extra-body '" + body + "'" + headers).exits(0)
 		run := u.saved("x")
@@ -222,8 +227,8 @@ func TestRedactionLeavesOtherTextAlone(t *testing.T) {
 	})
 	t.Run("a message", func(t *testing.T) {
 		u := parallelUser(t)
-		u.stage(chat, func(p *play) {
-			http.Error(p, "1 core of llama-3-8b wants application/json; invalid key: llama", http.StatusUnauthorized)
+		u.mock(chat, func(x *exchange) {
+			http.Error(x, "1 core of llama-3-8b wants application/json; invalid key: llama", http.StatusUnauthorized)
 		})
 		u.sh("screen" + small + headers).exits(2).
 			says("1 core of llama-3-8b wants application/json; invalid key: [redacted];")

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,18 +21,21 @@ func (j *job) leaksNothing(secrets ...string) {
 
 func TestKeysReachTheServerAndNothingElse(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
-		server := u.stage(d, func(p *play) {
-			_, password, _ := p.request.BasicAuth()
-			echo := p.request.Header.Get("Authorization") + p.request.Header.Get("X-Key") + " " + password + " " + p.request.URL.RawQuery
-			http.Error(p, `{"error":"bad key `+echo+`"}`, http.StatusUnauthorized)
+		server := u.mock(d, func(x *exchange) {
+			_, password, _ := x.request.BasicAuth()
+			header := x.request.Header
+			echo := header.Get("Authorization") + header.Get("X-Key") + " " + password + " " + x.request.URL.RawQuery
+			http.Error(x, `{"error":"bad key `+echo+`"}`, http.StatusUnauthorized)
 		})
 		host := strings.TrimPrefix(server.URL, "http://")
 		for _, line := range []string{
 			"screen --api-key '" + key + "'", "screen --api-key='" + key + "'", "SCREEN_API_KEY='" + key + "' screen",
 			"screen -H 'X-Key: " + key + "'", "screen --header 'Authorization: Bearer " + key + "'",
-			"screen --base-url 'http://me:s3cr3t%2FKey+42@" + host + "'", "screen --base-url 'http://" + host + "/v1?key=s3cr3t%2FKey%2B42'",
+			"screen --base-url 'http://me:s3cr3t%2FKey+42@" + host + "'",
+			"screen --base-url 'http://" + host + "/v1?key=s3cr3t%2FKey%2B42'",
 		} {
-			u.sh(line+" --repeat 1 --out x.json"+d.bare(1, 1)).exits(2).says("HTTP 401", "[redacted]", "--api-key").leaksNothing("s3cr3t", "bWU6")
+			u.sh(line+" --repeat 1 --out x.json"+d.load(1, 1)).
+				exits(2).says("HTTP 401", "[redacted]", "--api-key").leaksNothing("s3cr3t", "bWU6")
 		}
 	})
 }
@@ -42,23 +44,24 @@ func TestSecretsOfTheServerAreNotKept(t *testing.T) {
 	for _, kind := range []string{"sglang", "vllm", "ollama"} {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)
-			u.sh(`screen --repeat 1 --api-key hunter22 --extra-body '{"hf_token":"hunter33"}' --attach stats=$TMPDIR/stats.json`+small+
-				`--serve 'export HF_TOKEN=hunter44; echo $HF_TOKEN; echo "{\"api_key\":\"hunter$((50+5))\",\"mean\":NaN}" | tee $TMPDIR/stats.json;
-				screen sim --as `+kind+` --api-key hunter22 --port {port}'`).exits(0).leaksNothing("hunter22", "hunter33", "hunter44", "hunter55", "sim-planted-secret")
+			serve := `export HF_TOKEN=hunter44; echo $HF_TOKEN
+				echo "{\"api_key\":\"hunter$((50+5))\",\"mean\":NaN}" | tee $TMPDIR/stats.json
+				screen sim --as ` + kind + ` --api-key hunter22 --port {port}`
+			u.sh(`screen --repeat 1 --api-key hunter22 --extra-body '{"hf_token":"hunter33"}' `+
+				`--attach stats=$TMPDIR/stats.json --serve '`+serve+`'`+small).
+				exits(0).leaksNothing("hunter22", "hunter33", "hunter44", "hunter55", "sim-planted-secret")
 		})
 	}
 }
 
 func TestKeyDoesNotFollowARedirect(t *testing.T) {
 	u := parallelUser(t)
-	elsewhere := u.stage(chat, (*play).answer)
-	u.stage(chat, func(p *play) {
-		http.Redirect(p, p.request, elsewhere.URL+p.request.URL.Path, http.StatusTemporaryRedirect)
+	elsewhere := u.mock(chat, (*exchange).answer)
+	u.mock(chat, func(x *exchange) {
+		http.Redirect(x, x.request, elsewhere.URL+x.request.URL.Path, http.StatusTemporaryRedirect)
 	})
 	u.sh("screen --api-key hunter22"+small).refuses("redirect", elsewhere.URL)
-	if len(elsewhere.seen()) > 0 {
-		t.Error("the redirect was followed")
-	}
+	u.received(elsewhere, 0)
 }
 
 func TestOpenAIVariablesAreNotRead(t *testing.T) {
@@ -70,23 +73,24 @@ func TestOpenAIVariablesAreNotRead(t *testing.T) {
 
 func TestKeyInGeneratedTextIsNotShown(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
+	u.mock(chat, func(x *exchange) {
 		for _, piece := range []string{"use hun", "ter", "22 to hunt"} {
-			p.event(fmt.Sprintf(p.text, piece))
+			x.chunk(piece)
 		}
-		p.end(3)
+		x.end(3)
 	})
-	u.sh("screen --api-key hunter22 --show-output --repeat 1" + chat.bare(1, 1)).exits(0).says("use [redacted] to hunt").leaksNothing("hunter22")
+	u.sh("screen --api-key hunter22 --show-output --repeat 1" + chat.load(1, 1)).
+		exits(0).says("use [redacted] to hunt").leaksNothing("hunter22")
 }
 
 func TestKeyInARowIsHiddenWhereTheServerEchoesIt(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) {
-		if key := p.body.Get("api_key").Str; key != "" {
-			http.Error(p, "refused "+key, http.StatusBadRequest)
+	u.mock(chat, func(x *exchange) {
+		if key := x.body.Get("api_key").Str; key != "" {
+			http.Error(x, "refused "+key, http.StatusBadRequest)
 			return
 		}
-		p.answer()
+		x.answer()
 	})
 	u.write("rows", `{"prompt":"hi","extra_body":{"api_key":"hunter22"}}`)
 	j := u.sh(`mv rows $TMPDIR; screen --dataset $TMPDIR/rows -c 1 -n 2 --repeat 1`)

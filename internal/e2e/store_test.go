@@ -22,8 +22,9 @@ func TestWaysToDiff(t *testing.T) {
 	sweep := "screen --repeat 2" + small + "2>/dev/null --label "
 	u.sh(sweep + "A --out a.json && " + sweep + "B > b.jsonl && gzip -k b.jsonl && cat a.json b.jsonl > both").exits(0)
 	for _, line := range []string{
-		"screen diff A B", "screen diff a.json b.jsonl.gz", "screen diff both", "screen diff - B < a.json", "screen diff < both",
-		sweep + "B | screen diff A -", sweep + "B | screen diff A", "(" + sweep + "A; " + sweep + "B) | screen diff",
+		"screen diff A B", "screen diff a.json b.jsonl.gz", "screen diff both", "screen diff - B < a.json",
+		"screen diff < both", sweep + "B | screen diff A -", sweep + "B | screen diff A",
+		"(" + sweep + "A; " + sweep + "B) | screen diff",
 		"(" + sweep + "B; " + sweep + "A) | screen diff A -", "true | screen diff both",
 	} {
 		u.sh(line).exits(compared...).says("A: A ·", "B: B ·", "throughput tok/s")
@@ -47,7 +48,9 @@ func TestCrashedRunHidesTheOlderOne(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
 	u.sh("screen --repeat 2 --label A" + small + "&& screen --repeat 2 --label B" + small).exits(0)
-	for flags, cause := range map[string]string{"--base-url 127.0.0.1:1": "cannot reach", "--no-such-flag 1": "unknown flag", "--extra-body x": "JSON"} {
+	for flags, cause := range map[string]string{
+		"--base-url 127.0.0.1:1": "cannot reach", "--no-such-flag 1": "unknown flag", "--extra-body x": "JSON",
+	} {
 		u.sh("screen " + flags + " --label B").exits(2)
 		u.sh("screen diff A B --allow-inconclusive").exits(2).says(cause)
 	}
@@ -55,23 +58,24 @@ func TestCrashedRunHidesTheOlderOne(t *testing.T) {
 
 func TestSignalsKeepFinishedRounds(t *testing.T) {
 	for signal, status := range map[syscall.Signal]result.Status{
-		syscall.SIGINT: result.Interrupted, syscall.SIGTERM: result.Interrupted, syscall.SIGHUP: result.Interrupted, syscall.SIGKILL: result.Unfinished,
+		syscall.SIGINT: result.Interrupted, syscall.SIGTERM: result.Interrupted, syscall.SIGHUP: result.Interrupted,
+		syscall.SIGKILL: result.Unfinished,
 	} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := parallelUser(t)
-			j := u.start("exec screen --label B --repeat 100000 --out b.json --serve 'screen sim --step 1ms --port {port}'" + small)
+			const serve = "'screen sim --step 1ms --port {port}'"
+			j := u.start("exec screen --label B --repeat 100000 --out b.json --serve " + serve + small)
 			u.awaitRounds(3)
 			if err := j.cmd.Process.Signal(signal); err != nil {
 				t.Fatal(err)
 			}
-			if j.wait(); signal != syscall.SIGKILL {
+			j.wait()
+			if signal != syscall.SIGKILL {
 				j.exits(130)
 			}
-			run := u.saved("B")
-			if run.Status != status || len(run.Rounds) < 3 {
-				t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
-			}
-			u.eventually("the server to stop", func() bool { return !listening(run.Config.BaseURL) })
+			u.ended("B", status, 3)
+			url := u.saved("B").Config.BaseURL
+			u.eventually("the server to stop", func() bool { return !listening(url) })
 			u.sh("screen report b.json --format json").exits(0).says(`"status": "` + string(status))
 			u.sh("screen report B --require 'error_rate<1'").exits(2)
 		})
@@ -81,13 +85,13 @@ func TestSignalsKeepFinishedRounds(t *testing.T) {
 func TestAnyTextIsALabel(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(nil)
-	for _, label := range []string{"feature/x", "../../up", ".", "two words", "深圳", "a.json", "*", "con", strings.Repeat("long", 100)} {
+	labels := []string{"feature/x", "../../up", ".", "two words", "深圳", "a.json", "*", "con"}
+	for _, label := range append(labels, strings.Repeat("long", 100)) {
 		u.sh("screen --repeat 1 --label '" + label + "'" + small).exits(0)
 		u.sh("screen report --format json '" + label + "'").exits(0).says(`"label": "` + label + `"`)
 	}
-	if out := u.sh("ls -A; ls -A .screen | grep -v '^run-'").stdout.String(); out != ".screen\n.gitignore\n" {
-		t.Errorf("files: %q", out)
-	}
+	others := u.sh("ls -A; ls -A .screen | grep -v '^run-'").stdout.String()
+	equal(u, "files other than runs", others, ".screen\n.gitignore\n")
 }
 
 func TestTwoRunsShareAStoreButNotAServer(t *testing.T) {
@@ -95,7 +99,8 @@ func TestTwoRunsShareAStoreButNotAServer(t *testing.T) {
 	first := u.simulate(nil)
 	holder := u.start("exec screen --label first --repeat 100000" + small)
 	u.awaitRounds(1)
-	u.sh("screen --label clash --base-url "+strings.Replace(first.URL(), "127.0.0.1", "localhost", 1)).refuses("another measurement", `label "first"`)
+	u.sh("screen --label clash --base-url "+strings.Replace(first.URL(), "127.0.0.1", "localhost", 1)).
+		refuses("another measurement", `label "first"`)
 	u.sh("screen --label first").refuses("another measurement")
 	u.simulate(nil)
 	u.sh("screen --label second --repeat 3" + small).exits(0)
@@ -110,26 +115,22 @@ func TestPlacesThatCannotBeWritten(t *testing.T) {
 	server := u.simulate(nil)
 	u.write("file", "")
 	u.sh("SCREEN_DIR=file/store screen" + small).refuses("SCREEN_DIR")
-	if server.Truth().Requests > 0 {
-		t.Error("load was sent for a run that could not be saved")
-	}
+	equal(u, "requests of a run that could not be saved", server.Truth().Requests, 0)
 	u.sh("screen --out file/x.json" + small).refuses("--out")
 
 	// A limit on file size fails writes as a full disk does.
-	u.sh("trap '' XFSZ; ulimit -f 40; screen --label full --repeat 50 --format table"+small).exits(2).says("make room", "throughput")
-	u.sh("(trap '' XFSZ; ulimit -f 40; screen --repeat 50"+small+") | screen report -").says("make room", "rounds finished")
-	if run := u.saved("full"); run.Status != result.Unfinished || len(run.Rounds) == 0 {
-		t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
-	}
+	const onFullDisk = "trap '' XFSZ; ulimit -f 40; screen --repeat 50" + small
+	u.sh(onFullDisk+"--label full --format table").exits(2).says("make room", "throughput")
+	u.sh("("+onFullDisk+") | screen report -").says("make room", "rounds finished")
+	u.ended("full", result.Unfinished, 1)
 }
 
 func TestClosedPipeLosesNothing(t *testing.T) {
 	u := parallelUser(t)
 	u.simulate(func(c *sim.Config) { c.Step = 10 * time.Millisecond })
 	u.sh("screen --label x --repeat 3"+small+"| true").says("broken pipe", "saved")
-	if run := u.saved("x"); run.Status != result.Complete || len(run.Rounds) != 3 {
-		t.Errorf("status %s, %d rounds", run.Status, len(run.Rounds))
-	}
+	equal(u, "the status", u.saved("x").Status, result.Complete)
+	equal(u, "rounds", len(u.saved("x").Rounds), 3)
 }
 
 func TestStepSummary(t *testing.T) {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,26 +18,28 @@ import (
 	"screen/result"
 )
 
-func TestScriptCommandLineRunsUnchanged(t *testing.T) {
+func TestCommandLineAndFieldsOfThePythonPredecessor(t *testing.T) {
 	u := parallelUser(t)
 	server := u.simulate(func(c *sim.Config) { c.Step = 500 * time.Microsecond })
-	u.sh("screen --base-url "+server.URL()+"/v1 --model sim --concurrency 1,4,8 --num-requests 4 --output-tokens 256 --prompt-kind synthetic --repeat 2 --out runs/x.json --tokenizer a/b --timeout 600.0").
+	u.sh("screen --base-url "+server.URL()+"/v1 --model sim --concurrency 1,4,8 --num-requests 4 --output-tokens 256 "+
+		"--prompt-kind synthetic --repeat 2 --out runs/x.json --tokenizer a/b --timeout 600.0").
 		exits(0).says("c=8 cannot be reached", "own tokenizer")
-	summary, _ := os.ReadFile(filepath.Join(u.dir, "runs/x.json"))
-	levels := gjson.GetBytes(summary, "levels").Array()
+	summary := u.read("runs/x.json")
+	levels := gjson.Get(summary, "levels").Array()
 	if len(levels) != 6 || levels[5].Get("concurrency").Int() != 8 || levels[5].Get("repeat").Int() != 1 {
-		t.Fatalf("%s", summary)
+		t.Fatalf("want 6 levels, the last at concurrency 8 and repeat 1; got\n%s", summary)
 	}
-	for field := range strings.FieldsSeq(`n_requests n_ok n_errors wall_s aggregate_output_tok_s decode_tok_s_per_req_p50 ttft_ms_p50
-		itl_ms_p50 itl_ms_p95 chunk_gap_ms_p50 chunk_gap_ms_p95 out_tokens_mean prompt_tokens_mean`) {
+	for field := range strings.FieldsSeq(`n_requests n_ok n_errors wall_s aggregate_output_tok_s
+		decode_tok_s_per_req_p50 ttft_ms_p50 itl_ms_p50 itl_ms_p95 chunk_gap_ms_p50 chunk_gap_ms_p95
+		out_tokens_mean prompt_tokens_mean`) {
 		if levels[0].Get(field).Type != gjson.Number {
-			t.Errorf("%s is %q", field, levels[0].Get(field).Raw)
+			t.Errorf("%s is %q, want a number", field, levels[0].Get(field).Raw)
 		}
 	}
-	for _, field := range []string{"spec_accept_len_req_mean", "server_avg_accept_len_before", "server_avg_accept_len_after"} {
-		if raw := levels[0].Get(field).Raw; raw != "null" {
-			t.Errorf("%s is %q, want null", field, raw)
-		}
+	for _, field := range []string{
+		"spec_accept_len_req_mean", "server_avg_accept_len_before", "server_avg_accept_len_after",
+	} {
+		equal(u, field, levels[0].Get(field).Raw, "null")
 	}
 }
 
@@ -77,55 +77,60 @@ func TestMistakesGetOneLine(t *testing.T) {
 
 func TestAddressForms(t *testing.T) {
 	u := parallelUser(t)
-	server := u.stage(chat, (*play).answer)
+	server := u.mock(chat, (*exchange).answer)
 	for form, path := range map[string]string{
-		"": "", "/": "", "/v1": "", "/v1/": "", "/v1/chat/completions": "", "/llm": "/llm", "/llm/v1/chat/completions/": "/llm",
+		"": "", "/": "", "/v1": "", "/v1/": "", "/v1/chat/completions": "",
+		"/llm": "/llm", "/llm/v1/chat/completions/": "/llm",
 	} {
-		u.round(chat.bare(1, 1) + "--base-url " + strings.TrimPrefix(server.URL, "http://") + form)
-		if got := server.seen()[len(server.seen())-1].request.URL.Path; got != path+"/v1/chat/completions" {
-			t.Errorf("%q went to %s", form, got)
-		}
+		u.round(chat.load(1, 1) + "--base-url " + strings.TrimPrefix(server.URL, "http://") + form)
+		equal(u, "the path for "+server.URL+form, server.last().request.URL.Path, path+"/v1/chat/completions")
 	}
 }
 
 func TestTagsDifferAndBodiesDoNot(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
-		server := u.stage(d, (*play).answer)
+		server := u.mock(d, (*exchange).answer)
 		for range 2 {
-			u.sh("screen --label x -c 1 --repeat 2 --warmup 0 --output-tokens 4 --input-tokens 600 --api " + d.api).exits(0)
+			u.sh("screen --label x -c 1 --repeat 2 --warmup 0 --output-tokens 4 --input-tokens 600 --api " + d.api).
+				exits(0)
 			for _, round := range u.saved("x").Rounds {
 				u.within(round, result.PromptTokens, 594, 606)
 			}
 		}
 		tags, bodies := map[string]bool{}, map[string]int{}
-		for _, p := range server.seen() {
-			if strings.Contains(p.body.Raw, `:4,`) || strings.Contains(p.body.Raw, `:4}`) {
-				tags[p.prompt()[:prompt.TagLength]] = true
-				bodies[p.prompt()[prompt.TagLength:]]++
+		for _, x := range server.seen() {
+			if strings.Contains(x.body.Raw, `:4,`) || strings.Contains(x.body.Raw, `:4}`) {
+				tags[x.prompt()[:prompt.TagLength]] = true
+				bodies[x.prompt()[prompt.TagLength:]]++
 			}
 		}
-		if len(tags) != 16 || len(bodies) != 4 {
-			u.Errorf("16 requests had %d tags and %d bodies", len(tags), len(bodies))
-		}
+		equal(u, "different tags in 16 requests", len(tags), 16)
+		equal(u, "different bodies in 16 requests", len(bodies), 4)
 	})
 }
 
 func TestEveryKindOfServerGetsTheWorkAsked(t *testing.T) {
 	for _, c := range []struct{ as, api, kind string }{
-		{"llama", "chat", "llama.cpp"}, {"llama", "llama", "llama.cpp"}, {"vllm", "chat", "vllm"}, {"vllm", "completions", "vllm"},
-		{"sglang", "chat", "sglang"}, {"sglang", "sglang", "sglang"}, {"ollama", "ollama", "ollama"}, {"ollama", "chat", "ollama"},
+		{"llama", "chat", "llama.cpp"}, {"llama", "llama", "llama.cpp"},
+		{"vllm", "chat", "vllm"}, {"vllm", "completions", "vllm"},
+		{"sglang", "chat", "sglang"}, {"sglang", "sglang", "sglang"},
+		{"ollama", "ollama", "ollama"}, {"ollama", "chat", "ollama"},
 	} {
 		t.Run(c.as+" "+c.api, func(t *testing.T) {
 			u := parallelUser(t)
 			server := u.simulate(as(c.as))
-			u.sh("screen --label x -c 2 --repeat 1 --warmup 0 --output-tokens 6 --prompt-kind synthetic,doc,code --input-tokens 700,16k --api " + c.api).exits(0)
+			u.sh("screen --label x -c 2 --repeat 1 --warmup 0 --output-tokens 6 --prompt-kind synthetic,doc,code " +
+				"--input-tokens 700,16k --api " + c.api).exits(0)
 			run := u.saved("x")
 			for _, round := range run.Rounds {
 				u.within(round, result.PromptTokens, 0.99*float64(round.Cell.Input), 1.01*float64(round.Cell.Input))
 				u.within(round, result.OutputTokens, 6, 6)
 			}
-			if truth := server.Truth(); run.Server.Kind != c.kind || len(run.Rounds) != 6 || c.as != "ollama" && (truth.CachedTokens > 0 || truth.Requests != 3*(4+2)) {
-				t.Errorf("%+v with %d rounds; truth %+v", run.Server, len(run.Rounds), truth)
+			equal(u, "the kind of server", run.Server.Kind, c.kind)
+			equal(u, "rounds", len(run.Rounds), 6)
+			if c.as != "ollama" {
+				equal(u, "tokens from the cache", server.Truth().CachedTokens, 0)
+				equal(u, "requests that the server saw", server.Truth().Requests, 3*(4+2))
 			}
 		})
 	}
@@ -135,53 +140,60 @@ func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
 	for name, message := range map[string]string{"named": "unknown field %s", "unnamed": "bad request%.0s"} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
-			server := u.stage(chat, func(p *play) {
+			server := u.mock(chat, func(x *exchange) {
 				for _, field := range []string{"min_tokens", "chat_template_kwargs"} {
-					if p.body.Get(field).Exists() {
-						http.Error(p, fmt.Sprintf(message, field), http.StatusBadRequest)
+					if x.body.Get(field).Exists() {
+						http.Error(x, fmt.Sprintf(message, field), http.StatusBadRequest)
 						return
 					}
 				}
-				p.answer()
+				x.answer()
 			})
-			u.sh(`screen --label x --repeat 1 --extra-body '{"stream_options":{"x":1},"temperature":null}'`+small).exits(0).says("refuses", "min_tokens", "chat_template_kwargs")
-			last := server.seen()[len(server.seen())-1].body
-			if u.saved("x").Rounds[0].NErrors > 0 || !last.Get("ignore_eos").Bool() || last.Get("temperature").Exists() ||
-				!last.Get("stream_options.include_usage").Bool() || last.Get("stream_options.x").Int() != 1 {
-				t.Error(last.Raw)
+			const body = `'{"stream_options":{"x":1},"temperature":null}'`
+			u.sh("screen --label x --repeat 1 --extra-body "+body+small).
+				exits(0).says("refuses", "min_tokens", "chat_template_kwargs")
+			equal(u, "errors", u.saved("x").Rounds[0].NErrors, 0)
+			for field, want := range map[string]string{
+				"ignore_eos": "true", "temperature": "",
+				"stream_options.include_usage": "true", "stream_options.x": "1",
+			} {
+				equal(u, field+" in the last request", server.last().body.Get(field).Raw, want)
 			}
 		})
 	}
 }
 
 func TestFieldRefusedInsideTheStreamIsDropped(t *testing.T) {
-	u, sglang := parallelUser(t), dialects[3]
-	u.stage(sglang, func(p *play) {
-		if p.body.Get("sampling_params.min_new_tokens").Exists() {
-			p.event(p.failure)
+	u := parallelUser(t)
+	u.mock(sglang, func(x *exchange) {
+		if x.body.Get("sampling_params.min_new_tokens").Exists() {
+			x.event(x.failure)
 		}
-		p.answer()
+		x.answer()
 	})
-	if round := u.round(small + "--api sglang"); round.NErrors > 0 {
-		t.Error(round.Errors)
-	}
+	u.served(small + "--api sglang")
 }
 
 func TestCutPromptIsReported(t *testing.T) {
 	u := parallelUser(t)
-	u.stage(chat, func(p *play) { p.chunks(1, 0); p.event(fmt.Sprintf(p.finish, min(len(p.prompt())/3, 3000), 1)) })
-	u.sh("screen --repeat 1 -c 1 --input-tokens 8k --output-tokens 1").exits(0).says("counted 3000 prompt tokens where 8192")
+	u.mock(chat, func(x *exchange) {
+		x.chunks(1, 0)
+		x.event(fmt.Sprintf(x.finish, min(len(x.prompt())/3, 3000), 1))
+	})
+	u.sh("screen --repeat 1 -c 1 --input-tokens 8k --output-tokens 1").
+		exits(0).says("counted 3000 prompt tokens where 8192")
 }
 
 func TestDepthsThatDoNotFit(t *testing.T) {
 	u := parallelUser(t)
 	server := u.simulate(func(c *sim.Config) { c.As, c.Context = "llama", 32<<10 })
-	u.sh("screen --label x --api llama -c 1 --input-tokens 8k,32k,128k --output-tokens 8 --repeat 1").exits(0).says("shortened", "skipped: c=1 in=128k")
+	u.sh("screen --label x --api llama -c 1 --input-tokens 8k,32k,128k --output-tokens 8 --repeat 1").
+		exits(0).says("shortened", "skipped: c=1 in=128k")
 	rounds := u.saved("x").Rounds
 	u.within(rounds[1], result.OutputTokens, 8, 8)
 	u.atLeast(rounds[1], result.ServerDecode, 1)
 	if truth := server.Truth(); truth.PromptTokens > (8+32+3)<<10 {
-		t.Errorf("the server prefilled %d tokens", truth.PromptTokens)
+		t.Errorf("the server prefilled %d tokens, want at most 3k beyond the two prompts that fit", truth.PromptTokens)
 	}
 }
 
@@ -199,9 +211,7 @@ func TestSpeculationStatistics(t *testing.T) {
 				u.within(round, result.ServerAcceptBefore, 2, 4.2)
 				u.within(round, result.ServerAcceptAfter, 2, 4.2)
 			}
-			if round.Buffered {
-				t.Error("speculation was taken for buffering")
-			}
+			equal(u, "speculation was taken for buffering", round.Buffered, false)
 		})
 	}
 }
@@ -213,16 +223,20 @@ func TestBatchGrid(t *testing.T) {
 			u.simulate(func(c *sim.Config) {
 				c.As, c.Slots, c.Step, c.Prefill = kind, 8, 10*time.Millisecond, 200*time.Microsecond
 			})
-			u.sh("screen --label x --batch 4,16 --input-tokens 256 --output-tokens 24 --repeat 1 --cost-per-hour 3.6").exits(0).says("skipped: batch=16")
+			u.sh("screen --label x --batch 4,16 --input-tokens 256 --output-tokens 24 --repeat 1 --cost-per-hour 3.6").
+				exits(0).says("skipped: batch=16")
 			round := u.saved("x").Rounds[0]
 			u.within(round, result.PromptTokens, 252, 260)
 			u.atLeast(round, result.LastTTFT, 4*250*0.2)
+			u.succeeded(round, 4)
+			equal(u, "output tokens", round.Tally.OutputTokens, 96)
 			// The first prompts decode while the last is prefilled, and those tokens are outside the window.
-			if late := round.Tally.BatchDecode.Sum; round.NOK != 4 || round.Tally.OutputTokens != 96 || late >= 92 {
-				t.Errorf("%d ok, %v of %d tokens in the window", round.NOK, late, round.Tally.OutputTokens)
+			if got := round.Tally.BatchDecode.Sum; got >= 92 {
+				t.Errorf("got %v tokens in the decode window, want fewer than 92", got)
 			}
-			if cost, rate := round.Values[result.OutputCost], round.Values[result.BatchOutput]; math.Abs(cost*rate-1000) > 1e-6 {
-				t.Errorf("$%v per million at %v tok/s", cost, rate)
+			cost, rate := round.Values[result.OutputCost], round.Values[result.BatchOutput]
+			if math.Abs(cost*rate-1000) > 1e-6 {
+				t.Errorf("got $%v per million at %v tok/s, want $%v", cost, rate, 1000/rate)
 			}
 		})
 	}
@@ -236,14 +250,15 @@ func TestCacheOptions(t *testing.T) {
 			const flags = "--input-tokens 1000 --output-tokens 2 "
 			u.within(u.round(flags+"-c 2 --cache-hit-rate 0.4 --flush-cache"), result.CacheHitRate, 0.36, 0.42)
 			u.within(u.round(flags+"--batch 4 --cache-hit-rate 40%"), result.CacheHitRate, 0.36, 0.42)
-			u.within(u.round(flags+"--rate 200 -n 8 --shared-prefix 600 --prefix-groups 3"), result.CacheHitRate, 0.56, 0.63)
+			shared := u.round(flags + "--rate 200 -n 8 --shared-prefix 600 --prefix-groups 3")
+			u.within(shared, result.CacheHitRate, 0.56, 0.63)
 			if server.Truth().Flushes == 0 {
-				t.Error("the cache was not flushed")
+				t.Error("the server saw no flush of its cache, want some")
 			}
 		})
 	}
 	u := newUser(t)
-	u.stage(chat, (*play).answer)
+	u.mock(chat, (*exchange).answer)
 	u.sh("screen --flush-cache" + small).refuses("cannot flush")
 }
 
@@ -251,36 +266,35 @@ func TestProfileRoundIsNotMeasured(t *testing.T) {
 	u := parallelUser(t)
 	server := u.simulate(as("sglang"))
 	round := u.round(small + "--warmup 0 --profile --profile-steps 5 --profile-dir /profiles")
-	if truth := server.Truth(); truth.Profiles != 1 || truth.Requests != 2*round.NRequests {
-		t.Errorf("%+v", truth)
-	}
+	equal(u, "profiles", server.Truth().Profiles, 1)
+	equal(u, "requests that the server saw", server.Truth().Requests, 2*round.NRequests)
 }
 
 func TestImagesAreUnique(t *testing.T) {
 	u := parallelUser(t)
-	server := u.stage(chat, (*play).answer)
-	u.round(chat.bare(1, 3) + "--image 16x8")
+	server := u.mock(chat, (*exchange).answer)
+	u.round(chat.load(1, 3) + "--image 16x8")
 	var images []string
-	for _, p := range server.seen() {
-		images = append(images, p.body.Get("messages.0.content.#.image_url.url|0").Str)
+	for _, x := range server.seen() {
+		images = append(images, x.body.Get("messages.0.content.#.image_url.url|0").Str)
 	}
 	if !strings.HasPrefix(images[0], "data:image/png;base64,") || len(slices.Compact(images)) != 3 {
-		t.Errorf("%.60q", images)
+		t.Errorf("got the images %.60q, want 3 different PNG data URLs", images)
 	}
 }
 
 func TestConfigFile(t *testing.T) {
 	u := parallelUser(t)
-	server := u.stage(chat, (*play).answer)
-	u.write("team.yaml", "\ufeff# ours\r\nconcurrency: [1, 2]\r\nOutput_Tokens: 4\r\nprompt: hi\r\nrepeat: 1\r\nlabel: 1.10\r\nmargin: 3%\r\nextra-body: {top_k: 1}\r\nheader:\r\n- 'X-A: alpha'\r\n")
+	server := u.mock(chat, (*exchange).answer)
+	u.write("team.yaml", "\ufeff# ours\r\nconcurrency: [1, 2]\r\nOutput_Tokens: 4\r\nprompt: hi\r\nrepeat: 1\r\n"+
+		"label: 1.10\r\nmargin: 3%\r\nextra-body: {top_k: 1}\r\nheader:\r\n- 'X-A: alpha'\r\n")
 	u.sh("screen --config team.yaml").exits(0)
-	last := server.seen()[len(server.seen())-1]
-	if run := u.saved("1.10"); len(run.Rounds) != 2 || last.body.Get("top_k").Int() != 1 || last.request.Header.Get("X-A") != "alpha" {
-		t.Errorf("%d rounds, body %s", len(run.Rounds), last.body.Raw)
-	}
+	equal(u, "rounds", len(u.saved("1.10").Rounds), 2)
+	equal(u, "top_k in the body", server.last().body.Get("top_k").Int(), 1)
+	equal(u, "the header X-A", server.last().request.Header.Get("X-A"), "alpha")
 	u.sh("screen --config team.yaml --rate 500 -n 2 --label r").exits(0)
 	if cells := u.saved("r").Cells; len(cells) != 1 || cells[0].Load.LevelOf(result.OpenLoop) != 500 {
-		t.Error(cells)
+		t.Errorf("got the cells %v, want one at a rate of 500", cells)
 	}
 }
 

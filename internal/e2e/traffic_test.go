@@ -26,13 +26,12 @@ func TestLatencyCountsFromTheSchedule(t *testing.T) {
 			t.Errorf("request %d has TTFT %v, want at least %v", i, *request.TTFT, least)
 		}
 	}
-	if !round.Overloaded {
-		t.Error("not marked as overloaded")
-	}
+	equal(u, "a round of 12 requests is overloaded", round.Overloaded, true)
 
 	round = u.round(flags + "--duration 500ms --slo ttft:1m")
-	if unsent := int(round.Tally.Unsent); !round.Overloaded || unsent+round.NRequests != 25 || round.NRequests > 6 {
-		t.Errorf("%d sent, %d unsent", round.NRequests, unsent)
+	equal(u, "a round of 500 ms is overloaded", round.Overloaded, true)
+	if unsent := int(round.Tally.Unsent); unsent+round.NRequests != 25 || round.NRequests > 6 {
+		t.Errorf("got %d sent and %d unsent, want 25 in all and at most 6 sent", round.NRequests, unsent)
 	}
 	u.within(round, result.Attainment, 0.01, 6.0/25)
 }
@@ -54,7 +53,7 @@ func TestArrivalsAreSeeded(t *testing.T) {
 	}
 	a, b, other := schedule(""), schedule(""), schedule("--seed 5 --arrival gamma:0.5")
 	if distance(a, b) >= distance(a, other) {
-		t.Error(a, b, other)
+		t.Errorf("one seed gave the starts %v and %v, and another %v; want the first two the closer", a, b, other)
 	}
 }
 
@@ -74,25 +73,29 @@ func TestThresholds(t *testing.T) {
 	u.sh("screen report x --require 'tpot_ms_p50>1' --require 'error_rate<=0%'").exits(0)
 	u.sh("screen report x --require 'spec_accept_rate>0'").exits(1).says("not measured")
 
-	u.stage(chat, func(p *play) {
-		if p.nth%2 == 0 {
-			p.answer()
+	u.mock(chat, func(x *exchange) {
+		if x.nth%2 == 0 {
+			x.answer()
 		}
 	})
-	u.sh("screen --label half --repeat 1 --require 'ttft_ms_p95<60000'" + chat.bare(1, 4)).exits(1).says("2 of 4 requests failed")
+	u.sh("screen --label half --repeat 1 --require 'ttft_ms_p95<60000'" + chat.load(1, 4)).
+		exits(1).says("2 of 4 requests failed")
 	u.sh("screen report half --require 'error_rate<=50%'").exits(0)
 	u.simulate(nil)
-	u.sh("screen --repeat 1 --require 'error_rate<=0'" + small + "--input-tokens 64,1m").exits(1).says("the cell was skipped")
+	u.sh("screen --repeat 1 --require 'error_rate<=0'" + small + "--input-tokens 64,1m").
+		exits(1).says("the cell was skipped")
 }
 
 func TestConversationsReplayTurnByTurn(t *testing.T) {
 	u := parallelUser(t)
-	server := u.stage(chat, (*play).answer)
-	u.write("chats.json", `[{"conversations":[{"from":"human","value":"one"},{"from":"gpt","value":"x"},{"from":"human","value":"two"},{"from":"gpt","value":"y"},{"from":"human","value":"three"}]}]`)
-	round := u.round("--dataset chats.json --turns 2 -c 1 -n 2 --output-tokens 4")
-	last := server.seen()[len(server.seen())-1].body.Get("messages.#.content").Array()
-	if round.NOK != 4 || len(last) != 3 || !strings.HasSuffix(last[0].Str, "one") || last[1].Str != " w1. w2. w3. w4." || last[2].Str != "two" {
-		t.Errorf("%d ok; last request %v", round.NOK, last)
+	server := u.mock(chat, (*exchange).answer)
+	u.write("chats.json", `[{"conversations":[{"from":"human","value":"one"},{"from":"gpt","value":"x"},`+
+		`{"from":"human","value":"two"},{"from":"gpt","value":"y"},{"from":"human","value":"three"}]}]`)
+	u.succeeded(u.round("--dataset chats.json --turns 2 -c 1 -n 2 --output-tokens 4"), 4)
+	const reply = " w1. w2. w3. w4."
+	last := server.last().body.Get("messages.#.content").Array()
+	if len(last) != 3 || !strings.HasSuffix(last[0].Str, "one") || last[1].Str != reply || last[2].Str != "two" {
+		t.Errorf("the last request holds %v, want a tagged one, the server's own %q, and two", last, reply)
 	}
 }
 
@@ -101,12 +104,14 @@ func TestLengthRanges(t *testing.T) {
 	u.simulate(nil)
 	inputs, outputs := map[int]bool{}, map[int]bool{}
 	for _, r := range u.round("-c 4 -n 16 --input-tokens 256-2k --output-tokens 2-9").Requests {
-		if inputs[*r.PromptTokens], outputs[*r.OutputTokens] = true, true; *r.PromptTokens < 240 || *r.PromptTokens > 2100 || *r.OutputTokens > 9 || *r.OutputTokens < 2 {
-			t.Errorf("%d in, %d out", *r.PromptTokens, *r.OutputTokens)
+		in, out := *r.PromptTokens, *r.OutputTokens
+		inputs[in], outputs[out] = true, true
+		if in < 240 || in > 2100 || out < 2 || out > 9 {
+			t.Errorf("got %d tokens in and %d out, want 240 to 2100 and 2 to 9", in, out)
 		}
 	}
 	if len(inputs) < 8 || len(outputs) < 3 {
-		t.Error(inputs, outputs)
+		t.Errorf("got the input lengths %v and the output lengths %v, want at least 8 and 3", inputs, outputs)
 	}
 }
 
@@ -132,9 +137,9 @@ func TestSearchFindsTheSlots(t *testing.T) {
 	u.simulate(func(c *sim.Config) { c.Slots, c.Step = 3, 100*time.Millisecond })
 	const flags = "screen search --label x --repeat 1 --attainment 90% --warmup 0 --input-tokens 64 --output-tokens 5 "
 	u.sh(flags + "--slo ttft:300ms").exits(0)
-	if run := u.saved("x"); int(run.Search.Highest.Load.LevelOf(result.ClosedLoop)) != 3 || int(run.Search.Missed.Load.LevelOf(result.ClosedLoop)) != 4 {
-		t.Errorf("%+v to %+v", run.Search.Highest, run.Search.Missed)
-	}
+	search := u.saved("x").Search
+	equal(u, "the highest load that met the SLO", search.Highest.Load, result.Concurrency(3))
+	equal(u, "the lowest load that missed it", search.Missed.Load, result.Concurrency(4))
 	u.sh(flags + "--slo itl:1ms").exits(1)
 }
 
@@ -142,16 +147,18 @@ func TestShardsMerge(t *testing.T) {
 	u := newUser(t)
 	server := u.simulate(func(c *sim.Config) { c.Step = 20 * time.Millisecond })
 	u.sh(fmt.Sprintf(`for i in 0 1 2; do
-		SLURM_PROCID=$i screen --shard 3 --start-at %d --duration 1s --repeat 1 --warmup 0 --label all --out shards/$i.jsonl -c 8 --input-tokens 64 --output-tokens 5 &
+		SLURM_PROCID=$i screen --shard 3 --start-at %d --duration 1s --repeat 1 --warmup 0 --label all \
+			--out shards/$i.jsonl -c 8 --input-tokens 64 --output-tokens 5 &
 		done; wait`, time.Now().Unix()+3))
 	merged, err := runfile.Read(&u.sh("screen report shards --format json").stdout, "merged", runfile.RoundsOnly)
 	if err != nil {
 		t.Fatal(err)
 	}
 	round, truth := merged[0].Rounds[0], server.Truth()
-	if round.NOK != truth.Requests || round.Histograms.ChunkGap.Count() != int64(4*truth.Requests) || truth.PeakRunning != 8 || truth.CachedTokens > 0 {
-		t.Errorf("%d ok, %d gaps; %+v", round.NOK, round.Histograms.ChunkGap.Count(), truth)
-	}
+	u.succeeded(round, truth.Requests)
+	equal(u, "gaps", round.Histograms.ChunkGap.Count(), int64(4*truth.Requests))
+	equal(u, "the most requests at once", truth.PeakRunning, 8)
+	equal(u, "tokens from the cache", truth.CachedTokens, 0)
 	u.sh("screen report all").says("merged from 3 shards")
 	u.sh("screen report shards/0.jsonl shards/2.jsonl").exits(2).says("shard 1/3 is missing")
 	u.sh("screen report shards shards/2.jsonl").exits(2).says("shard 2/3 is doubled")
@@ -176,7 +183,8 @@ func TestStarvedClientIsMarkedAndNotJudged(t *testing.T) {
 	j.wait().exits(0).says("starved")
 	for _, round := range u.saved("B").Rounds {
 		if round.Starved == "" || round.Buffered {
-			t.Errorf("starved %q, buffered %t, tally %+v", round.Starved, round.Buffered, round.Tally)
+			t.Errorf("got starved %q and buffered %t, want starved alone; tally %+v",
+				round.Starved, round.Buffered, round.Tally)
 		}
 	}
 	u.sh("screen diff A B --allow-inconclusive").exits(2).says("starved")

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"math"
 	"testing"
 
@@ -12,16 +11,16 @@ import (
 
 func TestTallyRecordsTheWorkThatWasDone(t *testing.T) {
 	eachDialect(t, func(u *user, d dialect) {
-		u.stage(d, func(p *play) {
-			if p.nth == 0 {
-				p.event(fmt.Sprintf(p.text, "!!!!"))
-				p.event(fmt.Sprintf(p.text, "!!!!!!!!"))
-				p.end(0)
+		u.mock(d, func(x *exchange) {
+			if x.nth == 0 {
+				x.chunk("!!!!")
+				x.chunk("!!!!!!!!")
+				x.end(0)
 				return
 			}
-			p.answer()
+			x.answer()
 		})
-		got := u.round(d.bare(1, 3)).Tally
+		got := u.round(d.load(1, 3)).Tally
 		wantBytes := int64(12 + 2*16)
 		if d.api == "sglang" {
 			wantBytes -= 4 // the second event reads as cumulative text
