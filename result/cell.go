@@ -15,8 +15,8 @@ type Cell struct {
 	Input, InputMax, Output, OutputMax int
 }
 
-// storedCell is a cell in a run file, where each kind of load has a field of its own.
-type storedCell struct {
+// cellJSON is a cell in a run file, where each kind of load has a field of its own.
+type cellJSON struct {
 	Concurrency int     `json:"concurrency,omitempty"`
 	Rate        float64 `json:"rate,omitempty"`
 	Batch       int     `json:"batch,omitempty"`
@@ -27,15 +27,15 @@ type storedCell struct {
 	OutputMax   int     `json:"output_tokens_max,omitempty"`
 }
 
-func (c Cell) stored() storedCell {
+func (c Cell) toJSON() cellJSON {
 	level := c.Load.LevelOf
-	return storedCell{
-		int(level(ClosedLoop)), level(OpenLoop), int(level(Batched)),
-		c.Prompts, c.Input, c.InputMax, c.Output, c.OutputMax,
+	return cellJSON{
+		Concurrency: int(level(ClosedLoop)), Rate: level(OpenLoop), Batch: int(level(Batched)),
+		Prompts: c.Prompts, Input: c.Input, InputMax: c.InputMax, Output: c.Output, OutputMax: c.OutputMax,
 	}
 }
 
-func (s storedCell) cell() Cell {
+func (s cellJSON) cell() Cell {
 	c := Cell{Prompts: s.Prompts, Input: s.Input, InputMax: s.InputMax, Output: s.Output, OutputMax: s.OutputMax}
 	for _, load := range []Load{Concurrency(s.Concurrency), Rate(s.Rate), Batch(s.Batch)} {
 		if load.Level != 0 {
@@ -46,11 +46,11 @@ func (s storedCell) cell() Cell {
 }
 
 // MarshalJSON writes the cell as run files have it.
-func (c Cell) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
+func (c Cell) MarshalJSON() ([]byte, error) { return json.Marshal(c.toJSON()) }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (c *Cell) UnmarshalJSON(data []byte) error {
-	var stored storedCell
+	var stored cellJSON
 	err := json.Unmarshal(data, &stored)
 	*c = stored.cell()
 	return err
@@ -61,15 +61,14 @@ func (c Cell) String() string { return c.Among([]Cell{{}}) }
 
 // Among names the cell by its load and by whatever else varies among cells.
 func (c Cell) Among(cells []Cell) string {
-	var kind, input, output bool
-	for i := range cells {
-		other := &cells[i]
-		kind = kind || other.Prompts != c.Prompts
+	var prompts, input, output bool
+	for _, other := range cells {
+		prompts = prompts || other.Prompts != c.Prompts
 		input = input || other.Input != c.Input || other.InputMax != c.InputMax
 		output = output || other.Output != c.Output || other.OutputMax != c.OutputMax
 	}
 	name := c.Load.String()
-	if kind && c.Prompts != "" {
+	if prompts && c.Prompts != "" {
 		name += " " + c.Prompts
 	}
 	if input {
@@ -91,7 +90,7 @@ func lengths(prefix string, low, high int) string {
 	return prefix + Tokens(low) + "-" + Tokens(high)
 }
 
-// Tokens writes a length as the flags take it: 8192 is "8k".
+// Tokens writes a length as users type it: 8192 is "8k".
 func Tokens(n int) string {
 	if n > 0 && n%1024 == 0 {
 		return strconv.Itoa(n/1024) + "k"

@@ -7,7 +7,6 @@ import (
 )
 
 // Workload is what, beside their cells, two runs must share to be comparable.
-// Its JSON names are those of the flags.
 type Workload struct {
 	API string `json:"api,omitempty"`
 	// Data is the digest of a dataset, a trace or a literal prompt.
@@ -29,7 +28,8 @@ type Workload struct {
 	Image        string  `json:"image,omitempty"`
 }
 
-// Walking marks a workload whose rounds differ. Rounds with the same cell and Repeat still send the same.
+// Walking marks a workload whose rounds go on through the data, rather than repeat its start.
+// Two runs still send the same prompts in rounds of the same cell and Repeat.
 const Walking = "walking"
 
 // UsesCache reports that the workload is meant to hit the server's prefix cache.
@@ -61,12 +61,13 @@ type SLO struct {
 	E2E  float64 `json:"e2e_ms,omitempty"`
 }
 
-// String writes the limits as --slo takes them.
+// String writes the limits as users type them, such as "ttft:500ms,itl:50ms".
 func (s SLO) String() string {
+	names := []string{"ttft", "itl", "e2e"}
 	var limits []string
 	for i, ms := range []float64{s.TTFT, s.ITL, s.E2E} {
 		if ms > 0 {
-			limits = append(limits, fmt.Sprintf("%s:%gms", []string{"ttft", "itl", "e2e"}[i], ms))
+			limits = append(limits, fmt.Sprintf("%s:%gms", names[i], ms))
 		}
 	}
 	return strings.Join(limits, ",")
@@ -74,6 +75,9 @@ func (s SLO) String() string {
 
 // MetBy reports whether a request succeeded within every limit.
 func (s SLO) MetBy(r *Request) bool {
+	if r.Error != "" || r.TTFT == nil && s.TTFT != 0 { // a first token that never came was not in time
+		return false
+	}
 	within := func(ms *float64, limit float64) bool { return limit == 0 || ms == nil || *ms <= limit }
-	return r.Error == "" && (r.TTFT != nil || s.TTFT == 0) && within(r.TTFT, s.TTFT) && within(r.ITL, s.ITL) && within(r.E2E, s.E2E)
+	return within(r.TTFT, s.TTFT) && within(r.ITL, s.ITL) && within(r.E2E, s.E2E)
 }

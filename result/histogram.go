@@ -62,9 +62,7 @@ func (h Histogram) Buckets(yield func(time.Duration, int64) bool) {
 }
 
 // Percentile returns the nearest-rank percentile, or 0 when h is empty.
-func (h Histogram) Percentile(percent float64) time.Duration {
-	return h.atRank(h.rank(percent))
-}
+func (h Histogram) Percentile(percent float64) time.Duration { return h.atRank(h.rank(percent)) }
 
 func (h Histogram) rank(percent float64) int64 {
 	const rounding = 1e-9 // keeps an exact product from being rounded up
@@ -73,7 +71,8 @@ func (h Histogram) rank(percent float64) int64 {
 
 func (h Histogram) atRank(rank int64) time.Duration {
 	for d, count := range h.Buckets {
-		if rank -= count; rank <= 0 {
+		rank -= count
+		if rank <= 0 {
 			return d
 		}
 	}

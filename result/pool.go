@@ -3,7 +3,6 @@ package result
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // Summary returns one round per measured cell, as Summarise makes it.
@@ -15,13 +14,13 @@ func (r *Run) Summary() []Round {
 	return summary
 }
 
-// Sound returns the rounds that were not starved.
+// Sound returns the rounds in which the client was not the limit.
 func Sound(rounds []Round) []Round {
 	return slices.DeleteFunc(slices.Clone(rounds), func(r Round) bool { return r.Starved != "" })
 }
 
-// Summarise pools a cell's rounds. Times leave the starved ones out, unless
-// there are no others; failures count in every round.
+// Summarise pools a cell's rounds. Its times leave the starved rounds out, unless there are no others.
+// Failures count in every round.
 func Summarise(rounds []Round) Round {
 	all, sound := Pool(rounds), Sound(rounds)
 	if len(sound) == 0 || len(sound) == len(rounds) {
@@ -42,11 +41,10 @@ func Pool(rounds []Round) Round {
 	return p.Round()
 }
 
-// A Pooler pools rounds as they come. Histograms and sums are added. Values with
-// no sums behind them, which are the server's own and those of imported rounds,
-// are averaged; of maxima, the highest is kept.
+// A Pooler pools rounds as they come. It adds their Stats and derives the metrics anew. Values with no sums behind
+// them, which are the server's own and those of imported rounds, are averaged; of a peak, the highest is kept.
 type Pooler struct {
-	pooled    Round
+	pooled    Round // its Values are nil while they are out of date
 	means     map[MetricName]Ratio
 	rounds    int
 	untallied bool
@@ -57,54 +55,55 @@ func (p *Pooler) Len() int { return p.rounds }
 
 // Add adds the next round.
 func (p *Pooler) Add(r *Round) {
-	pooled := &p.pooled
 	if p.rounds == 0 {
-		pooled.Cell, pooled.Repeat, pooled.Start, p.means = r.Cell, r.Repeat, r.Start, map[MetricName]Ratio{}
+		p.pooled = Round{Cell: r.Cell, Repeat: r.Repeat, Start: r.Start}
+		p.means = map[MetricName]Ratio{}
 	}
 	p.rounds++
-	pooled.Values = nil
-	pooled.NRequests += r.NRequests
-	pooled.NOK += r.NOK
-	pooled.NErrors += r.NErrors
-	pooled.Errors = append(pooled.Errors, r.Errors[:min(len(r.Errors), KeptErrors-len(pooled.Errors))]...)
-	pooled.Starved = cmp.Or(pooled.Starved, r.Starved)
-	pooled.Buffered = pooled.Buffered || r.Buffered
-	pooled.Overloaded = pooled.Overloaded || r.Overloaded
-	pooled.LateS = max(pooled.LateS, r.LateS)
-	for _, note := range r.Notes {
-		if !slices.Contains(pooled.Notes, note) {
-			pooled.Notes = append(pooled.Notes, note)
-		}
-	}
-	pooled.Tally.add(r.Tally)
-	theirs := r.Histograms.all()
-	for i, h := range pooled.Histograms.all() {
-		h.Add(*theirs[i])
-	}
+	p.untallied = p.untallied || !r.Tallied()
+	p.pooled.Values = nil
+	p.pooled.Stats.Add(&r.Stats)
+	p.pooled.addMarks(r)
 	for name, value := range r.Values {
 		mean := p.means[name]
-		if strings.HasSuffix(string(name), "_max") {
-			mean = Ratio{max(mean.Sum, value), 1}
+		if metricsByName[name].peak {
+			mean = Ratio{Sum: max(mean.Sum, value), Over: 1}
 		} else {
 			mean.Add(value, 1)
 		}
 		p.means[name] = mean
 	}
-	p.untallied = p.untallied || !r.Tallied()
 }
 
-// Round returns the rounds so far as one. Its histograms grow with the next Add.
+func (r *Round) addMarks(other *Round) {
+	r.Starved = cmp.Or(r.Starved, other.Starved)
+	r.Buffered = r.Buffered || other.Buffered
+	r.Overloaded = r.Overloaded || other.Overloaded
+	r.LateS = max(r.LateS, other.LateS)
+	r.Notes = appendNew(r.Notes, other.Notes...)
+}
+
+// Round returns the rounds so far as one. The next Add changes the histograms of what it returned.
 func (p *Pooler) Round() Round {
-	pooled := &p.pooled
-	if pooled.Values != nil {
-		return *pooled
+	if p.pooled.Values != nil {
+		return p.pooled
 	}
-	pooled.Values = make(Values, len(p.means))
+	p.pooled.Values = make(Values, len(p.means))
 	for name, mean := range p.means {
-		pooled.Values.Set(name, mean.Value())
+		p.pooled.Values.Set(name, mean.Value())
 	}
 	if !p.untallied && p.rounds > 0 {
-		pooled.Compute()
+		p.pooled.Compute()
 	}
-	return *pooled
+	return p.pooled
+}
+
+// appendNew appends the items that the list does not hold yet.
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

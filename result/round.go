@@ -1,13 +1,8 @@
 package result
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
-	"strconv"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // A Round is one measurement of a cell.
@@ -58,70 +53,40 @@ type Request struct {
 // Millis converts d to the unit of every time in a run file.
 func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
-// roundFields is a Round without its methods.
+// roundJSON is a round in a run file, without its metrics. The cell comes first, where a reader can find it quickly.
+type roundJSON struct {
+	Concurrency *int `json:"concurrency"` // null under other loads, where a cell alone leaves it out
+	cellJSON
+	roundFields
+	// These hide the methods of the embedded Stats, which would otherwise stand for the whole round.
+	MarshalJSON, UnmarshalJSON struct{} `json:"-"`
+}
+
+// roundFields is a Round without its own JSON methods.
 type roundFields Round
 
-// MarshalJSON writes every declared metric, as null if it was not measured.
+// MarshalJSON writes one flat object of the cell, the round and its Stats.
 func (r Round) MarshalJSON() ([]byte, error) {
 	if r.Errors == nil {
 		r.Errors = []string{}
 	}
-	out, err := json.Marshal(struct {
-		Concurrency *int `json:"concurrency"` // present in every round
-		storedCell
-		roundFields
-	}{nonZero(r.Cell.stored().Concurrency), r.Cell.stored(), roundFields(r)})
-	if err != nil {
-		return nil, err
+	stored := roundJSON{cellJSON: r.Cell.toJSON(), roundFields: roundFields(r)}
+	if stored.cellJSON.Concurrency != 0 {
+		stored.Concurrency = &stored.cellJSON.Concurrency
 	}
-	out = bytes.TrimSuffix(out, []byte("}"))
-	for _, m := range Metrics {
-		out = fmt.Appendf(out, `,"%s":`, m.Name)
-		if v, ok := r.Values[m.Name]; ok {
-			out = strconv.AppendFloat(out, v, 'f', -1, 64)
-		} else {
-			out = append(out, "null"...)
-		}
-	}
-	return append(out, '}'), nil
+	return r.Values.marshalAfter(stored)
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote.
+// UnmarshalJSON reads what MarshalJSON wrote, as [Stats.UnmarshalJSON] does.
 func (r *Round) UnmarshalJSON(data []byte) error {
-	var stored struct {
-		storedCell
-		roundFields
-	}
+	var stored roundJSON
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	stored.Cell, stored.Requests = stored.cell(), r.Requests
+	if stored.Concurrency != nil {
+		stored.cellJSON.Concurrency = *stored.Concurrency
+	}
 	*r = Round(stored.roundFields)
-	r.Values = Values{}
-	stated := make(map[MetricName]bool, len(Metrics))
-	for key, value := range gjson.ParseBytes(data).ForEach {
-		m, known := Lookup(key.Str)
-		stated[m.Name] = true
-		switch {
-		case !known || value.Type == gjson.Null:
-		case value.Type == gjson.Number:
-			r.Values.Set(m.Name, value.Num)
-		default:
-			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
-		}
-	}
-	// A run saved before a metric was declared may have the histogram for it.
-	for _, m := range Metrics {
-		if m.compute != nil && r.Tallied() && !stated[m.Name] {
-			r.Values.Set(m.Name, m.compute(&r.Stats))
-		}
-	}
-	return nil
-}
-
-func nonZero(n int) *int {
-	if n == 0 {
-		return nil
-	}
-	return &n
+	r.Cell = stored.cell()
+	return r.readValues(data)
 }

@@ -1,5 +1,3 @@
-// Package result is the data model: what a run holds, how each metric is
-// computed, and how runs are written, read and stored.
 package result
 
 import (
@@ -20,8 +18,8 @@ type Run struct {
 	Rounds []Round `json:"levels"`
 	// File is where the run was read from.
 	File string `json:"-"`
-	// setup is set in a run that was imported.
-	setup *setup
+	// Setup belongs to package importer, which sets it in the runs that it makes.
+	Setup any `json:"-"`
 }
 
 // A Header is all that is known of a run before its first round.
@@ -57,7 +55,7 @@ type Header struct {
 // A RunKind is the experiment that made a run.
 type RunKind string
 
-// The kinds of run. An imported one is a sweep.
+// The kinds of run. An imported one is a sweep. A file need not state its kind, but a run that was read has one.
 const (
 	SweepRun  RunKind = "sweep"
 	ABRun     RunKind = "ab"
@@ -110,24 +108,15 @@ type Pin struct {
 type Pair struct {
 	ID   string `json:"id"`
 	Side string `json:"side"` // "A" or "B"
-	// Relaunched says that servers took turns, so that a launch is the sample.
+	// Relaunched says that only one server ran at a time, so that a launch is the sample.
 	Relaunched bool `json:"relaunched,omitempty"`
 	// SameTags says that both sides got the very same prompts, so outputs compare.
 	SameTags bool `json:"same_tags,omitempty"`
 	// Shared is "server" or "command" if the user gave both sides the very same one.
 	Shared string `json:"shared,omitempty"`
-	// Gates and Force are what the comparison decided to stop by.
+	// Gates and Force are the options of the verdict that told the comparison when to stop.
 	Gates []Gate `json:"gates"`
 	Force bool   `json:"force,omitempty"`
-}
-
-// A Gate makes a metric count towards the verdict.
-type Gate struct {
-	Metric MetricName `json:"metric"`
-	// Margin is the tolerated change as a fraction; for ErrorRate, a difference of shares.
-	Margin float64 `json:"margin"`
-	// Off says that the metric does not count at all, not even when it is shown to be worse.
-	Off bool `json:"off,omitempty"`
 }
 
 // Shard marks a run that carried one share of the load.
@@ -178,7 +167,7 @@ type Check struct {
 	Name    string  `json:"name"`
 	Outcome Outcome `json:"outcome"`
 	Detail  string  `json:"detail"`
-	// Shortfall says that a threshold failed only for want of these samples.
+	// Shortfall, if set, says that a threshold failed only for lack of samples, and how many it needs.
 	Shortfall string `json:"shortfall,omitempty"`
 }
 
@@ -204,9 +193,7 @@ type Search struct {
 func (r *Run) Measured() []Cell {
 	var cells []Cell
 	for i := range r.Rounds {
-		if !slices.Contains(cells, r.Rounds[i].Cell) {
-			cells = append(cells, r.Rounds[i].Cell)
-		}
+		cells = appendNew(cells, r.Rounds[i].Cell)
 	}
 	return cells
 }

@@ -8,39 +8,35 @@ import (
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"screen/setting"
 )
 
-// lateShare of a round's length is how far apart its shards may start.
-const lateShare = 0.05
+// A shard may begin a round later than the others by OnTime, or by lateShare of the round's length.
+const (
+	OnTime    = 50 * time.Millisecond
+	lateShare = 0.05
+)
 
-// OnTime is a lateness that never counts.
-const OnTime = 50 * time.Millisecond
+// SameShardSet reports that two runs are shards of one measurement.
+func (h *Header) SameShardSet(other *Header) bool {
+	return h.Shard != nil && other.Shard != nil && h.Label == other.Label &&
+		h.Shard.Count == other.Shard.Count && h.Shard.StartAt.Equal(other.Shard.StartAt)
+}
 
-// MergeShards replaces each set of shards by the one run that they measured
-// together, and leaves other runs as they are. A set with a shard missing,
-// doubled, unfinished, late or set up otherwise gives a Failed run that says so.
+// MergeShards replaces each set of shards by the one run that they measured together, and leaves other runs as they
+// are. A set with a shard missing, doubled, unfinished, late or set up otherwise gives a Failed run that says so.
 func MergeShards(runs []*Run) []*Run {
-	var sets [][]*Run
-	for _, run := range runs {
-		i := slices.IndexFunc(sets, func(set []*Run) bool { return sameShardSet(&set[0].Header, &run.Header) })
-		if i < 0 {
-			i, sets = len(sets), append(sets, nil)
-		}
-		sets[i] = append(sets[i], run)
-	}
-	merged := make([]*Run, len(sets))
-	for i, set := range sets {
-		merged[i] = set[0]
-		if set[0].Shard != nil {
-			merged[i] = mergeSet(set)
+	merged := make([]*Run, 0, len(runs))
+	for i, run := range runs {
+		inSet := func(other *Run) bool { return run.SameShardSet(&other.Header) }
+		if run.Shard == nil {
+			merged = append(merged, run)
+		} else if !slices.ContainsFunc(runs[:i], inSet) {
+			merged = append(merged, mergeSet(filter(runs, inSet)))
 		}
 	}
 	return merged
-}
-
-func sameShardSet(a, b *Header) bool {
-	return a.Shard != nil && b.Shard != nil && a.Label == b.Label &&
-		a.Shard.Count == b.Shard.Count && a.Shard.StartAt.Equal(b.Shard.StartAt)
 }
 
 func mergeSet(set []*Run) *Run {
@@ -51,32 +47,28 @@ func mergeSet(set []*Run) *Run {
 	var urls []string
 	for _, shard := range shards {
 		whole.Checks = append(whole.Checks, shard.Checks...)
-		if !slices.Contains(urls, shard.Config.BaseURL) {
-			urls = append(urls, shard.Config.BaseURL)
-		}
+		urls = appendNew(urls, shard.Config.BaseURL)
 	}
 	// One service may have an address for each machine, so these are listed rather than refused.
-	if whole.Config.BaseURL = strings.Join(urls, ", "); len(urls) > 1 {
-		whole.Notes = append(whole.Notes, "the shards loaded different URLs, whose figures are pooled: "+whole.Config.BaseURL)
+	whole.Config.BaseURL = strings.Join(urls, ", ")
+	if len(urls) > 1 {
+		note := "the shards loaded different URLs, whose figures are pooled: " + whole.Config.BaseURL
+		whole.Notes = append(whole.Notes, note)
 	}
 	for _, first := range shards[0].Rounds {
-		var parts []Round
-		for _, shard := range shards {
-			if i := slices.IndexFunc(shard.Rounds, func(r Round) bool { return r.Cell == first.Cell && r.Repeat == first.Repeat }); i >= 0 {
-				parts = append(parts, shard.Rounds[i])
-			}
-		}
+		parts := partsOf(first, shards)
 		if len(parts) < len(shards) {
-			continue // only an unfinished shard lacks a round, and that is reported
+			continue // only an unfinished shard lacks a round, and that is among the problems
 		}
-		round := together(parts)
+		round := poolConcurrent(parts)
+		whole.Rounds = append(whole.Rounds, round)
 		for i, part := range parts {
 			if late := part.Start.Sub(round.Start).Seconds(); late > max(lateShare*part.Tally.WallS, OnTime.Seconds()) {
-				problems = append(problems, fmt.Sprintf("shard %d began round %d of %s %.2f s late (give all shards one --start-at, far enough ahead, and synchronised clocks)",
-					shards[i].Shard.Index, part.Repeat+1, part.Cell.Among(whole.Cells), late))
+				problems = append(problems, fmt.Sprintf("shard %d began round %d of %s %.2f s late "+
+					"(give all shards one %s, far enough ahead, and synchronised clocks)",
+					shards[i].Shard.Index, part.Repeat+1, part.Cell.Among(whole.Cells), late, setting.StartAt))
 			}
 		}
-		whole.Rounds = append(whole.Rounds, round)
 	}
 	if len(problems) > 0 {
 		whole.Status, whole.Error = Failed, strings.Join(problems[:min(len(problems), KeptErrors)], "; ")
@@ -88,85 +80,97 @@ func mergeSet(set []*Run) *Run {
 func oneOfEach(set []*Run) (shards []*Run, problems []string) {
 	count := set[0].Shard.Count
 	for index := range count {
-		found := slices.DeleteFunc(slices.Clone(set), func(r *Run) bool { return r.Shard.Index != index })
-		var problem string
-		switch {
-		case len(found) == 0:
-			problem = "is missing"
-		case len(found) > 1:
-			problem = "is doubled"
-		case found[0].Status != Complete:
-			problem = "is " + string(found[0].Status)
-		case found[0].Fingerprint != set[0].Fingerprint:
-			problem = "ran another workload"
-		default:
-			problem = otherSetUp(&found[0].Config, &set[0].Config)
-		}
-		if problem != "" {
+		found := filter(set, func(r *Run) bool { return r.Shard.Index == index })
+		if problem := shardProblem(found, set[0]); problem != "" {
 			problems = append(problems, fmt.Sprintf("shard %d/%d %s", index, count, problem))
 		}
-		shards = append(shards, found[:min(len(found), 1)]...)
+		if len(found) > 0 {
+			shards = append(shards, found[0])
+		}
 	}
 	return shards, problems
 }
 
-// otherSetUp says why a shard's figures cannot be added to the first's, if that is so.
-func otherSetUp(shard, first *Config) string {
-	var other string
-	switch {
-	case shard.Model != first.Model:
-		other = fmt.Sprintf("model (%q, not %q)", shard.Model, first.Model)
-	case !jsonpatch.Equal(orEmpty(shard.ExtraBody), orEmpty(first.ExtraBody)):
-		other = "extra body"
-	case shard.SLO != first.SLO:
-		other = "SLO"
-	case shard.Temperature != first.Temperature || !reflect.DeepEqual(shard.TopP, first.TopP):
-		other = "sampling"
-	default:
-		return ""
+// shardProblem says why the runs found for one index cannot be added to the first of the set, if they cannot.
+func shardProblem(found []*Run, first *Run) string {
+	if len(found) == 0 {
+		return "is missing"
 	}
-	return "has another " + other + "; give all shards the same flags, or give unlike ones another --label"
+	another := func(what string) string {
+		return fmt.Sprintf("has another %s; give all shards the same flags, or give unlike ones another %s",
+			what, setting.Label)
+	}
+	shard, config, want := found[0], &found[0].Config, &first.Config
+	switch {
+	case len(found) > 1:
+		return "is doubled"
+	case shard.Status != Complete:
+		return "is " + string(shard.Status)
+	case shard.Fingerprint != first.Fingerprint:
+		return "ran another workload"
+	case config.Model != want.Model:
+		return another(fmt.Sprintf("model (%q, not %q)", config.Model, want.Model))
+	case !jsonpatch.Equal(orEmptyObject(config.ExtraBody), orEmptyObject(want.ExtraBody)):
+		return another("extra body")
+	case config.SLO != want.SLO:
+		return another("SLO")
+	case config.Temperature != want.Temperature || !reflect.DeepEqual(config.TopP, want.TopP):
+		return another("sampling")
+	}
+	return ""
 }
 
-func orEmpty(object []byte) []byte {
+func orEmptyObject(object []byte) []byte {
 	if len(object) == 0 {
 		return []byte("{}")
 	}
 	return object
 }
 
-// together makes one round of several that ran side by side.
-func together(parts []Round) Round {
-	round := Pool(parts)
-	var end time.Time
-	for _, part := range parts {
-		if part.Start.Before(round.Start) {
-			round.Start = part.Start
-		}
-		if partEnd := part.Start.Add(time.Duration(part.Tally.WallS * float64(time.Second))); partEnd.After(end) {
-			end = partEnd
+// partsOf returns each shard's part of a round.
+func partsOf(round Round, shards []*Run) (parts []Round) {
+	same := func(r Round) bool { return r.Cell == round.Cell && r.Repeat == round.Repeat }
+	for _, shard := range shards {
+		if i := slices.IndexFunc(shard.Rounds, same); i >= 0 {
+			parts = append(parts, shard.Rounds[i])
 		}
 	}
+	return parts
+}
+
+// poolConcurrent makes one round of several that ran at the same time.
+func poolConcurrent(parts []Round) Round {
+	round := Pool(parts)
+	round.Start = slices.MinFunc(parts, func(a, b Round) int { return a.Start.Compare(b.Start) }).Start
+	tally := &round.Tally
+	tally.WallS, tally.OfferedS = 0, 0
 	for _, part := range parts {
+		end := part.Start.Add(time.Duration(part.Tally.WallS * float64(time.Second)))
+		tally.WallS = max(tally.WallS, end.Sub(round.Start).Seconds())
+		tally.OfferedS = max(tally.OfferedS, part.Tally.OfferedS)
 		for _, request := range part.Requests {
 			request.Start += Millis(part.Start.Sub(round.Start))
 			round.Requests = append(round.Requests, request)
 		}
 	}
-	round.Tally.WallS, round.Tally.OfferedS = end.Sub(round.Start).Seconds(), 0
-	for _, part := range parts {
-		round.Tally.OfferedS = max(round.Tally.OfferedS, part.Tally.OfferedS)
-	}
-	// Rates measured side by side add up, where Pool averaged them.
-	round.Tally.Steady, round.Tally.Arrivals = Ratio{}, Ratio{}
-	for _, sum := range []struct {
-		ratio  *Ratio
-		metric MetricName
-	}{{&round.Tally.Steady, SteadyThroughput}, {&round.Tally.Arrivals, AchievedRate}} {
-		if mean, ok := round.Values[sum.metric]; ok {
-			sum.ratio.Add(mean*float64(len(parts))*round.Tally.WallS, round.Tally.WallS)
+	// Rates that were measured at the same time add up, where Pool has averaged them.
+	summed := func(rate MetricName) Ratio {
+		mean, measured := round.Values[rate]
+		if !measured {
+			return Ratio{}
 		}
+		return Ratio{Sum: mean * float64(len(parts)) * tally.WallS, Over: tally.WallS}
 	}
+	tally.Steady, tally.Arrivals = summed(SteadyThroughput), summed(AchievedRate)
 	round.Compute()
 	return round
+}
+
+func filter[T any](list []T, keep func(T) bool) (kept []T) {
+	for _, item := range list {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

@@ -2,8 +2,12 @@ package result
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"pgregory.net/rapid"
 )
 
 // mergedWith merges two shards, of which change alters the second.
@@ -12,7 +16,8 @@ func mergedWith(change func(*Run)) *Run {
 	for index := range 2 {
 		shards = append(shards, &Run{
 			Header: Header{Shard: &Shard{Index: index, Count: 2}, Config: Config{BaseURL: "http://a", Model: "m"}},
-			End:    End{Status: Complete}, Rounds: []Round{{Stats: Stats{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}}},
+			End:    End{Status: Complete},
+			Rounds: []Round{{Stats: Stats{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}}},
 		})
 	}
 	change(shards[1])
@@ -37,12 +42,50 @@ func TestShardsListTheirURLs(t *testing.T) {
 	run := mergedWith(func(r *Run) { r.Config.BaseURL = "http://b" })
 	const want = "http://a, http://b"
 	if run.Status != Complete || run.Config.BaseURL != want || !strings.Contains(strings.Join(run.Notes, " "), want) {
-		t.Errorf("got a %s run at %q with the notes %q, want %q in both", run.Status, run.Config.BaseURL, run.Notes, want)
+		t.Errorf("got a %s run at %q with the notes %q, want %q in both",
+			run.Status, run.Config.BaseURL, run.Notes, want)
 	}
 }
 
-func TestShardsOfferSideBySide(t *testing.T) {
+func TestShardsOfferAtTheSameTime(t *testing.T) {
 	if got := mergedWith(func(*Run) {}).Rounds[0].Tally.OfferedS; got != 3 {
 		t.Errorf("got %v s, want the longest, 3", got)
+	}
+}
+
+// shardsOf makes a complete set of shards, with one of the rounds in each.
+func shardsOf(rounds ...Round) (shards []*Run) {
+	for i, round := range rounds {
+		header := Header{Shard: &Shard{Index: i, Count: len(rounds)}}
+		shards = append(shards, &Run{Header: header, End: End{Status: Complete}, Rounds: []Round{round}})
+	}
+	return shards
+}
+
+func TestMergingShardsEqualsMeasuringTogether(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		parts := rapid.SliceOfN(someTTFTs, 1, 5).Draw(t, "shards")
+		var rounds []Round
+		for _, ttfts := range parts {
+			rounds = append(rounds, roundOf(ttfts...))
+		}
+		merged := MergeShards(rapid.Permutation(shardsOf(rounds...)).Draw(t, "order"))
+		if len(merged) != 1 || merged[0].Status != Complete {
+			t.Fatalf("got %d runs, the first %s; want one complete run", len(merged), merged[0].Status)
+		}
+		for name, want := range roundOf(slices.Concat(parts...)...).Values {
+			if got := merged[0].Rounds[0].Values[name]; got != want {
+				t.Fatalf("%s is %v, want %v", name, got, want)
+			}
+		}
+	})
+}
+
+func TestLateShardIsReported(t *testing.T) {
+	early, late := roundOf(1), roundOf(1)
+	late.Start = late.Start.Add(time.Second)
+	const want = "shard 1 began round 1 of c=4 1.00 s late"
+	if run := MergeShards(shardsOf(early, late))[0]; run.Status != Failed || !strings.Contains(run.Error, want) {
+		t.Errorf("got a %s run (%s), want one that failed with %q", run.Status, run.Error, want)
 	}
 }

@@ -1,8 +1,12 @@
 package result
 
-// A Tally holds the sums from which a round's metrics are computed. Tallies
-// add up, so rounds and shards merge exactly. Tokens and times are those of
-// successful requests.
+import (
+	"fmt"
+	"reflect"
+)
+
+// A Tally holds the sums from which metrics are derived. Tokens and times are those of successful requests.
+// A new sum needs only its field, since Add goes through them all.
 type Tally struct {
 	WallS        float64 `json:"wall_s"`
 	OutputTokens int64   `json:"output_tokens"`
@@ -32,9 +36,9 @@ type Tally struct {
 
 	Prompt        Ratio `json:"prompt,omitzero"`         // prompt tokens over requests
 	Cached        Ratio `json:"cached,omitzero"`         // cached over prompt tokens
-	Collapsed     Ratio `json:"collapsed,omitzero"`      // replies that end in a short loop, over those long enough to tell
+	Collapsed     Ratio `json:"collapsed,omitzero"`      // replies that end in a short loop, over those checked
 	Looping       Ratio `json:"looping,omitzero"`        // the same for loops of any length
-	Unanswered    Ratio `json:"unanswered,omitzero"`     // replies that hold only reasoning, over all with output
+	Unanswered    Ratio `json:"unanswered,omitzero"`     // replies with only reasoning, over all with output
 	Steady        Ratio `json:"steady,omitzero"`         // output tokens over seconds
 	Arrivals      Ratio `json:"arrivals,omitzero"`       // intervals between sends over seconds
 	SLO           Ratio `json:"slo,omitzero"`            // requests that met it over all due
@@ -49,9 +53,10 @@ type Tally struct {
 	BatchLatency Ratio `json:"batch_latency,omitzero"` // seconds over batches
 	BatchPrefill Ratio `json:"batch_prefill,omitzero"` // prompt tokens over seconds until the last first token
 	BatchDecode  Ratio `json:"batch_decode,omitzero"`  // output tokens after that over seconds
-	// BatchesInWaves had a sequence end before another began, so that no time is that of prefill or decode alone.
-	BatchesInWaves int64   `json:"batches_in_waves,omitempty"`
-	CostPerHour    float64 `json:"cost_per_hour,omitempty"`
+	// BatchesInWaves had one sequence end before another began, so their prefill and decoding overlap.
+	BatchesInWaves int64 `json:"batches_in_waves,omitempty"`
+	// CostPerHour is the one field that is not a sum.
+	CostPerHour float64 `json:"cost_per_hour,omitempty"`
 }
 
 // A Ratio is a fraction whose two sides are summed separately.
@@ -61,12 +66,12 @@ type Ratio struct {
 }
 
 // Add adds to both sides.
-func (r *Ratio) Add(sum, over float64) { r.Sum += sum; r.Over += over }
+func (r *Ratio) Add(sum, over float64) { r.Sum, r.Over = r.Sum+sum, r.Over+over }
 
 // Value returns the fraction, which is not finite when nothing was added.
 func (r Ratio) Value() float64 { return r.Sum / r.Over }
 
-// Histograms holds a round's distributions.
+// Histograms holds the distributions of a set of requests. A new one needs only its field.
 type Histograms struct {
 	TTFT     Histogram `json:"ttft,omitzero"`
 	ITL      Histogram `json:"itl,omitzero"`
@@ -80,49 +85,40 @@ type Histograms struct {
 	SendLag Histogram `json:"send_lag,omitzero"`
 }
 
-func (h *Histograms) all() []*Histogram {
-	return []*Histogram{&h.TTFT, &h.ITL, &h.ChunkGap, &h.E2E, &h.Prefill, &h.Connect, &h.ReadLag, &h.SendLag}
-}
-
-func (t *Tally) ratios() []*Ratio {
-	return []*Ratio{
-		&t.Prompt, &t.Cached, &t.Collapsed, &t.Looping, &t.Unanswered, &t.Steady, &t.Arrivals, &t.SLO, &t.AcceptLength, &t.Drafts, &t.ServerPrefill,
-		&t.ServerDecode, &t.ClientCPU,
-	}
-}
-
-func (t *Tally) add(other Tally) {
-	t.WallS += other.WallS
-	t.OutputTokens += other.OutputTokens
-	t.Chunks += other.Chunks
-	t.OfferedS += other.OfferedS
-	t.AskedTokens += other.AskedTokens
-	t.TextBytes += other.TextBytes
-	t.Uncounted += other.Uncounted
-	t.Short += other.Short
-	t.Halved += other.Halved
-	t.TimedOut += other.TimedOut
-	t.Unsent += other.Unsent
-	t.Coalesced += other.Coalesced
-	t.ReadLate += other.ReadLate
-	t.Outputs += other.Outputs
-	t.InFlightS += other.InFlightS
+// Add adds the sums of another tally, and takes its price.
+func (t *Tally) Add(other *Tally) {
+	addFields(t, other)
 	t.CostPerHour = other.CostPerHour
-	t.AddBatches(other)
-	theirs := other.ratios()
-	for i, ratio := range t.ratios() {
-		ratio.Add(theirs[i].Sum, theirs[i].Over)
-	}
-}
-
-// AddBatches adds the sums of another tally's batches. One batch that ran in
-// waves leaves the whole with its times, but with no tokens to make rates of.
-func (t *Tally) AddBatches(other Tally) {
-	t.BatchesInWaves += other.BatchesInWaves
-	t.BatchLatency.Add(other.BatchLatency.Sum, other.BatchLatency.Over)
-	t.BatchPrefill.Add(other.BatchPrefill.Sum, other.BatchPrefill.Over)
-	t.BatchDecode.Add(other.BatchDecode.Sum, other.BatchDecode.Over)
+	// One batch that ran in waves spoils the input and output rates of all. Their times still hold.
 	if t.BatchesInWaves > 0 {
 		t.BatchPrefill.Sum, t.BatchDecode = 0, Ratio{}
+	}
+}
+
+// AddBatches adds the sums of another tally's batches.
+func (t *Tally) AddBatches(other Tally) {
+	other.CostPerHour = t.CostPerHour
+	t.Add(&other)
+}
+
+// addFields adds each field of other to that of sum. It uses reflection so that no field can be forgotten.
+func addFields[T Tally | Histograms](sum, other *T) {
+	ours, theirs := reflect.ValueOf(sum).Elem(), reflect.ValueOf(other).Elem()
+	for i := range ours.NumField() {
+		term := theirs.Field(i).Addr().Interface()
+		switch field := ours.Field(i).Addr().Interface().(type) {
+		case *int64:
+			*field += *term.(*int64)
+		case *uint32:
+			*field += *term.(*uint32)
+		case *float64:
+			*field += *term.(*float64)
+		case *Ratio:
+			field.Add(term.(*Ratio).Sum, term.(*Ratio).Over)
+		case *Histogram:
+			field.Add(*term.(*Histogram))
+		default:
+			panic(fmt.Sprintf("cannot add a field of type %T", field))
+		}
 	}
 }

@@ -1,4 +1,9 @@
-// Package threshold holds absolute limits on metrics.
+// Package threshold tests a run against absolute limits, such as "ttft_ms_p95<500", where package verdict tests it
+// against another run.
+//
+// [Parse] reads a limit, and [Require] makes a [result.Check] of it for each cell, from the cell's pooled rounds.
+// A check passes only on evidence: a figure that is missing, that is the client's doing, or that rests on too few
+// samples fails, whatever its value.
 package threshold
 
 import (
@@ -10,20 +15,22 @@ import (
 	"strings"
 
 	"screen/result"
+	"screen/setting"
 )
 
-// A Threshold is an absolute limit on a metric, such as "ttft_ms_p95<500".
+// A Threshold is an absolute limit on a metric.
 type Threshold struct {
-	metric   result.Metric
+	metric   result.MetricName
 	operator string
 	limit    float64
 }
 
-// Parse reads a metric, one of < <= > >=, and a number in the metric's unit.
+// Parse reads a metric, one of < <= > >=, and a number in the metric's unit. A share may be a percentage.
 func Parse(text string) (Threshold, error) {
 	at := strings.IndexAny(text, "<>")
 	if at < 0 {
-		return Threshold{}, errors.New("write a metric, < or >, and a number, like 'ttft_ms_p95<500' (quoted, for the shell)")
+		return Threshold{}, errors.New(
+			"write a metric, < or >, and a number, like 'ttft_ms_p95<500' (quoted, for the shell)")
 	}
 	metric, err := result.Named(text[:at])
 	if err != nil {
@@ -39,31 +46,33 @@ func Parse(text string) (Threshold, error) {
 	if percent {
 		limit /= 100
 	}
-	return Threshold{metric, operator, limit}, nil
+	return Threshold{metric.Name, operator, limit}, nil
 }
 
-func (t Threshold) String() string { return fmt.Sprintf("%s%s%g", t.metric.Name, t.operator, t.limit) }
+func (t Threshold) String() string { return fmt.Sprintf("%s%s%g", t.metric, t.operator, t.limit) }
 
 // Require tests every cell of a run against every threshold.
 func Require(run *result.Run, thresholds []Threshold) (checks []result.Check) {
 	if len(thresholds) == 0 {
 		return nil
 	}
-	// Times are those of the successes, so they prove little unless nearly all requests are.
-	tolerated, _ := result.Lookup(string(result.ErrorRate))
-	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.metric.Name == result.ErrorRate }) {
-		tolerated.Margin = 1
+	// Times are those of the successes, so they prove little unless nearly all requests succeeded.
+	errorRate, _ := result.Lookup(string(result.ErrorRate))
+	toleratedFailures := errorRate.Margin
+	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.metric == result.ErrorRate }) {
+		toleratedFailures = 1 // that threshold decides
 	}
 	summary := run.Summary()
 	for _, t := range thresholds {
 		for _, cell := range summary {
-			check := t.check(cell, tolerated.Margin)
+			check := t.check(&cell, toleratedFailures)
 			check.Name = t.String() + " at " + cell.Cell.Among(run.Cells)
 			checks = append(checks, check)
 		}
 		for _, skip := range run.Skipped {
-			name := t.String() + " at " + skip.Cell.Among(run.Cells)
-			checks = append(checks, result.Check{Name: name, Outcome: result.CheckFailed, Detail: "the cell was skipped"})
+			check := result.Check{Outcome: result.CheckFailed, Detail: "the cell was skipped"}
+			check.Name = t.String() + " at " + skip.Cell.Among(run.Cells)
+			checks = append(checks, check)
 		}
 	}
 	return checks
@@ -78,28 +87,30 @@ func IsRequirement(c result.Check) bool {
 
 // Shortfall says which samples a cell's pooled rounds lack to show a percentile, if they lack any.
 func (t Threshold) Shortfall(cell *result.Round) string {
-	_, measured := cell.Values[t.metric.Name]
-	if p := result.Percentiles[t.metric.Name]; measured && p.IsTail() && p.Samples(&cell.Stats) < p.Fewest() {
+	_, measured := cell.Values[t.metric]
+	if p := result.Percentiles[t.metric]; measured && p.IsTail() && p.Samples(&cell.Stats) < p.Fewest() {
 		return p.Shortfall(p.Samples(&cell.Stats), p.Fewest())
 	}
 	return ""
 }
 
-// check fails a figure that is missing, is not the server's own, or rests on too few samples.
-func (t Threshold) check(cell result.Round, toleratedFailures float64) result.Check {
+func (t Threshold) check(cell *result.Round, toleratedFailures float64) result.Check {
 	check := result.Check{Outcome: result.CheckFailed}
-	switch value, measured := cell.Values[t.metric.Name]; {
+	value, measured := cell.Values[t.metric]
+	switch shortfall := t.Shortfall(cell); {
 	case !measured:
 		check.Detail = "not measured"
 	case cell.Values[result.ErrorRate] > toleratedFailures:
-		check.Detail = fmt.Sprintf("%d of %d requests failed; to allow that, require a limit on %s too", cell.NErrors, cell.NRequests, result.ErrorRate)
-	case cell.Starved != "" && t.metric.Name != result.ErrorRate:
+		check.Detail = fmt.Sprintf("%d of %d requests failed; to allow that, require a limit on %s too",
+			cell.NErrors, cell.NRequests, result.ErrorRate)
+	case cell.Starved != "" && t.metric != result.ErrorRate:
 		check.Detail = "the client was the limit"
-	case cell.Buffered && t.metric.Name != result.ErrorRate:
+	case cell.Buffered && t.metric != result.ErrorRate:
 		check.Detail = "the stream was buffered"
-	case t.Shortfall(&cell) != "":
-		check.Shortfall = t.Shortfall(&cell)
-		check.Detail = "too few samples: " + check.Shortfall + "; raise --num-requests or --repeat"
+	case shortfall != "":
+		check.Shortfall = shortfall
+		check.Detail = fmt.Sprintf("too few samples: %s; raise %s or %s",
+			shortfall, setting.NumRequests, setting.Repeat)
 	default:
 		check.Detail = fmt.Sprintf("measured %.6g", value)
 		if t.holds(value) {
@@ -113,5 +124,5 @@ func (t Threshold) holds(value float64) bool {
 	if value == t.limit {
 		return strings.HasSuffix(t.operator, "=")
 	}
-	return value < t.limit == strings.HasPrefix(t.operator, "<")
+	return (value < t.limit) == strings.HasPrefix(t.operator, "<")
 }

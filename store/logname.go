@@ -1,4 +1,4 @@
-package result
+package store
 
 import (
 	"crypto/sha256"
@@ -15,10 +15,11 @@ const (
 	logExtension   = ".jsonl"
 )
 
-// A logName is what the name of a stored log says: run-STAMP-ID-DIGEST.jsonl. The digest may be absent.
+// A logName is what the name of a stored log says: run-STAMP-ID-DIGEST.jsonl. The digest is of the label,
+// and is absent from the names that the first release gave.
 type logName struct {
 	path string
-	// stamp orders the store. It is the run's time, unless that would not be the latest.
+	// stamp orders the store. It is the run's time, or just after the latest stamp if the clock has gone back.
 	stamp           time.Time
 	id, labelDigest string
 	// superseded says that a later run of the label could not create a log.

@@ -1,10 +1,13 @@
-package result
+package importer_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"screen/result"
+	"screen/runfile"
 )
 
 func servingLine(fields string) string {
@@ -12,13 +15,13 @@ func servingLine(fields string) string {
 }
 
 // readLines reads one line for each set of fields, and returns the runs as "label: rounds".
-func readLines(t *testing.T, fields ...string) (runs []*Run, described []string) {
+func readLines(t *testing.T, fields ...string) (runs []*result.Run, described []string) {
 	t.Helper()
 	var text string
 	for _, f := range fields {
 		text += servingLine(f)
 	}
-	runs, err := Read(strings.NewReader(text), "input", RoundsOnly)
+	runs, err := runfile.Read(strings.NewReader(text), "input", runfile.RoundsOnly)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,8 +66,10 @@ func TestImportKeepsSetUpsApart(t *testing.T) {
 		{[]string{`"new":[1,2,3,4,5,6,7,8]`, `"new":[2,2,3,4,5,6,7,8]`}, []string{"vllm: 2"}},
 		{[]string{`"request_rate":1,"num_prompts":8`, `"request_rate":5,"num_prompts":40`}, []string{"vllm: 2"}},
 		{[]string{
-			`"date":"20250101","run_number":0,"p90_itl_ms":1,"new":0.123456789,"ttfts":[1],"server_info":{"random_seed":1}`,
-			`"date":"20250102","run_number":1,"p90_itl_ms":2,"new":0.987654321,"ttfts":[2],"server_info":{"random_seed":2}`,
+			`"date":"20250101","run_number":0,"p90_itl_ms":1,"new":0.123456789,` +
+				`"ttfts":[1],"server_info":{"random_seed":1}`,
+			`"date":"20250102","run_number":1,"p90_itl_ms":2,"new":0.987654321,` +
+				`"ttfts":[2],"server_info":{"random_seed":2}`,
 		}, []string{"vllm: 2"}},
 	} {
 		if _, got := readLines(t, c.lines...); !slices.Equal(got, c.want) {
@@ -101,7 +106,7 @@ func TestSetUpsOfSeparateFilesGetOtherLabels(t *testing.T) {
 	second, _ := readLines(t, `"engine":"north","tp":2`)
 	third, _ := readLines(t, `"engine":"north","tp":2`)
 	runs := slices.Concat(first, second, third)
-	LabelSetups(runs)
+	runfile.LabelSetups(runs)
 	for i, want := range []string{"north tp=1", "south tp=1", "north tp=2", "north tp=2"} {
 		if want = "vllm engine=" + want; runs[i].Label != want {
 			t.Errorf("got %q, want %q", runs[i].Label, want)
@@ -117,7 +122,7 @@ func TestSetUpsShowNoKeys(t *testing.T) {
 		runs, got := readLines(t, fmt.Sprintf(form, "hunter1"), fmt.Sprintf(form, "hunter2"))
 		var written strings.Builder
 		for _, run := range runs {
-			if err := WriteSummary(&written, run); err != nil {
+			if err := runfile.WriteSummary(&written, run); err != nil {
 				t.Fatal(err)
 			}
 		}
