@@ -53,6 +53,15 @@ type Request struct {
 // Millis converts d to the unit of every time in a run file.
 func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
+// Compute derives the round's Values, as [Stats.Compute] does.
+func (r *Round) Compute() {
+	r.Stats.Compute()
+	// A batch in which some prompt got no chunk is not timed, so its decoding cannot be priced apart from its prefill.
+	if r.Cell.Load.Kind == Batched && r.Tally.BatchLatency.Over == 0 {
+		delete(r.Values, OutputCost)
+	}
+}
+
 // roundJSON is a round in a run file, without its metrics. The cell comes first, where a reader can find it quickly.
 type roundJSON struct {
 	Concurrency *int `json:"concurrency"` // null under other loads, where a cell alone leaves it out

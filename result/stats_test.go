@@ -109,6 +109,29 @@ func TestOneBatchInWavesSpoilsTheRatesOfAll(t *testing.T) {
 	}
 }
 
+func TestPriceOfOutput(t *testing.T) {
+	for _, c := range []struct {
+		name            string
+		load            Load
+		latency, decode Ratio
+		want            float64 // 0 for none
+	}{
+		{name: "closed loop", load: Concurrency(1), want: 200},
+		{name: "batch", load: Batch(1), latency: Ratio{2, 1}, decode: Ratio{10, 1}, want: 100},
+		{name: "batch that was not timed", load: Batch(1)},
+	} {
+		round := roundOf(time.Millisecond)
+		round.Cell.Load, round.Tally.CostPerHour = c.load, 3.6
+		round.Tally.BatchLatency, round.Tally.BatchDecode = c.latency, c.decode
+		round.Compute()
+		for how, r := range map[string]Round{"alone": round, "pooled": Pool([]Round{round, round})} {
+			if got := r.Values[OutputCost]; got != c.want {
+				t.Errorf("%s, %s: got %v, want %v", c.name, how, got, c.want)
+			}
+		}
+	}
+}
+
 func TestStarvedRoundLosesItsTimesButNotItsFailures(t *testing.T) {
 	sound, starved := roundOf(time.Millisecond), roundOf(time.Second, time.Second)
 	starved.Starved, starved.NErrors, starved.NRequests = "yes", 1, 3
