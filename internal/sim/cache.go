@@ -36,7 +36,8 @@ func (c *prefixCache) use(salt string, prompt []token) (cached int) {
 			block = binary.LittleEndian.AppendUint32(block, uint32(t))
 		}
 		key = maphash.Bytes(c.seed, block)
-		if cached == start && start+blockTokens < len(prompt) && (c.recent[key] || c.older[key]) {
+		unbroken := cached == start
+		if unbroken && start+blockTokens < len(prompt) && (c.recent[key] || c.older[key]) {
 			cached += blockTokens
 		}
 		if len(c.recent) >= c.blocks {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"os"
@@ -12,8 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An alarm wakes the runtime's poller, whose own timeout counts whole
-// milliseconds, at the moment a timer is due.
+// An alarm wakes the runtime's poller when a timer is due. The poller's own timeout counts whole milliseconds.
 type alarm struct {
 	fd   int
 	file *os.File // registers fd with the poller
@@ -34,8 +34,8 @@ func (a *alarm) set(wait time.Duration) {
 
 func (a *alarm) close() { a.file.Close() }
 
-// askForStamps runs on the listener. Connections inherit the option, so even
-// bytes that arrive before Accept are stamped.
+// askForStamps has the kernel note when it receives data. It runs on the listener, whose connections inherit the
+// option, so that even bytes that arrive before Accept are stamped.
 func askForStamps(_, _ string, raw syscall.RawConn) error {
 	return raw.Control(func(fd uintptr) {
 		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) // Without it, arrival uses the clock.
@@ -83,6 +83,9 @@ func (c *stampedConn) Read(p []byte) (n int, err error) {
 // arrival returns when the request just read from c came, on the monotonic clock.
 func arrival(c net.Conn) time.Time {
 	now := time.Now()
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
 	if c, ok := c.(*stampedConn); ok {
 		// An age out of bounds means no stamp, or a step of the wall clock.
 		if age := time.Duration(now.UnixNano() - c.unixNano.Load()); age > 0 && age < time.Minute {

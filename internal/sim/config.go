@@ -1,5 +1,3 @@
-// Package sim is a simulated inference server whose timing follows from its
-// settings, and which reports the times at which it really wrote.
 package sim
 
 import (
@@ -49,15 +47,8 @@ type Config struct {
 // Defaults returns a noiseless server that makes 100 tokens/s per sequence.
 func Defaults() Config {
 	return Config{
-		Model:         "sim",
-		Slots:         256,
-		Context:       131072,
-		KVTokens:      1 << 21,
-		Step:          10 * time.Millisecond,
-		Prefill:       20 * time.Microsecond,
-		FirstToken:    10 * time.Millisecond,
-		Seed:          1,
-		TokensPerStep: 1,
+		Model: "sim", Slots: 256, Context: 131072, KVTokens: 1 << 21, Seed: 1, TokensPerStep: 1,
+		Step: 10 * time.Millisecond, Prefill: 20 * time.Microsecond, FirstToken: 10 * time.Millisecond,
 	}
 }
 
@@ -67,23 +58,26 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.StringVar(&c.Model, "model", c.Model, "`name` of the served model")
 	f.IntVar(&c.Slots, "slots", c.Slots, "sequences that run at once; the rest queue")
 	f.IntVar(&c.Context, "context", c.Context, "context length in `tokens`")
-	f.IntVar(&c.KVTokens, "kv-tokens", c.KVTokens, "`tokens` that the prefix cache keeps, also reported as the KV capacity")
+	f.IntVar(&c.KVTokens, "kv-tokens", c.KVTokens,
+		"`tokens` that the prefix cache keeps, also reported as the KV capacity")
 	f.DurationVar(&c.Step, "step", c.Step, "time of a decode step")
 	f.DurationVar(&c.StepPerSeq, "step-per-seq", c.StepPerSeq, "time added to a step per running sequence")
 	f.DurationVar(&c.Prefill, "prefill", c.Prefill, "time per uncached prompt token")
 	f.DurationVar(&c.FirstToken, "first-token", c.FirstToken, "fixed delay before the first token")
 	f.Float64Var(&c.Noise, "noise", c.Noise, "relative standard deviation of each delay, such as 0.05")
 	f.Uint64Var(&c.Seed, "seed", c.Seed, "seed of the noise and the faults")
-	f.IntVar(&c.TokensPerStep, "tokens-per-step", c.TokensPerStep, "tokens per decode step; more than 1 is speculative decoding")
+	f.IntVar(&c.TokensPerStep, "tokens-per-step", c.TokensPerStep,
+		"tokens per decode step; more than 1 is speculative decoding")
 	f.BoolVar(&c.Incremental, "incremental", c.Incremental, "stream only new text from /generate, not all text so far")
 	f.StringVar(&c.APIKey, "api-key", c.APIKey, "require this bearer `key`")
 	f.Float64Var(&c.FaultRate, "fault-rate", c.FaultRate, "`share` of requests that fail, from 0 to 1")
 	f.StringVar(&c.TruthFile, "truth-file", c.TruthFile, "log each sequence's write times to this JSONL `file`")
-	f.StringVar(&c.HTTPSCert, "https-cert", c.HTTPSCert, "serve HTTPS, and write the new self-signed certificate to this `file`")
+	f.StringVar(&c.HTTPSCert, "https-cert", c.HTTPSCert,
+		"serve HTTPS, and write the new self-signed certificate to this `file`")
 }
 
 func (c *Config) validate() error {
-	_, known := personas[c.As]
+	_, known := imitations[c.As]
 	switch {
 	case !known:
 		return fmt.Errorf("--as %q: choose llama, vllm, sglang or ollama", c.As)

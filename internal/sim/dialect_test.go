@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -25,52 +26,83 @@ type fields = map[string]string
 func TestReplies(t *testing.T) {
 	chat := `{` + hi + `,"max_tokens":4,"return_spec_tokens_details":true,` + streamUsage + `}`
 	long := `"` + strings.Repeat("word", 40) + `"`
+	const (
+		parts        = `"messages":[{"role":"user","content":[{"type":"text","text":"hi"}]}]`
+		runningUsage = `"stream":true,"stream_options":{"include_usage":true,"continuous_usage_stats":true}`
+	)
 	const text, finish, steps = "choices.0.delta.content", "choices.0.finish_reason", " the| old cat| saw"
 	for _, c := range []struct {
 		name, as, path, body string
 		status               int
 		want                 fields
 	}{
-		{"own chat", asItself, chatPath, chat, 200, fields{text: steps, finish: "length", "usage.prompt_tokens": "13", "usage.completion_tokens": "4"}},
-		{"llama chat", asLlama, chatPath, chat, 200, fields{text: " the| old| cat| saw", finish: "length", "timings.draft_n_accepted": "1"}},
-		{"vllm chat", asVLLM, chatPath, chat, 200, fields{text: steps, "metrics.speculative_decoding.mean_acceptance_length": "1.5"}},
-		{"sglang chat", asSGLang, chatPath, chat, 200, fields{finish: "length", "sglext.spec_tokens_details.spec_accept_length": "2", "usage.prompt_tokens_details": ""}},
-		{"ollama chat", asOllama, chatPath, chat, 200, fields{text: steps, "choices.0.delta.role": "assistant", "usage.total_tokens": "17"}},
-		{"whole chat", asVLLM, chatPath, `{"messages":[{"role":"user","content":[{"type":"text","text":"hi"}]}],"max_completion_tokens":2}`, 200,
+		{"own chat", asItself, chatPath, chat, 200,
+			fields{text: steps, finish: "length", "usage.prompt_tokens": "13", "usage.completion_tokens": "4"}},
+		{"llama chat", asLlama, chatPath, chat, 200,
+			fields{text: " the| old| cat| saw", finish: "length", "timings.draft_n_accepted": "1"}},
+		{"vllm chat", asVLLM, chatPath, chat, 200,
+			fields{text: steps, "metrics.speculative_decoding.mean_acceptance_length": "1.5"}},
+		{"sglang chat", asSGLang, chatPath, chat, 200,
+			fields{finish: "length", "sglext.spec_tokens_details.spec_accept_length": "2",
+				"usage.prompt_tokens_details": ""}},
+		{"ollama chat", asOllama, chatPath, chat, 200,
+			fields{text: steps, "choices.0.delta.role": "assistant", "usage.total_tokens": "17"}},
+		{"whole chat", asVLLM, chatPath, `{` + parts + `,"max_completion_tokens":2}`, 200,
 			fields{"choices.0.message.content": " the old", "usage.prompt_tokens": "13"}},
-		{"running usage", asVLLM, completionsPath, `{"prompt":"a","max_tokens":3,"stream":true,"stream_options":{"include_usage":true,"continuous_usage_stats":true}}`, 200,
+		{"running usage", asVLLM, completionsPath, `{"prompt":"a","max_tokens":3,` + runningUsage + `}`, 200,
 			fields{"usage.completion_tokens": "1|3|3"}},
-		{"batch of ids", asVLLM, completionsPath, `{"prompt":[[1,2],[3]],"max_tokens":1}`, 200, fields{"choices.#.index": "[0,1]", "usage.prompt_tokens": "3"}},
-		{"llama completions", asLlama, completionsPath, `{"prompt":"a","max_tokens":1,"stream":true}`, 200, fields{"choices.0.text": " the", "usage.completion_tokens": "1"}},
-		{"ollama completions", asOllama, completionsPath, `{"prompt":"hi","max_tokens":1,` + streamUsage + `}`, 200, fields{"usage.prompt_tokens": "0|13"}},
-		{"llama native", asItself, "/completion", `{"prompt":"a \"b\"","n_predict":2,"stream":true}`, 200, fields{"content": " the| old", "prompt": `a "b"`, "stop_type": "limit"}},
-		{"llama whole", asLlama, "/completion", `{"prompt":[5,6],"n_predict":2}`, 200, fields{"content": " the old", "timings.prompt_n": "2"}},
-		{"sglang native", asSGLang, "/generate", `{"text":"a","sampling_params":{"max_new_tokens":3},"stream":true}`, 200,
-			fields{"text": " the| the old cat", "output_ids.#": "1|3", "meta_info.finish_reason.type": "length", "meta_info.spec_verify_ct": "1"}},
-		{"sglang whole batch", asSGLang, "/generate", `{"text":["a","b"],"sampling_params":{"max_new_tokens":1}}`, 200, fields{"#.text": `[" the"," the"]`}},
-		{"ollama native", asOllama, "/api/chat", `{` + hi + `,"options":{"num_predict":4}}`, 200, fields{"message.content": steps, "eval_count": "4", "prompt_eval_count": "13"}},
-		{"ollama raw", asOllama, "/api/generate", `{"prompt":"hi","raw":true,"stream":false,"options":{"num_predict":1}}`, 200, fields{"response": " the", "prompt_eval_count": "1"}},
+		{"batch of ids", asVLLM, completionsPath, `{"prompt":[[1,2],[3]],"max_tokens":1}`, 200,
+			fields{"choices.#.index": "[0,1]", "usage.prompt_tokens": "3"}},
+		{"llama completions", asLlama, completionsPath, `{"prompt":"a","max_tokens":1,"stream":true}`, 200,
+			fields{"choices.0.text": " the", "usage.completion_tokens": "1"}},
+		{"ollama completions", asOllama, completionsPath, `{"prompt":"hi","max_tokens":1,` + streamUsage + `}`, 200,
+			fields{"usage.prompt_tokens": "0|13"}},
+		{"llama native", asItself, "/completion", `{"prompt":"a \"b\"","n_predict":2,"stream":true}`, 200,
+			fields{"content": " the| old", "prompt": `a "b"`, "stop_type": "limit"}},
+		{"llama whole", asLlama, "/completion", `{"prompt":[5,6],"n_predict":2}`, 200,
+			fields{"content": " the old", "timings.prompt_n": "2"}},
+		{"sglang native", asSGLang, "/generate",
+			`{"text":"a","sampling_params":{"max_new_tokens":3},"stream":true}`, 200,
+			fields{"text": " the| the old cat", "output_ids.#": "1|3",
+				"meta_info.finish_reason.type": "length", "meta_info.spec_verify_ct": "1"}},
+		{"sglang whole batch", asSGLang, "/generate", `{"text":["a","b"],"sampling_params":{"max_new_tokens":1}}`, 200,
+			fields{"#.text": `[" the"," the"]`}},
+		{"ollama native", asOllama, "/api/chat", `{` + hi + `,"options":{"num_predict":4}}`, 200,
+			fields{"message.content": steps, "eval_count": "4", "prompt_eval_count": "13"}},
+		{"ollama raw", asOllama, "/api/generate",
+			`{"prompt":"hi","raw":true,"stream":false,"options":{"num_predict":1}}`, 200,
+			fields{"response": " the", "prompt_eval_count": "1"}},
 		{"ollama unload", asOllama, "/api/generate", `{"keep_alive":0}`, 200, fields{"done_reason": "unload"}},
 
-		{"llama overflow", asLlama, "/completion", `{"prompt":` + long + `}`, 400, fields{"error.type": "exceed_context_size_error", "error.n_prompt_tokens": "40"}},
-		{"llama stops early", asLlama, "/completion", `{"prompt":"a","n_predict":99}`, 200, fields{"truncated": "true", "tokens_predicted": "31"}},
-		{"vllm overflow", asVLLM, completionsPath, `{"prompt":"a","max_tokens":32}`, 400, fields{"error.type": "BadRequestError"}},
+		{"llama overflow", asLlama, "/completion", `{"prompt":` + long + `}`, 400,
+			fields{"error.type": "exceed_context_size_error", "error.n_prompt_tokens": "40"}},
+		{"llama stops early", asLlama, "/completion", `{"prompt":"a","n_predict":99}`, 200,
+			fields{"truncated": "true", "tokens_predicted": "31"}},
+		{"vllm overflow", asVLLM, completionsPath, `{"prompt":"a","max_tokens":32}`, 400,
+			fields{"error.type": "BadRequestError"}},
 		{"sglang overflow", asSGLang, completionsPath, `{"prompt":` + long + `}`, 400, fields{"object": "error"}},
-		{"sglang overflow in a 200", asSGLang, "/generate", `{"stream":true,"text":` + long + `}`, 200, fields{"error.code": "400"}},
-		{"sglang unknown parameter", asSGLang, "/generate", `{"text":"a","sampling_params":{"max_tokens":1}}`, 400, fields{"error.code": "400"}},
-		{"ollama cuts silently", asOllama, "/api/generate", `{"prompt":` + long + `}`, 200, fields{"prompt_eval_count": "16"}},
-		{"ollama told not to cut", asOllama, "/api/generate", `{"truncate":false,"prompt":` + long + `}`, 400, fields{"eval_count": ""}},
+		{"sglang overflow in a 200", asSGLang, "/generate", `{"stream":true,"text":` + long + `}`, 200,
+			fields{"error.code": "400"}},
+		{"sglang unknown parameter", asSGLang, "/generate", `{"text":"a","sampling_params":{"max_tokens":1}}`, 400,
+			fields{"error.code": "400"}},
+		{"ollama cuts silently", asOllama, "/api/generate", `{"prompt":` + long + `}`, 200,
+			fields{"prompt_eval_count": "16"}},
+		{"ollama told not to cut", asOllama, "/api/generate", `{"truncate":false,"prompt":` + long + `}`, 400,
+			fields{"eval_count": ""}},
 		{"wrong model", asOllama, "/api/chat", `{"model":"x",` + hi + `}`, 404, fields{"error": "model 'x' not found"}},
 		{"no prompt", asItself, completionsPath, `{"prompt":[]}`, 400, fields{"error.code": "400"}},
 		{"not JSON", asItself, chatPath, `{`, 400, fields{"error.code": "400"}},
 
-		{"models", asItself, "/v1/models", "", 200, fields{"data.0.owned_by": "screen-sim", "data.0.max_model_len": "32"}},
+		{"models", asItself, "/v1/models", "", 200,
+			fields{"data.0.owned_by": "screen-sim", "data.0.max_model_len": "32"}},
 		{"props", asLlama, "/props", "", 200, fields{"default_generation_settings.n_ctx": "32", "total_slots": "256"}},
 		{"vllm info", asVLLM, "/server_info", "", 200, fields{"vllm_config.model_config.hf_token": PlantedSecret}},
-		{"sglang info", asSGLang, "/get_server_info", "", 200, fields{"internal_states.0.admin_api_key": PlantedSecret, "internal_states.0.avg_spec_accept_length": ""}},
+		{"sglang info", asSGLang, "/get_server_info", "", 200,
+			fields{"internal_states.0.admin_api_key": PlantedSecret, "internal_states.0.avg_spec_accept_length": ""}},
 		{"ollama context", asOllama, "/api/ps", "", 200, fields{"models.0.context_length": "32"}},
 		{"ollama card", asOllama, "/api/show", `{}`, 200, fields{"system": PlantedSecret}},
-		{"template", asLlama, "/apply-template", `{` + hi + `}`, 200, fields{"prompt": "<|im_start|>user\nhi<|im_end|>\n<|im_start|>assistant\n"}},
+		{"template", asLlama, "/apply-template", `{` + hi + `}`, 200,
+			fields{"prompt": "<|im_start|>user\nhi<|im_end|>\n<|im_start|>assistant\n"}},
 		{"llama tokenize", asLlama, "/tokenize", `{"prompt":"ignored"}`, 200, fields{"tokens": "[]"}},
 		{"vllm tokenize", asVLLM, "/tokenize", `{` + hi + `}`, 200, fields{"count": "13"}},
 		{"sglang detokenize", asSGLang, "/v1/detokenize", `{"tokens":[49,50]}`, 200, fields{"text": "12"}},
@@ -99,17 +131,19 @@ func TestKey(t *testing.T) {
 		as, path string
 		status   int
 	}{
-		{asItself, "/v1/models", 401}, {asItself, "/sim/truth", 200}, {asLlama, "/v1/models", 200}, {asLlama, "/props", 401},
+		{asItself, "/v1/models", 401}, {asItself, "/sim/truth", 200},
+		{asLlama, "/v1/models", 200}, {asLlama, "/props", 401},
 		{asVLLM, "/server_info", 200}, {asVLLM, "/v1/models", 401}, {asSGLang, "/server_info", 401},
 	} {
 		s := start(t, c.as, func(c *Config) { c.APIKey = "k" })
 		if a := call(t, s, c.path, ""); a.status != c.status {
-			t.Errorf("%+v: got %d", c, a.status)
+			t.Errorf("%s as %q without the key: got status %d, want %d", c.path, c.as, a.status, c.status)
 		}
 		request, recorder := httptest.NewRequest(http.MethodGet, c.path, nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer k")
-		if s.handler().ServeHTTP(recorder, request); recorder.Code != http.StatusOK {
-			t.Errorf("%+v: got %d with the key", c, recorder.Code)
+		s.handler().ServeHTTP(recorder, request)
+		if recorder.Code != http.StatusOK {
+			t.Errorf("%s as %q with the key: got status %d, want 200", c.path, c.as, recorder.Code)
 		}
 	}
 }
@@ -165,13 +199,14 @@ func TestChunksDoNotAllocate(t *testing.T) {
 		q, sleeper := j.sequences[0], s.engine.alarms.sleeper()
 		q.outputTokens = 9
 		allocations := testing.AllocsPerRun(20, func() {
-			if sleeper.until(t.Context(), time.Now().Add(50*time.Microsecond)) != nil || r.emit(q, 8) != nil {
-				t.Fatal("the step failed")
+			due := time.Now().Add(50 * time.Microsecond)
+			if err := errors.Join(sleeper.until(t.Context(), due), r.emit(q, 8)); err != nil {
+				t.Fatal(err)
 			}
 		})
 		sleeper.close()
 		if allocations != 0 {
-			t.Errorf("endpoint %d: %v allocations per chunk", i, allocations)
+			t.Errorf("endpoint %d: %v allocations per chunk, want 0", i, allocations)
 		}
 	}
 }

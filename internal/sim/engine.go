@@ -12,11 +12,10 @@ import (
 
 // A sequence is one prompt and the output made for it.
 type sequence struct {
-	index  int
-	prompt []token // dropped once admitted
-	limit  int     // output tokens to make
-	// truncated says that the context cut the output short.
-	truncated bool
+	index     int
+	prompt    []token // dropped once admitted
+	limit     int     // output tokens to make
+	truncated bool    // whether the context cut the output short
 	random    *rand.Rand
 
 	promptTokens, cachedTokens int
@@ -35,9 +34,7 @@ func (q *sequence) decodeTime() time.Duration  { return q.due.Sub(q.firstDue) }
 // acceptedDrafts counts the tokens beyond one per step.
 func (q *sequence) acceptedDrafts() int { return q.outputTokens - 1 - q.steps }
 
-// The engine decides when tokens are due. Sequences join and leave the batch
-// at any time, and each keeps its own clock, in its own goroutine, so a client
-// that does not read holds up nobody else.
+// The engine decides when tokens are due. Sequences join and leave the batch at any time, each on its own clock.
 type engine struct {
 	config Config
 	slots  *semaphore.Weighted // grants in order of arrival
@@ -47,7 +44,7 @@ type engine struct {
 	running, queued atomic.Int64
 
 	mu          sync.Mutex
-	prefillFree time.Time
+	prefillFree time.Time // when the prefills under way will be done; they run one at a time
 	totals      totals
 }
 
@@ -62,14 +59,16 @@ type totals struct {
 }
 
 func newEngine(c Config) *engine {
-	return &engine{config: c, slots: semaphore.NewWeighted(int64(c.Slots)), cache: newPrefixCache(c.KVTokens), alarms: newAlarms()}
+	slots := semaphore.NewWeighted(int64(c.Slots))
+	return &engine{config: c, slots: slots, cache: newPrefixCache(c.KVTokens), alarms: newAlarms()}
 }
 
 // admit waits for a slot and schedules the first token. The caller has counted
 // q as queued, and calls release if admit succeeds.
 func (e *engine) admit(ctx context.Context, j *job, q *sequence) error {
 	defer e.queued.Add(-1)
-	if !e.slots.TryAcquire(1) {
+	free := e.slots.TryAcquire(1)
+	if !free {
 		if err := e.slots.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -160,8 +159,7 @@ func (e *engine) snapshot() totals {
 	return e.totals
 }
 
-// drafts is how many tokens are proposed in so many steps: one more per step
-// than can be accepted.
+// drafts is how many tokens are proposed in so many steps: one more per step than can be accepted.
 func (e *engine) drafts(steps int) int {
 	if e.config.TokensPerStep == 1 {
 		return 0
@@ -169,7 +167,7 @@ func (e *engine) drafts(steps int) int {
 	return steps * e.config.TokensPerStep
 }
 
-// ratio is 0 where JSON could not hold the quotient.
+// ratio is a/b, or 0 if b is 0, since JSON has no NaN.
 func ratio(a, b int) float64 {
 	if b == 0 {
 		return 0

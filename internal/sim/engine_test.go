@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"math"
 	"net/http"
 	"os"
@@ -19,11 +20,13 @@ import (
 
 func TestTokenizer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		if text := rapid.String().Draw(t, "text"); detokenize(tokenize(text)) != text {
-			t.Fatal("the text did not come back")
+		text := rapid.String().Draw(t, "text")
+		if got := detokenize(tokenize(text)); got != text {
+			t.Fatalf("got %q back, want %q", got, text)
 		}
 	})
-	for text, want := range map[string]int{"": 0, "abcdefghi": 3, "a2024b": 6, "深圳": 2, replyText: strings.Count(replyText, " ")} {
+	counts := map[string]int{"": 0, "abcdefghi": 3, "a2024b": 6, "深圳": 2, replyText: strings.Count(replyText, " ")}
+	for text, want := range counts {
 		if got := len(tokenize(text)); got != want {
 			t.Errorf("%q has %d tokens, want %d", text, got, want)
 		}
@@ -36,8 +39,9 @@ func TestCacheIsBounded(t *testing.T) {
 	for id := range token(100) {
 		cache.use("", prompt(id))
 	}
-	if newest, oldest := cache.use("", prompt(99)), cache.use("", prompt(0)); newest != blockTokens || oldest != 0 {
-		t.Errorf("hits: %d for the newest prompt, %d for the oldest", newest, oldest)
+	newest, oldest := cache.use("", prompt(99)), cache.use("", prompt(0))
+	if newest != blockTokens || oldest != 0 {
+		t.Errorf("hits: %d for the newest prompt, %d for the oldest; want %d and 0", newest, oldest, blockTokens)
 	}
 }
 
@@ -49,7 +53,8 @@ func schedule(t *testing.T, c Config) (times [2][]float64) {
 		defer s.engine.alarms.close()
 		begin, limit := time.Now(), 5
 		j := &job{body: &body{}, server: s, admitted: begin}
-		if e := j.prepare([][]token{slices.Repeat([]token{1}, 100), slices.Repeat([]token{2}, 100)}, &limit); e != nil {
+		prompts := [][]token{slices.Repeat([]token{1}, 100), slices.Repeat([]token{2}, 100)}
+		if e := j.prepare(prompts, &limit); e != nil {
 			t.Fatal(e)
 		}
 		for _, q := range j.sequences {
@@ -73,7 +78,8 @@ func schedule(t *testing.T, c Config) (times [2][]float64) {
 
 func TestTimingFollowsTheFormulae(t *testing.T) {
 	c := Defaults()
-	c.FirstToken, c.Prefill, c.Step, c.StepPerSeq, c.TokensPerStep = 7*time.Millisecond, 30*time.Microsecond, 10*time.Millisecond, 2*time.Millisecond, 2
+	c.FirstToken, c.Prefill = 7*time.Millisecond, 30*time.Microsecond
+	c.Step, c.StepPerSeq, c.TokensPerStep = 10*time.Millisecond, 2*time.Millisecond, 2
 	for slots, want := range map[int][2][]float64{
 		2: {{10, 24, 38}, {13, 27, 41}},
 		1: {{10, 22, 34}, {45, 57, 69}},
@@ -91,7 +97,7 @@ func TestNoiseIsSeeded(t *testing.T) {
 	first, again := schedule(t, c), schedule(t, c)
 	c.Seed++
 	if other := schedule(t, c); !slices.Equal(first[1], again[1]) || slices.Equal(first[1], other[1]) {
-		t.Errorf("one seed gave %v and %v, another %v", first, again, other)
+		t.Errorf("one seed gave %v and %v, another %v; want only the first two equal", first, again, other)
 	}
 }
 
@@ -105,7 +111,7 @@ func TestQueueIsFirstInFirstOut(t *testing.T) {
 	read(second).expect(t, "choices.0.index", "0|1")
 	eventually(t, "the abort is counted", func() bool { return s.Truth().Failed == 1 })
 	if truth := s.Truth(); truth.Requests != 2 || truth.PeakRunning != 1 {
-		t.Errorf("truth: %+v", truth)
+		t.Errorf("the truth is %+v, want 2 requests and 1 running at most", truth)
 	}
 }
 
@@ -119,7 +125,8 @@ func TestBlockedClientStallsNobody(t *testing.T) {
 		last = s.Truth().Chunks
 		return last > 0 && last == before
 	})
-	call(t, s, completionsPath, `{"prompt":"a","max_tokens":2,"stream":true}`).expect(t, "choices.0.text", " the| old")
+	other := call(t, s, completionsPath, `{"prompt":"a","max_tokens":2,"stream":true}`)
+	other.expect(t, "choices.0.text", " the| old")
 }
 
 func TestFaults(t *testing.T) {
@@ -141,13 +148,15 @@ func TestFaults(t *testing.T) {
 	}
 	truth, good := s.Truth(), seen[noFault]
 	if len(seen) != faultKinds+1 || good < 35 || good > 65 || truth.Requests != good || truth.Failed != 100-good {
-		t.Errorf("saw %v; truth: %+v", seen, truth)
+		t.Errorf("saw %v with the truth %+v; want every fault, 35 to 65 successes, and equal counts", seen, truth)
 	}
 }
 
 func TestTruthAgreesWithItsFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "truth.jsonl")
-	s := start(t, asItself, func(c *Config) { c.TruthFile, c.FirstToken, c.Step = path, 5*time.Millisecond, time.Millisecond })
+	s := start(t, asItself, func(c *Config) {
+		c.TruthFile, c.FirstToken, c.Step = path, 5*time.Millisecond, time.Millisecond
+	})
 	sent := time.Now()
 	call(t, s, chatPath, `{`+hi+`,"max_tokens":12,"stream":true}`)
 	took := milliseconds(time.Since(sent))
@@ -155,12 +164,14 @@ func TestTruthAgreesWithItsFile(t *testing.T) {
 	var truth Truth
 	var line TruthLine
 	logged, _ := os.ReadFile(path)
-	if json.Unmarshal([]byte(call(t, s, "/sim/truth?reset=1", "").text), &truth) != nil || json.Unmarshal(logged, &line) != nil {
-		t.Fatalf("unreadable truth; the file has %s", logged)
+	served := call(t, s, "/sim/truth?reset=1", "").text
+	if err := errors.Join(json.Unmarshal([]byte(served), &truth), json.Unmarshal(logged, &line)); err != nil {
+		t.Fatalf("%v; the server gave %s, and the file has %s", err, served, logged)
 	}
 	writes := line.WritesMS
 	if truth.Chunks != 12 || len(writes) != 12 || writes[0] < 5 || writes[11] < 16 || writes[11] > took {
-		t.Fatalf("%d chunks, at %v, within %v ms", truth.Chunks, writes, took)
+		t.Fatalf("got %d chunks, at %v; want 12, the first after 5 ms and the last between 16 and %v ms",
+			truth.Chunks, writes, took)
 	}
 	var gaps []float64
 	for i := range writes[1:] {
@@ -176,7 +187,7 @@ func TestTruthAgreesWithItsFile(t *testing.T) {
 		}
 	}
 	if after := s.Truth(); after != (Truth{}) {
-		t.Errorf("after the reset: %+v", after)
+		t.Errorf("after the reset the truth is %+v, want it empty", after)
 	}
 }
 
@@ -187,7 +198,8 @@ func TestHTTPS(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(cert)
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
-	response, err := client.Post(s.URL()+"/completion", jsonType, strings.NewReader(`{"prompt":"a","n_predict":2,"stream":true}`))
+	request := strings.NewReader(`{"prompt":"a","n_predict":2,"stream":true}`)
+	response, err := client.Post(s.URL()+"/completion", jsonType, request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -205,7 +217,7 @@ func TestBadConfig(t *testing.T) {
 		c := Defaults()
 		change(&c)
 		if _, err := Start("127.0.0.1:0", c); err == nil || !strings.Contains(err.Error(), flag) {
-			t.Errorf("a bad %s gave: %v", flag, err)
+			t.Errorf("a bad %s gave %v, want an error that names it", flag, err)
 		}
 	}
 }

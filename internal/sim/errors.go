@@ -27,24 +27,21 @@ func (s *Server) errorBody(path string, e *apiError) []byte {
 	case as == asOllama && openAI:
 		return fmt.Appendf(nil, `{"error":{"message":%s,"type":%q,"param":null,"code":null}}`, message, e.snakeType())
 	case as == asLlama && e.promptTokens > 0:
-		return fmt.Appendf(nil, `{"error":{"code":400,"message":%s,"type":"exceed_context_size_error","n_prompt_tokens":%d,"n_ctx":%d}}`,
-			message, e.promptTokens, s.config.Context)
+		return fmt.Appendf(nil, `{"error":{"code":400,"message":%s,"type":"exceed_context_size_error",`+
+			`"n_prompt_tokens":%d,"n_ctx":%d}}`, message, e.promptTokens, s.config.Context)
 	case as == asLlama:
 		return fmt.Appendf(nil, `{"error":{"code":%d,"message":%s,"type":%q}}`, e.status, message, e.snakeType())
 	case strings.HasPrefix(path, "/api/"), as == asOllama, e.status == http.StatusUnauthorized && as != asItself:
 		return fmt.Appendf(nil, `{"error":%s}`, message)
 	case as == asSGLang && openAI:
-		return fmt.Appendf(nil, `{"object":"error","message":%s,"type":%q,"param":null,"code":%d}`, message, e.camelType(), e.status)
+		return fmt.Appendf(nil, `{"object":"error",%s}`, e.openAIFields())
 	}
-	return e.nested()
+	return fmt.Appendf(nil, `{"error":{%s}}`, e.openAIFields())
 }
 
-func (e *apiError) nested() []byte {
-	return fmt.Appendf(nil, `{"error":{"message":%s,"type":%q,"param":null,"code":%d}}`, toJSON(e.message), e.camelType(), e.status)
-}
-
-func (e *apiError) camelType() string {
-	return strings.TrimSuffix(strings.ReplaceAll(http.StatusText(e.status), " ", ""), "Error") + "Error"
+func (e *apiError) openAIFields() string {
+	camelType := strings.TrimSuffix(strings.ReplaceAll(http.StatusText(e.status), " ", ""), "Error") + "Error"
+	return fmt.Sprintf(`"message":%s,"type":%q,"param":null,"code":%d`, toJSON(e.message), camelType, e.status)
 }
 
 func (e *apiError) snakeType() string {

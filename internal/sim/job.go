@@ -19,9 +19,11 @@ type job struct {
 	// admitted is the arrival, or when the job last left the queue.
 	arrival, admitted time.Time
 
-	streamed  bool
-	sequences []*sequence
-	fault     fault
+	streamed bool
+	// refusesInStream makes a refusal an event of a stream with status 200.
+	refusesInStream bool
+	sequences       []*sequence
+	fault           fault
 }
 
 // A fault is a way in which a request fails on purpose.
@@ -39,8 +41,8 @@ const (
 // prepare makes the job's sequences, or says why the server refuses it.
 func (j *job) prepare(prompts [][]token, limit *int) *apiError {
 	c := &j.server.config
-	if j.server.persona.unknownModel != "" && j.Model != "" && j.Model != c.Model {
-		return &apiError{status: http.StatusNotFound, message: fmt.Sprintf(j.server.persona.unknownModel, j.Model)}
+	if refusal := j.server.imitation.unknownModel; refusal != "" && j.Model != "" && j.Model != c.Model {
+		return &apiError{status: http.StatusNotFound, message: fmt.Sprintf(refusal, j.Model)}
 	}
 	if len(prompts) == 0 {
 		return badRequest("the request has no prompt or messages that this endpoint takes")
@@ -65,8 +67,7 @@ func (j *job) prepare(prompts [][]token, limit *int) *apiError {
 	return nil
 }
 
-// fit sets q's output length, and treats an overflow of the context as the
-// imitated server does.
+// fit sets q's output length, and treats an overflow of the context as the imitated server does.
 func (j *job) fit(q *sequence, limit *int) *apiError {
 	as, context, length := j.server.config.As, j.server.config.Context, len(q.prompt)
 	if as == asOllama && j.Options.NumCtx > 1 {
@@ -84,15 +85,17 @@ func (j *job) fit(q *sequence, limit *int) *apiError {
 	default:
 		q.limit = *limit
 	}
+	shifts := as == asOllama && length < context // It drops old tokens to make room for new ones.
+	if q.limit <= context-length || shifts {
+		return nil
+	}
 	switch {
-	case q.limit <= context-length:
-	case as == asOllama && length < context: // It shifts the context.
 	case as == asOllama && !isFalse(j.Truncate):
 		q.prompt = q.prompt[length-context/2:]
 	case as == asLlama && length < context:
 		q.limit, q.truncated = context-length, true
 	default:
-		message := fmt.Sprintf(j.server.persona.tooLong, context, length, q.limit)
+		message := fmt.Sprintf(j.server.imitation.tooLong, context, length, q.limit)
 		return &apiError{status: http.StatusBadRequest, message: message, promptTokens: length}
 	}
 	return nil

@@ -35,7 +35,8 @@ func listen(addr, certFile string) (_ net.Listener, url string, _ error) {
 	if err != nil {
 		return nil, "", errors.Join(err, plain.Close())
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}}), "https://" + bound.String(), nil
+	secure := tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})
+	return secure, "https://" + bound.String(), nil
 }
 
 type stampedListener struct{ *net.TCPListener }

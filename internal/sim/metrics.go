@@ -59,7 +59,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 		if strings.HasSuffix(name, "_total") {
 			kind = "counter"
 		}
-		name = s.persona.owner + ":" + name
+		name = s.imitation.owner + ":" + name
 		fmt.Fprintf(w, "# TYPE %s %s\n%s%s %.*g\n", name, kind, name, labels, digits, m.value)
 	}
 	if s.config.As == asVLLM {

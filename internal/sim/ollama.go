@@ -7,22 +7,31 @@ import (
 	"time"
 )
 
-func ollamaRoutes(s *Server, mux *http.ServeMux) {
-	const details = `"details":{"format":"gguf","family":"llama","quantization_level":"F16"}`
-	card := fmt.Sprintf(`"name":%[1]s,"model":%[1]s,%s`, s.model, details)
-	mux.HandleFunc("GET /{$}", serveText("Ollama is running"))
-	mux.HandleFunc("GET /api/version", serveFixed(`{"version":"`+simVersion+`"}`))
-	mux.HandleFunc("GET /api/tags", serveFixed(`{"models":[{`+card+`}]}`))
-	mux.HandleFunc("GET /api/ps", serveFixed(fmt.Sprintf(`{"models":[{%s,"context_length":%d}]}`, card, s.config.Context)))
-	mux.HandleFunc("POST /api/show", serveFixed(fmt.Sprintf(
-		`{"system":%q,%s,"model_info":{"general.architecture":"llama","llama.context_length":%d},"capabilities":["completion"]}`,
-		PlantedSecret, details, s.config.Context)))
+var ollama = imitation{
+	owner: "library", fingerprint: "fp_ollama", routes: ollamaRoutes,
+	unknownModel: "model '%s' not found", tooLong: llama.tooLong,
+}
+
+// ollamaBasics are the routes that the simulator also has as itself.
+func ollamaBasics(s *Server, mux *http.ServeMux) {
 	mux.HandleFunc("POST /api/chat", s.generate(newOllama))
 	mux.HandleFunc("POST /api/generate", s.generate(newOllama))
 }
 
-// ollama is the dialect of /api/chat and /api/generate.
-type ollama struct {
+func ollamaRoutes(s *Server, mux *http.ServeMux) {
+	const details = `"details":{"format":"gguf","family":"llama","quantization_level":"F16"}`
+	card := fmt.Sprintf(`"name":%[1]s,"model":%[1]s,%s`, s.model, details)
+	ollamaBasics(s, mux)
+	mux.HandleFunc("GET /{$}", serveText("Ollama is running"))
+	mux.HandleFunc("GET /api/version", serveFixed(`{"version":%q}`, simVersion))
+	mux.HandleFunc("GET /api/tags", serveFixed(`{"models":[{%s}]}`, card))
+	mux.HandleFunc("GET /api/ps", serveFixed(`{"models":[{%s,"context_length":%d}]}`, card, s.config.Context))
+	mux.HandleFunc("POST /api/show", serveFixed(`{"system":%q,%s,"model_info":{"general.architecture":"llama",`+
+		`"llama.context_length":%d},"capabilities":["completion"]}`, PlantedSecret, details, s.config.Context))
+}
+
+// ollamaDialect is that of /api/chat and /api/generate.
+type ollamaDialect struct {
 	*job
 	// The text of a line goes between these.
 	beforeText, afterText string
@@ -31,11 +40,12 @@ type ollama struct {
 }
 
 func newOllama(j *job) (dialect, *apiError) {
-	o := &ollama{job: j, beforeText: `","message":{"role":"assistant","content":"`, afterText: `"}`}
+	o := &ollamaDialect{job: j, beforeText: `","message":{"role":"assistant","content":"`, afterText: `"}`}
 	prompts := j.chat()
 	if j.path == "/api/generate" {
 		o.beforeText, o.afterText = `","response":"`, `"`
-		if prompts = j.promptAsChat(); j.Raw {
+		prompts = j.promptAsChat()
+		if j.Raw {
 			prompts = j.Prompt.tokens
 		}
 	}
@@ -48,39 +58,36 @@ func newOllama(j *job) (dialect, *apiError) {
 		return o, nil
 	}
 	j.streamed = !isFalse(j.Stream)
-	if e := j.prepare(prompts, j.Options.NumPredict); e != nil {
-		return nil, e
-	}
-	return o, nil
+	return o, j.prepare(prompts, j.Options.NumPredict)
 }
 
-func (o *ollama) contentType() string { return "application/x-ndjson" }
+func (o *ollamaDialect) contentType() string { return "application/x-ndjson" }
 
-func (o *ollama) openLine(b []byte, from, to int) []byte {
+func (o *ollamaDialect) openLine(b []byte, from, to int) []byte {
 	b = append(append(b, `{"model":`...), o.server.model...)
 	b = time.Now().UTC().AppendFormat(append(b, `,"created_at":"`...), time.RFC3339Nano)
 	return append(appendText(append(b, o.beforeText...), from, to), o.afterText...)
 }
 
-func (o *ollama) output(b []byte, q *sequence, from int) []byte {
+func (o *ollamaDialect) output(b []byte, q *sequence, from int) []byte {
 	return append(o.openLine(b, from, q.outputTokens), `,"done":false}`+"\n"...)
 }
 
-func (o *ollama) finish(b []byte, q *sequence) []byte { return o.closeLine(o.openLine(b, 0, 0), q) }
+func (o *ollamaDialect) finish(b []byte, q *sequence) []byte {
+	return o.closeLine(o.openLine(b, 0, 0), q)
+}
 
-func (o *ollama) closeLine(b []byte, q *sequence) []byte {
+func (o *ollamaDialect) closeLine(b []byte, q *sequence) []byte {
 	return fmt.Appendf(b, `,"done":true,"done_reason":"length","total_duration":%d,"load_duration":0,`+
 		`"prompt_eval_count":%d,"prompt_eval_duration":%d,"eval_count":%d,"eval_duration":%d}`+"\n",
 		q.due.Sub(o.arrival), q.promptTokens, q.prefillTime(), q.outputTokens, q.decodeTime())
 }
 
-func (o *ollama) end(b []byte) []byte { return b }
-
-func (o *ollama) failure(b []byte, e *apiError) []byte {
+func (o *ollamaDialect) failure(b []byte, e *apiError) []byte {
 	return append(append(b, o.server.errorBody(o.path, e)...), '\n')
 }
 
-func (o *ollama) whole(b []byte) []byte {
+func (o *ollamaDialect) whole(b []byte) []byte {
 	if o.doneReason != "" {
 		return fmt.Appendf(o.openLine(b, 0, 0), `,"done":true,"done_reason":%q}`, o.doneReason)
 	}

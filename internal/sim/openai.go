@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// openAI is the dialect of /v1/chat/completions and /v1/completions.
-type openAI struct {
+// openAIDialect is that of /v1/chat/completions and /v1/completions.
+type openAIDialect struct {
 	*job
 	as   string
 	chat bool
@@ -24,16 +24,13 @@ func newCompletion(j *job) (dialect, *apiError) {
 }
 
 func newOpenAI(j *job, chat bool, prompts [][]token) (dialect, *apiError) {
-	o := &openAI{job: j, as: j.server.config.As, chat: chat}
+	o := &openAIDialect{job: j, as: j.server.config.As, chat: chat}
 	limit := cmp.Or(j.MaxCompletionTokens, j.MaxTokens)
 	switch o.as {
 	case asOllama:
 		limit = j.MaxTokens
 	case asLlama:
 		limit = cmp.Or(j.NPredict, limit)
-	}
-	if e := j.prepare(prompts, limit); e != nil {
-		return nil, e
 	}
 	id, object := "cmpl", "text_completion"
 	if chat {
@@ -45,40 +42,38 @@ func newOpenAI(j *job, chat bool, prompts [][]token) (dialect, *apiError) {
 			object += ".chunk"
 		}
 	}
-	o.head = fmt.Appendf(o.head, `{"id":"%s-%032x","object":%q,"created":%d,"model":%s,`, id, j.number, object, j.arrival.Unix(), j.server.model)
-	if fingerprint := j.server.persona.fingerprint; fingerprint != "" {
+	o.head = fmt.Appendf(o.head, `{"id":"%s-%032x","object":%q,"created":%d,"model":%s,`,
+		id, j.number, object, j.arrival.Unix(), j.server.model)
+	if fingerprint := j.server.imitation.fingerprint; fingerprint != "" {
 		o.head = fmt.Appendf(o.head, `"system_fingerprint":%q,`, fingerprint)
 	}
 	o.head = append(o.head, `"choices":`...)
-	return o, nil
+	return o, j.prepare(prompts, limit)
 }
 
-func (o *openAI) contentType() string { return sseType }
+// finishesOnText reports whether the last text carries the finish reason, with no event of its own.
+func (o *openAIDialect) finishesOnText() bool { return o.as == asItself || o.as == asVLLM }
 
-func (o *openAI) finishesOnText() bool { return o.as == asItself || o.as == asVLLM }
-
-func (o *openAI) openChoice(b []byte, q *sequence) []byte {
+func (o *openAIDialect) openChoice(b []byte, q *sequence) []byte {
 	return appendInt(append(b, o.head...), `[{"index":`, q.index)
 }
 
-func (o *openAI) output(b []byte, q *sequence, from int) []byte {
-	field := `,"text":"`
-	if o.chat {
-		field = `,"delta":{"content":"`
-		switch {
-		case from > 0:
-		case o.as == asOllama:
-			field = `,"delta":{"role":"assistant","content":"`
-		case o.as == asLlama:
-			b = append(o.openChoice(b, q), `,"delta":{"role":"assistant","content":null},"finish_reason":null}]}`+"\n\n"...)
-		default:
-			b = append(o.openChoice(b, q), `,"delta":{"role":"assistant","content":""},"logprobs":null,"finish_reason":null}]}`+"\n\n"...)
+func (o *openAIDialect) output(b []byte, q *sequence, from int) []byte {
+	before, after := `,"delta":{"content":"`, `"}`
+	switch {
+	case !o.chat:
+		before, after = `,"text":"`, `"`
+	case from == 0 && o.as == asOllama:
+		before = `,"delta":{"role":"assistant","content":"`
+	case from == 0: // The role has an event of its own.
+		content := `""},"logprobs":null`
+		if o.as == asLlama {
+			content = `null}`
 		}
+		b = append(o.openChoice(b, q), `,"delta":{"role":"assistant","content":`...)
+		b = append(append(b, content...), `,"finish_reason":null}]}`+"\n\n"...)
 	}
-	b = append(appendText(append(o.openChoice(b, q), field...), from, q.outputTokens), '"')
-	if o.chat {
-		b = append(b, '}')
-	}
+	b = append(appendText(append(o.openChoice(b, q), before...), from, q.outputTokens), after...)
 	if q.done() && o.finishesOnText() {
 		b = append(b, `,"logprobs":null,"finish_reason":"length","stop_reason":null,"token_ids":null}]`...)
 	} else {
@@ -93,7 +88,7 @@ func (o *openAI) output(b []byte, q *sequence, from int) []byte {
 	return append(b, "}\n\n"...)
 }
 
-func (o *openAI) finish(b []byte, q *sequence) []byte {
+func (o *openAIDialect) finish(b []byte, q *sequence) []byte {
 	if o.finishesOnText() {
 		return b
 	}
@@ -105,12 +100,12 @@ func (o *openAI) finish(b []byte, q *sequence) []byte {
 	if o.as == asLlama && !o.chat {
 		b = o.appendUsage(b, []*sequence{q})
 	} else if o.as == asLlama && !o.StreamOptions.IncludeUsage {
-		b = appendTimings(b, o.server.engine, q)
+		b = o.appendTimings(b, q)
 	}
 	return append(b, "}\n\n"...)
 }
 
-func (o *openAI) end(b []byte) []byte {
+func (o *openAIDialect) end(b []byte) []byte {
 	if details := o.appendSpecDetails(nil); details != nil {
 		b = fmt.Appendf(b, "%s[]%s}\n\n", o.head, details)
 	}
@@ -120,22 +115,19 @@ func (o *openAI) end(b []byte) []byte {
 	return append(b, sseDone...)
 }
 
-func (o *openAI) failure(b []byte, e *apiError) []byte {
-	switch o.as {
-	case asOllama: // It loses the message.
+func (o *openAIDialect) failure(b []byte, e *apiError) []byte {
+	if o.as == asOllama { // It loses the message.
 		return append(o.openChoice(b, o.sequences[0]), `,"delta":{"content":""},"finish_reason":null}]}`+"\n\n"...)
-	case asLlama:
-		return fmt.Appendf(b, "data: %s\n\n", o.server.errorBody(o.path, e))
 	}
-	return fmt.Appendf(b, "data: %s\n\n%s", e.nested(), sseDone)
+	return o.job.failure(b, e)
 }
 
-func (o *openAI) whole(b []byte) []byte {
+func (o *openAIDialect) whole(b []byte) []byte {
 	choice := `{"index":%d,"text":"%s","logprobs":null,"finish_reason":"length"}`
 	if o.chat {
 		choice = `{"index":%d,"message":{"role":"assistant","content":"%s"},"logprobs":null,"finish_reason":"length"}`
 	}
-	b = appendEach(append(b, o.head...), o.sequences, func(b []byte, q *sequence) []byte {
+	b = o.appendEach(append(b, o.head...), true, func(b []byte, q *sequence) []byte {
 		return fmt.Appendf(b, choice, q.index, appendText(nil, 0, q.outputTokens))
 	})
 	return append(o.appendSpecDetails(o.appendUsage(b, o.sequences)), '}')
@@ -148,11 +140,14 @@ func openUsage(b []byte, prompt, output int) []byte {
 }
 
 // appendUsage appends the final counts, and the statistics that come with them.
-func (o *openAI) appendUsage(b []byte, sequences []*sequence) []byte {
+func (o *openAIDialect) appendUsage(b []byte, sequences []*sequence) []byte {
 	var prompt, output, cached, steps, accepted int
 	for _, q := range sequences {
-		prompt, output, cached = prompt+q.promptTokens, output+q.outputTokens, cached+q.cachedTokens
-		steps, accepted = steps+q.steps, accepted+q.acceptedDrafts()
+		prompt += q.promptTokens
+		output += q.outputTokens
+		cached += q.cachedTokens
+		steps += q.steps
+		accepted += q.acceptedDrafts()
 	}
 	if o.as == asVLLM {
 		cached = sequences[0].cachedTokens // It reports only one prompt's.
@@ -163,25 +158,23 @@ func (o *openAI) appendUsage(b []byte, sequences []*sequence) []byte {
 	}
 	b = append(b, '}')
 	if drafts := o.server.engine.drafts(steps); o.as == asVLLM && drafts > 0 {
-		b = fmt.Appendf(b, `,"metrics":{"speculative_decoding":{"mean_acceptance_length":%g,"draft_acceptance_rate":%g,`+
-			`"num_spec_steps":%d,"num_draft_tokens":%d,"num_accepted_draft_tokens":%d}}`,
+		b = fmt.Appendf(b, `,"metrics":{"speculative_decoding":{"mean_acceptance_length":%g,`+
+			`"draft_acceptance_rate":%g,"num_spec_steps":%d,"num_draft_tokens":%d,"num_accepted_draft_tokens":%d}}`,
 			1+ratio(accepted, steps), ratio(accepted, drafts), steps, drafts, accepted)
 	}
 	if o.as == asLlama {
-		b = appendTimings(b, o.server.engine, sequences[0])
+		b = o.appendTimings(b, sequences[0])
 	}
 	return b
 }
 
-func (o *openAI) appendSpecDetails(b []byte) []byte {
-	engine := o.server.engine
-	if !o.SpecDetails || (o.as != asSGLang && o.as != asItself) || engine.drafts(o.sequences[0].steps) == 0 {
+// appendSpecDetails appends SGLang's extension on speculative decoding, if it was asked for and there was any.
+func (o *openAIDialect) appendSpecDetails(b []byte) []byte {
+	offered := o.as == asSGLang || o.as == asItself
+	if !offered || !o.SpecDetails || o.server.engine.drafts(o.sequences[0].steps) == 0 {
 		return b
 	}
-	details := func(b []byte, q *sequence) []byte { return append(appendSpecStats(append(b, '{'), engine, q), '}') }
+	details := func(b []byte, q *sequence) []byte { return append(o.appendSpecStats(append(b, '{'), q), '}') }
 	b = append(b, `,"sglext":{"spec_tokens_details":`...)
-	if len(o.sequences) == 1 {
-		return append(details(b, o.sequences[0]), '}')
-	}
-	return append(appendEach(b, o.sequences, details), '}')
+	return append(o.appendEach(b, len(o.sequences) > 1, details), '}')
 }

@@ -12,8 +12,7 @@ import (
 
 var errFault = errors.New("injected fault")
 
-// An endpoint reads a job in its API's terms. It returns a dialect together
-// with an error if the API reports that error inside a stream.
+// An endpoint reads a job in its API's terms, and prepares or refuses it.
 type endpoint func(*job) (dialect, *apiError)
 
 // generate serves an endpoint that makes tokens.
@@ -25,12 +24,15 @@ func (s *Server) generate(read endpoint) http.HandlerFunc {
 			return
 		}
 		conn := r.Context().Value(connKey{}).(net.Conn)
-		now := arrival(transport(conn))
-		j := &job{body: b, server: s, path: r.URL.Path, number: s.requests.Add(1), arrival: now, admitted: now, streamed: isTrue(b.Stream)}
+		now := arrival(conn)
+		j := &job{
+			body: b, server: s, path: r.URL.Path, number: s.requests.Add(1),
+			arrival: now, admitted: now, streamed: isTrue(b.Stream),
+		}
 		d, e := read(j)
 		rep := &reply{job: j, dialect: d, w: w, conn: conn, chunked: r.ProtoAtLeast(1, 1)}
 		switch {
-		case e != nil && d != nil:
+		case e != nil && j.refusesInStream:
 			_ = rep.send(func(b []byte) []byte { return d.failure(b, e) })
 		case e != nil:
 			s.refuse(w, r, e)
@@ -53,7 +55,7 @@ type reply struct {
 	conn    net.Conn
 	chunked bool
 
-	mu     sync.Mutex // a batch's sequences write in turn
+	mu     sync.Mutex // lets one sequence of a batch write at a time
 	opened bool
 	buffer []byte
 }
@@ -67,7 +69,7 @@ func (r *reply) run(ctx context.Context) error {
 	engine.queued.Add(int64(len(r.sequences)))
 	var running sync.WaitGroup
 	for _, q := range r.sequences {
-		if engine.admit(ctx, r.job, q) != nil {
+		if err := engine.admit(ctx, r.job, q); err != nil {
 			truth.ended(r.job, q, false)
 			continue
 		}
@@ -90,7 +92,7 @@ func (r *reply) run(ctx context.Context) error {
 
 func (r *reply) decode(ctx context.Context, q *sequence) error {
 	err := r.server.engine.decode(ctx, q, func(from int) error { return r.emit(q, from) })
-	// The books are closed first, so a client that saw the finish finds them right.
+	// The counts come first, so that a client that saw the finish finds them up to date.
 	r.server.engine.release(q)
 	r.server.truth.ended(r.job, q, err == nil)
 	if err != nil || !r.streamed {
@@ -99,7 +101,7 @@ func (r *reply) decode(ctx context.Context, q *sequence) error {
 	return r.send(func(b []byte) []byte { return r.dialect.finish(b, q) })
 }
 
-// emit writes the tokens of a step: one chunk, or from llama.cpp one each.
+// emit writes the tokens of a step as one chunk, or, as llama.cpp does, a chunk for each.
 func (r *reply) emit(q *sequence, from int) error {
 	if !r.streamed {
 		return nil
@@ -107,25 +109,23 @@ func (r *reply) emit(q *sequence, from int) error {
 	if r.fault != noFault && q.outputTokens > q.limit/2 {
 		return errFault
 	}
-	if r.server.config.As == asLlama {
-		made := q.outputTokens
-		for ; from < made-1; from++ {
-			q.outputTokens = from + 1
-			if err := r.writeChunk(q, from); err != nil {
-				return err
-			}
-		}
-		q.outputTokens = made
+	if r.server.config.As != asLlama {
+		return r.writeChunk(q, from)
 	}
-	return r.writeChunk(q, from)
+	for made := q.outputTokens; from < made; from++ {
+		q.outputTokens = from + 1
+		if err := r.writeChunk(q, from); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reply) writeChunk(q *sequence, from int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	frame := r.frame(func(b []byte) []byte { return r.dialect.output(b, q, from) })
-	// Stamped before the write: once it has woken the client, this thread may
-	// lose its core for a while.
+	// The time is read first, because the write wakes the client, which may take this thread's core for a while.
 	at := time.Since(r.arrival)
 	_, err := r.conn.Write(frame)
 	if err == nil {
@@ -145,7 +145,7 @@ func (r *reply) conclude(err error) {
 		panic(http.ErrAbortHandler)
 	case r.fault == faultErrorEvent:
 		_ = r.send(func(b []byte) []byte { return r.dialect.failure(b, errInjected) })
-	default:
+	default: // faultCutStream
 		r.open()
 	}
 }
@@ -181,7 +181,7 @@ func (r *reply) frame(render func([]byte) []byte) []byte {
 
 // openAt sends a stream's headers if this is when the server sends them.
 func (r *reply) openAt(now moment) {
-	if r.streamed && r.server.persona.headers == now {
+	if r.streamed && r.server.imitation.headers == now {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.open()

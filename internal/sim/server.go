@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"log"
@@ -15,18 +14,17 @@ import (
 
 // A Server is a running simulator.
 type Server struct {
-	config  Config
-	persona persona
-	model   []byte // the model's name, as JSON
-	url     string
-	engine  *engine
-	truth   *recorder
-
-	requests atomic.Uint64
-
-	close func() error
+	config    Config
+	imitation imitation
+	model     []byte // the model's name, as JSON
+	url       string
+	engine    *engine
+	truth     *recorder
+	requests  atomic.Uint64
+	close     func() error
 }
 
+// connKey finds a request's connection in its context, so that a reply can write to it directly.
 type connKey struct{}
 
 // Start serves on listenAddr, such as "127.0.0.1:0", until Close.
@@ -42,7 +40,9 @@ func Start(listenAddr string, c Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s := &Server{config: c, persona: personas[c.As], model: toJSON(c.Model), url: url, engine: newEngine(c), truth: truth}
+	s := &Server{
+		config: c, imitation: imitations[c.As], model: toJSON(c.Model), url: url, engine: newEngine(c), truth: truth,
+	}
 	s.serve(listener)
 	return s, nil
 }
@@ -50,8 +50,7 @@ func Start(listenAddr string, c Config) (*Server, error) {
 // URL returns the server's root, with no slash at the end.
 func (s *Server) URL() string { return s.url }
 
-// Close drops every connection and returns when nothing runs any more. It may
-// be called again.
+// Close drops every connection and returns when nothing runs any more. It may be called again.
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) serve(listener net.Listener) {
@@ -61,7 +60,9 @@ func (s *Server) serve(listener net.Listener) {
 		Handler:     s.handler(),
 		ErrorLog:    log.New(io.Discard, "", 0), // Failed handshakes are the client's to report.
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, c)
+		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
@@ -92,7 +93,7 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("GET /v1/models", serveJSON(s.modelList))
 	mux.HandleFunc("POST /v1/chat/completions", s.generate(newChat))
 	mux.HandleFunc("POST /v1/completions", s.generate(newCompletion))
-	s.persona.routes(s, mux)
+	s.imitation.routes(s, mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.config.As == asLlama {
 			w.Header().Set("Server", "llama.cpp")
@@ -110,7 +111,7 @@ func (s *Server) checkHeaders(r *http.Request) *apiError {
 	if key := s.config.APIKey; key != "" && s.needsKey(path) && r.Header.Get("Authorization") != "Bearer "+key {
 		return &apiError{status: http.StatusUnauthorized, message: "Unauthorized"}
 	}
-	if s.persona.needsJSONType && r.Method == http.MethodPost && strings.HasPrefix(path, "/v1/") &&
+	if s.imitation.needsJSONType && r.Method == http.MethodPost && strings.HasPrefix(path, "/v1/") &&
 		!strings.HasPrefix(r.Header.Get("Content-Type"), jsonType) {
 		return badRequest("Unsupported Media Type: Only 'application/json' is allowed")
 	}
@@ -129,23 +130,4 @@ func (s *Server) needsKey(path string) bool {
 		return path != "/metrics"
 	}
 	return true
-}
-
-// withBody hands a request's parsed body to a handler that answers in JSON.
-func (s *Server) withBody(answer func(*body) []byte) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if b, e := readBody(w, r); e != nil {
-			s.refuse(w, r, e)
-		} else {
-			writeJSON(w, http.StatusOK, answer(b))
-		}
-	}
-}
-
-// transport returns the connection under any TLS.
-func transport(c net.Conn) net.Conn {
-	if secure, ok := c.(*tls.Conn); ok {
-		return secure.NetConn()
-	}
-	return c
 }

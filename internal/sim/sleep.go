@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// alarms lends the first sleepers an alarm each. With more sleepers than that,
-// the runtime is awake often enough to be on time without.
+// alarms is a pool that lends an alarm to each of the first sleepers. With more sleepers than it can serve, the
+// runtime wakes often enough to be on time without one.
 type alarms chan *alarm
 
 const alarmCount = 16

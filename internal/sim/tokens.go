@@ -65,7 +65,7 @@ const replyText = " the old cat saw one red fox run far off and did not ask why 
 
 var replyTokens = tokenize(replyText)
 
-// appendText appends the text of a reply's tokens from to to.
+// appendText appends the text of a reply's tokens in the range [from, to).
 func appendText(b []byte, from, to int) []byte {
 	for i := from; i < to; i++ {
 		b = append(b, replyText[i%len(replyTokens)*pieceLength:][:pieceLength]...)

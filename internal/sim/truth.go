@@ -64,6 +64,7 @@ type writeTimes struct {
 	allMS       []float64 // kept only for the truth file
 }
 
+// A recorder keeps the Truth, and writes Config.TruthFile.
 type recorder struct {
 	mu             sync.Mutex
 	counts         Truth

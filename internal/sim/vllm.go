@@ -5,37 +5,28 @@ import (
 	"net/http"
 )
 
-// vllmRoutes are those of a vLLM in development mode, with a profiler.
-func vllmRoutes(s *Server, mux *http.ServeMux) {
-	c := s.config
-	mux.HandleFunc("GET /health", serveText(""))
-	mux.HandleFunc("GET /version", serveFixed(`{"version":"`+simVersion+`"}`))
-	mux.HandleFunc("GET /metrics", s.serveMetrics)
-	mux.HandleFunc("GET /server_info", serveFixed(fmt.Sprintf(
-		`{"vllm_config":{"model_config":{"model":%s,"max_model_len":%d,"hf_token":%q},"scheduler_config":{"max_num_seqs":%d},`+
-			`"parallel_config":{"tensor_parallel_size":1,"data_parallel_size":1}},"vllm_env":{},"system_env":{}}`,
-		s.model, c.Context, PlantedSecret, c.Slots)))
-	mux.HandleFunc("POST /tokenize", s.withBody(tokenizeWithCount(c.Context)))
-	mux.HandleFunc("POST /detokenize", s.withBody(func(b *body) []byte {
-		return fmt.Appendf(nil, `{"prompt":%s}`, toJSON(detokenize(b.Tokens)))
-	}))
-	mux.HandleFunc("POST /reset_prefix_cache", serveJSON(func() []byte {
-		idle := s.engine.running.Load() == 0
-		if idle {
-			s.flush()
-		}
-		return fmt.Appendf(nil, `{"success":%t}`, idle)
-	}))
-	profilerRoutes(s, mux, "", "")
+var vllm = imitation{
+	owner: "vllm", fingerprint: "vllm-" + simVersion, headers: onArrival, needsJSONType: true, routes: vllmRoutes,
+	unknownModel: "The model `%s` does not exist.",
+	tooLong: "This model's maximum context length is %d tokens. However, your prompt contains %d input tokens " +
+		"and you requested %d output tokens.",
 }
 
-// tokenizeWithCount answers /tokenize as vLLM and SGLang do.
-func tokenizeWithCount(maxModelLen int) func(*body) []byte {
-	return func(b *body) []byte {
-		tokens := b.Prompt.single()
-		if chat := b.chat(); chat != nil {
-			tokens = chat[0]
-		}
-		return fmt.Appendf(nil, `{"count":%d,"max_model_len":%d,"tokens":%s}`, len(tokens), maxModelLen, toJSON(tokens))
-	}
+// vllmRoutes are those of a vLLM in development mode, with a profiler.
+func vllmRoutes(s *Server, mux *http.ServeMux) {
+	mux.HandleFunc("GET /health", serveText(""))
+	mux.HandleFunc("GET /version", serveFixed(`{"version":%q}`, simVersion))
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
+	mux.HandleFunc("GET /server_info", serveFixed(
+		`{"vllm_config":{"model_config":{"model":%s,"max_model_len":%d,"hf_token":%q},`+
+			`"scheduler_config":{"max_num_seqs":%d},`+
+			`"parallel_config":{"tensor_parallel_size":1,"data_parallel_size":1}},"vllm_env":{},"system_env":{}}`,
+		s.model, s.config.Context, PlantedSecret, s.config.Slots))
+	mux.HandleFunc("POST /tokenize", s.serveTokenize(s.config.Context))
+	mux.HandleFunc("POST /detokenize", s.serveDetokenize("prompt"))
+	mux.HandleFunc("POST /reset_prefix_cache", func(w http.ResponseWriter, _ *http.Request) {
+		flushed := s.flushIfIdle()
+		writeJSON(w, http.StatusOK, fmt.Appendf(nil, `{"success":%t}`, flushed))
+	})
+	profilerRoutes(s, mux, "", "")
 }
