@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -21,12 +20,13 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"gonum.org/v1/gonum/stat"
 )
 
 // baseline is the client that one would write first in Go: net/http,
 // encoding/json, a goroutine per stream and the clock read after each event.
 type baseline struct {
-	http         *http.Client
+	http         http.Client
 	url          string
 	outputTokens int
 
@@ -42,7 +42,6 @@ func runBaseline(args []string) error {
 	streams := f.Int("streams", 1, "requests in flight")
 	requests := f.Int64("requests", 1, "requests in all")
 	caCert := f.String("ca-cert", "", "certificate to trust")
-	out := f.String("out", reportFile, "file for the report")
 	if err := f.Parse(args); err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func runBaseline(args []string) error {
 		}
 		roots.AppendCertsFromPEM(cert)
 	}
-	b.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: *streams, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	b.http.Transport = &http.Transport{MaxIdleConnsPerHost: *streams, TLSClientConfig: &tls.Config{RootCAs: roots}}
 
 	var sent atomic.Int64
 	var workers sync.WaitGroup
@@ -68,12 +67,13 @@ func runBaseline(args []string) error {
 		})
 	}
 	workers.Wait()
-	return b.writeReport(*out)
+	return b.writeReport()
 }
 
 func (b *baseline) request(n int64) error {
 	body := fmt.Sprintf(`{"model":"sim","messages":[{"role":"user","content":"%d%s"}],"max_tokens":%d,`+
-		`"stream":true,"stream_options":{"include_usage":true}}`, n, strings.Repeat(" the", inputTokens), b.outputTokens)
+		`"stream":true,"stream_options":{"include_usage":true}}`,
+		n, strings.Repeat(" the", inputTokens), b.outputTokens)
 	last := time.Now()
 	response, err := b.http.Post(b.url+"/v1/chat/completions", "application/json", strings.NewReader(body))
 	if err != nil {
@@ -107,24 +107,21 @@ func (b *baseline) request(n int64) error {
 	return nil
 }
 
-func (b *baseline) writeReport(path string) error {
-	slices.Sort(b.ttfts)
-	slices.Sort(b.gaps)
-	report, err := json.Marshal(struct {
-		Completed int      `json:"completed"`
-		TTFTP50   *float64 `json:"median_ttft_ms"`
-		GapP50    *float64 `json:"median_itl_ms"`
-		GapP99    *float64 `json:"p99_itl_ms"`
-	}{len(b.ttfts), nearestRank(b.ttfts, 50), nearestRank(b.gaps, 50), nearestRank(b.gaps, 99)})
+// writeReport writes the fields that vLLM's client does.
+func (b *baseline) writeReport() error {
+	report := map[string]float64{vllmFields.completed: float64(len(b.ttfts))}
+	addQuantile := func(field string, p float64, values []float64) {
+		if len(values) > 0 {
+			slices.Sort(values)
+			report[field] = stat.Quantile(p, stat.Empirical, values, nil) // the nearest rank, as in the truth
+		}
+	}
+	addQuantile(vllmFields.ttftP50, 0.5, b.ttfts)
+	addQuantile(vllmFields.gapP50, 0.5, b.gaps)
+	addQuantile(vllmFields.gapP99, 0.99, b.gaps)
+	text, err := json.Marshal(report)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, report, 0o644)
-}
-
-func nearestRank(sorted []float64, percent float64) *float64 {
-	if len(sorted) == 0 {
-		return nil
-	}
-	return &sorted[int(math.Ceil(percent*float64(len(sorted))/100))-1]
+	return os.WriteFile(reportFile, text, 0o644)
 }

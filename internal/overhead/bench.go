@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"screen/internal/sim"
 )
 
+// A bench runs scenarios with the clients that were found.
 type bench struct {
 	options
 	dir    string
@@ -44,12 +44,10 @@ type row struct {
 	err     error
 }
 
-func (r *row) String() string {
-	return strings.TrimSuffix(r.client.name+", "+r.load.label, ", ")
-}
+func (r *row) String() string { return strings.TrimSuffix(r.client.name+", "+r.load.label, ", ") }
 
-// runScenario takes the rows in turn, run by run, so that the machine's drift
-// falls on all alike. A row that fails is not run again.
+// runScenario interleaves the runs of its rows, so that the machine's drift affects all alike.
+// A row that fails is not run again.
 func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failures error) {
 	for _, c := range b.found {
 		if s.only == nil || slices.Contains(s.only, c.name) {
@@ -73,7 +71,7 @@ func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failu
 			if r.err == nil {
 				full, r.err = b.measure(ctx, r.client, r.load)
 			}
-			if i%len(s.loads) == 0 {
+			if i%len(s.loads) == 0 { // a client's first load
 				firstPeakBytes = full.usage.peakBytes
 			}
 			if r.err != nil {
@@ -96,10 +94,6 @@ func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ erro
 		return s, err
 	}
 	defer os.RemoveAll(dir)
-	tokenizer, err := filepath.Abs(b.tokenizer)
-	if err != nil {
-		return s, err
-	}
 	server, err := b.startSimulator(ctx, l, dir)
 	if err != nil {
 		return s, err
@@ -116,17 +110,19 @@ func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ erro
 		defer loop.stop()
 	}
 
-	p, err := start(b.clientCPU, dir, "client", c.command(l, server, tokenizer)...)
+	p, err := start(b.clientCPU, dir, "client", c.command(l, server, b.tokenizer)...)
 	if err != nil {
 		return s, err
 	}
 	s.load = l
-	if s.usage, err = p.wait(ctx); err != nil {
+	s.usage, err = p.wait(ctx)
+	if err != nil {
 		return s, err
 	}
-	if s.report, err = c.readReport(dir); err != nil {
+	s.report, err = c.readReport(dir)
+	if err != nil {
 		return s, p.failure(err)
 	}
-	s.truth, err = server.truth(ctx)
+	s.truth, err = server.truth()
 	return s, err
 }

@@ -24,10 +24,9 @@ const (
 // A client is a load tester: how to run it, and where its report has what.
 type client struct {
 	name, program string
-	// args are split at spaces before their {placeholders} are filled in.
-	args string
-	// python runs args with the interpreter that is installed beside program.
-	python bool
+	// args are split into words before their {placeholders} are filled in.
+	// If they open with -m, they are for the Python that is installed beside program.
+	args   string
 	fields reportFields
 	path   string // where program was found
 }
@@ -43,45 +42,50 @@ var vllmFields = reportFields{"completed", "median_ttft_ms", "median_itl_ms", "p
 const (
 	screenSweepArgs = "--base-url {url} --warmup 0 --out " + reportFile
 
-	vllmArgs = "--backend openai-chat --endpoint /v1/chat/completions --base-url {url} --model sim --tokenizer {tokenizer} " +
-		"--dataset-name random --random-input-len {input} --random-output-len {output} --ignore-eos " +
-		"--num-prompts {requests} --max-concurrency {streams} --num-warmups 0 --ready-check-timeout-sec 0 " +
-		"--disable-tqdm --save-result --result-dir . --result-filename " + reportFile
+	vllmArgs = `--backend openai-chat --endpoint /v1/chat/completions --base-url {url} --model sim
+		--tokenizer {tokenizer} --dataset-name random --random-input-len {input} --random-output-len {output}
+		--ignore-eos --num-prompts {requests} --max-concurrency {streams} --num-warmups 0 --ready-check-timeout-sec 0
+		--disable-tqdm --save-result --result-dir . --result-filename ` + reportFile
 
-	sglangArgs = "--backend vllm-chat --base-url {url} --model {tokenizer} --served-model-name sim --tokenizer {tokenizer} " +
-		"--dataset-name random-ids --random-input-len {input} --random-output-len {output} --random-range-ratio 1 " +
-		"--num-prompts {requests} --max-concurrency {streams} --warmup-requests 0 --disable-tqdm --output-file " + reportFile
+	sglangArgs = `--backend vllm-chat --base-url {url} --model {tokenizer} --served-model-name sim
+		--tokenizer {tokenizer} --dataset-name random-ids --random-input-len {input} --random-output-len {output}
+		--random-range-ratio 1 --num-prompts {requests} --max-concurrency {streams} --warmup-requests 0
+		--disable-tqdm --output-file ` + reportFile
 )
 
 var clients = []client{
 	{
 		name: screenName, program: screenName,
-		args: screenSweepArgs + " --api {api} --concurrency {streams} --num-requests {requests} " +
-			"--input-tokens {input} --output-tokens {output} --repeat 1",
-		fields: reportFields{"levels.0.n_ok", "levels.0.ttft_ms_p50", "levels.0.chunk_gap_ms_p50", "levels.0.chunk_gap_ms_p99"},
+		args: screenSweepArgs + ` --api {api} --concurrency {streams} --num-requests {requests}
+			--input-tokens {input} --output-tokens {output} --repeat 1`,
+		fields: reportFields{
+			"levels.0.n_ok", "levels.0.ttft_ms_p50", "levels.0.chunk_gap_ms_p50", "levels.0.chunk_gap_ms_p99",
+		},
 	},
-	{
-		name: baselineName, program: baselineName, fields: vllmFields,
-		args: baselineName + " --url {url} --streams {streams} --requests {requests} --output-tokens {output} --out " + reportFile,
-	},
-	{name: "vllm-bench", program: "vllm-bench", args: vllmArgs, fields: vllmFields},
-	{name: "vllm-rs", program: "vllm-rs", args: "bench serve " + vllmArgs, fields: vllmFields},
-	{name: "sglang-rust", program: "sglang", python: true, args: "-m sglang.benchmark.rust_client " + sglangArgs, fields: vllmFields},
-	{name: "vllm", program: "vllm", args: "bench serve " + vllmArgs, fields: vllmFields},
-	{name: "sglang", program: "sglang", python: true, args: "-m sglang.benchmark.server_traffic " + sglangArgs, fields: vllmFields},
+	likeVLLM(baselineName, baselineName,
+		baselineName+" --url {url} --streams {streams} --requests {requests} --output-tokens {output}"),
+	likeVLLM("vllm-bench", "vllm-bench", vllmArgs),
+	likeVLLM("vllm-rs", "vllm-rs", "bench serve "+vllmArgs),
+	likeVLLM("sglang-rust", "sglang", "-m sglang.benchmark.rust_client "+sglangArgs),
+	likeVLLM("vllm", "vllm", "bench serve "+vllmArgs),
+	likeVLLM("sglang", "sglang", "-m sglang.benchmark.server_traffic "+sglangArgs),
 	{
 		name: "aiperf", program: "aiperf",
 		// Left to itself, it also polls local ports for GPU telemetry.
-		args: "profile --url {url} --model sim --tokenizer {tokenizer} --endpoint-type chat --streaming --use-server-token-count " +
-			"--isl {input} --osl {output} --concurrency {streams} --request-count {requests} --ui-type none " +
-			"--no-gpu-telemetry --no-server-metrics --export-level summary --artifact-dir . --profile-export-prefix report",
-		fields: reportFields{"request_count.avg", "time_to_first_token.p50", "inter_chunk_latency.p50", "inter_chunk_latency.p99"},
+		args: `profile --url {url} --model sim --tokenizer {tokenizer} --endpoint-type chat --streaming
+			--use-server-token-count --isl {input} --osl {output} --concurrency {streams} --request-count {requests}
+			--ui-type none --no-gpu-telemetry --no-server-metrics --export-level summary --artifact-dir .
+			--profile-export-prefix report`,
+		fields: reportFields{
+			"request_count.avg", "time_to_first_token.p50", "inter_chunk_latency.p50", "inter_chunk_latency.p99",
+		},
 	},
 	{
 		name: "guidellm", program: "guidellm",
-		args: "run --backend kind=openai_http,target={url},model=sim --tokenizer kind=huggingface_auto,model={tokenizer} " +
-			"--profile kind=concurrent,streams={streams} --constraint kind=max_requests,count={requests} " +
-			"--data kind=synthetic_text,prompt_tokens={input},output_tokens={output} --disable-console --output kind=json,path=" + reportFile,
+		args: `run --backend kind=openai_http,target={url},model=sim --tokenizer kind=huggingface_auto,model={tokenizer}
+			--profile kind=concurrent,streams={streams} --constraint kind=max_requests,count={requests}
+			--data kind=synthetic_text,prompt_tokens={input},output_tokens={output}
+			--disable-console --output kind=json,path=` + reportFile,
 		// It does not report gaps.
 		fields: reportFields{
 			completed: "benchmarks.0.metrics.request_totals.successful",
@@ -90,9 +94,14 @@ var clients = []client{
 	},
 }
 
+// likeVLLM is a client whose report has the fields of vLLM's.
+func likeVLLM(name, program, args string) client {
+	return client{name: name, program: program, args: args, fields: vllmFields}
+}
+
 func (c client) command(l load, sim *simulator, tokenizer string) []string {
 	command, args := []string{c.path}, c.args
-	if c.python {
+	if strings.HasPrefix(args, "-m ") {
 		command[0] = filepath.Join(filepath.Dir(c.path), "python")
 	}
 	if l.streams == 0 {
@@ -130,8 +139,8 @@ func (c client) readReport(dir string) (report, error) {
 		return math.NaN()
 	}
 	f := c.fields
-	r := report{completed: number(f.completed), ttftP50: number(f.ttftP50), gapP50: number(f.gapP50), gapP99: number(f.gapP99)}
-	if !(r.completed > 0) {
+	r := report{number(f.completed), number(f.ttftP50), number(f.gapP50), number(f.gapP99), 0}
+	if math.IsNaN(r.completed) || r.completed <= 0 {
 		return r, fmt.Errorf("no request succeeded, by %q of its report", f.completed)
 	}
 	for _, wall := range gjson.GetBytes(raw, "levels.#.wall_s").Array() {

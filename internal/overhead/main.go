@@ -1,11 +1,16 @@
 //go:build linux
 
-// Command overhead measures what load-testing clients cost and how true their
-// figures are. It runs each against `screen sim`, on a core of its own, and
-// compares its report with the times at which the simulator really wrote.
+// Command overhead measures what load-testing clients cost, and how true their figures are.
+//
+// A scenario is a set of loads, and becomes one markdown table with a row for each client and load. For each run of a
+// row, it starts `screen sim` on one core and the client on another, takes the client's CPU time and memory from the
+// kernel, and compares the client's report with the times at which the simulator really wrote. Runs never overlap.
+//
+// A new peer is an entry in clients, a new table one in scenarios, and a new figure a column in table.go.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +65,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	defer os.RemoveAll(dir)
 	b := &bench{options: o, dir: dir}
-	if err := b.findClients(ctx); err != nil {
+	if err := b.provideScreen(ctx); err != nil {
+		return err
+	}
+	if err := b.findClients(); err != nil {
 		return err
 	}
 	for _, s := range chosen {
@@ -75,9 +83,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 
 func parseFlags(args []string) (o options, err error) {
 	f := pflag.NewFlagSet("overhead", pflag.ContinueOnError)
-	f.StringSliceVar(&o.scenarios, "scenarios", nil, "any of "+strings.Join(names(scenarios), ", ")+" (default all)")
-	f.StringSliceVar(&o.clients, "clients", nil, "any of "+strings.Join(names(clients), ", ")+" (default all that are found)")
-	f.StringToStringVar(&o.programs, "program", nil, "`NAME=PATH` of a program; otherwise screen is built, and peers are sought on PATH")
+	f.StringSliceVar(&o.scenarios, "scenarios", nil, "any of "+names(scenarios)+" (default all)")
+	f.StringSliceVar(&o.clients, "clients", nil, "any of "+names(clients)+" (default all that are found)")
+	f.StringToStringVar(&o.programs, "program", nil,
+		"`NAME=PATH` of a program; otherwise screen is built, and peers are sought on PATH")
 	f.StringVar(&o.tokenizer, "tokenizer", "", "`folder` with a Hugging Face tokenizer, which the peers need")
 	f.IntVar(&o.runs, "runs", 3, "runs of which each figure is the median")
 	f.IntVar(&o.shrink, "shrink", 1, "divide streams and requests by this, for a quick trial")
@@ -93,14 +102,18 @@ func parseFlags(args []string) (o options, err error) {
 	if o.runs < 1 || o.shrink < 1 {
 		return o, errors.New("--runs and --shrink must be at least 1")
 	}
-	return o, nil
+	if o.tokenizer != "" {
+		o.tokenizer, err = filepath.Abs(o.tokenizer)
+	}
+	return o, err
 }
 
-func names[T fmt.Stringer](all []T) (list []string) {
+func names[T fmt.Stringer](all []T) string {
+	var list []string
 	for _, item := range all {
 		list = append(list, item.String())
 	}
-	return list
+	return strings.Join(list, ", ")
 }
 
 // choose returns the wanted items, or all if none is named.
@@ -109,9 +122,9 @@ func choose[T fmt.Stringer](all []T, wanted []string) (chosen []T, _ error) {
 		return all, nil
 	}
 	for _, name := range wanted {
-		i := slices.Index(names(all), name)
+		i := slices.IndexFunc(all, func(item T) bool { return item.String() == name })
 		if i < 0 {
-			return nil, fmt.Errorf("%q is none of %s", name, strings.Join(names(all), ", "))
+			return nil, fmt.Errorf("%q is none of %s", name, names(all))
 		}
 		chosen = append(chosen, all[i])
 	}
@@ -119,18 +132,13 @@ func choose[T fmt.Stringer](all []T, wanted []string) (chosen []T, _ error) {
 }
 
 // findClients skips a missing peer unless it was asked for.
-func (b *bench) findClients(ctx context.Context) error {
+func (b *bench) findClients() error {
 	chosen, err := choose(clients, b.clients)
 	if err != nil {
 		return err
 	}
-	if b.screen, err = b.findProgram(ctx, screenName); err != nil {
-		return err
-	}
 	for _, c := range chosen {
-		if c.path = b.screen; c.program != screenName {
-			c.path, err = b.findProgram(ctx, c.program)
-		}
+		c.path, err = b.findProgram(c.program)
 		switch {
 		case err == nil:
 			b.found = append(b.found, c)
@@ -143,22 +151,35 @@ func (b *bench) findClients(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) findProgram(ctx context.Context, name string) (string, error) {
-	path, given := b.programs[name]
+// provideScreen builds screen unless a path was given, since the one on PATH may well be GNU screen.
+func (b *bench) provideScreen(ctx context.Context) (err error) {
+	if path, given := b.programs[screenName]; given {
+		b.screen, err = absoluteProgram(path)
+		return err
+	}
+	b.screen = filepath.Join(b.dir, screenName)
+	output, err := exec.CommandContext(ctx, "go", "build", "-o", b.screen, "screen/cmd/screen").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building screen: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func (b *bench) findProgram(name string) (string, error) {
 	switch {
+	case name == screenName:
+		return b.screen, nil
 	case name == baselineName:
 		return os.Executable()
-	case name == screenName && !given: // The one on PATH may well be GNU screen.
-		path = filepath.Join(b.dir, name)
-		if output, err := exec.CommandContext(ctx, "go", "build", "-o", path, "screen/cmd/screen").CombinedOutput(); err != nil {
-			return "", fmt.Errorf("building screen: %w\n%s", err, output)
-		}
-	case name != screenName && b.tokenizer == "":
+	case b.tokenizer == "":
 		return "", errors.New("peers need --tokenizer")
-	case !given:
-		path = name
 	}
-	path, err := exec.LookPath(path)
+	return absoluteProgram(cmp.Or(b.programs[name], name))
+}
+
+// absoluteProgram gives a path that still holds in the folder in which a client runs.
+func absoluteProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
 	if err != nil {
 		return "", err
 	}

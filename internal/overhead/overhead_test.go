@@ -27,14 +27,16 @@ func TestBaselineReportsWhatTheSimulatorWrote(t *testing.T) {
 	defer server.Close()
 	t.Chdir(dir)
 	baseline, _ := choose(clients, []string{baselineName})
-	command := baseline[0].command(load{streams: 2, requests: 5, tokens: 4, https: true}, &simulator{url: server.URL(), cert: c.HTTPSCert}, "")
+	l := load{streams: 2, requests: 5, tokens: 4, https: true}
+	command := baseline[0].command(l, &simulator{url: server.URL(), cert: c.HTTPSCert}, "")
 	if err := run(t.Context(), command[1:], nil); err != nil {
 		t.Fatal(err)
 	}
 	r, err := baseline[0].readReport(dir)
 	truth := server.Truth()
 	if err != nil || r.completed != 5 || truth.Chunks != 20 || r.ttftP50 < 10 || !(r.gapP99 >= r.gapP50) {
-		t.Errorf("report %+v, error %v, truth %+v", r, err, truth)
+		t.Errorf("got %+v, error %v and the truth %+v; want 5 requests, 20 chunks, a TTFT of 10 ms or more, and gaps",
+			r, err, truth)
 	}
 }
 
@@ -51,7 +53,8 @@ func TestTable(t *testing.T) {
 		{client: client{name: "b"}, load: load{label: "x"}, err: errors.New("crashed")},
 	}
 	var out strings.Builder
-	if err := writeTable(&out, scenario{columns: []column{cpuPerChunk, gapP50Error, ttftError}}, rows, 1); err != nil {
+	s := scenario{columns: []column{cpuPerChunk, gapP50Error, ttftError}}
+	if err := writeTable(&out, s, rows, 1); err != nil {
 		t.Fatal(err)
 	}
 	got := strings.Join(strings.Fields(out.String()), " ")
@@ -60,7 +63,7 @@ func TestTable(t *testing.T) {
 	}
 }
 
-func startShell(t *testing.T, script string) *process {
+func startShell(t *testing.T, commands string) *process {
 	t.Helper()
 	if _, err := exec.LookPath("taskset"); err != nil {
 		t.Skip(err)
@@ -73,7 +76,7 @@ func startShell(t *testing.T, script string) *process {
 	for !allowed.IsSet(cpu) {
 		cpu++
 	}
-	p, err := start(cpu, t.TempDir(), "sh", "sh", "-c", script)
+	p, err := start(cpu, t.TempDir(), "sh", "sh", "-c", commands)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,21 +86,23 @@ func startShell(t *testing.T, script string) *process {
 func TestAnOrphansCPUCounts(t *testing.T) {
 	// The orphan spins until the kernel has charged it ten ticks of 10 ms.
 	p := startShell(t, `mkfifo done
-		( (until read -r _ _ _ _ _ _ _ _ _ _ _ _ _ user system _ </proc/self/stat && [ $((user+system)) -ge 10 ]; do :; done
+		( (until read -r _ _ _ _ _ _ _ _ _ _ _ _ _ user system _ </proc/self/stat && [ $((user+system)) -ge 10 ]
+		   do :; done
 		   echo >done) & )
 		read -r _ <done`)
 	if u, err := p.wait(t.Context()); err != nil || u.cpu < 90*ms || u.peakBytes == 0 {
-		t.Errorf("usage %+v, error %v", u, err)
+		t.Errorf("got %+v and error %v, want 90 ms of CPU or more, and some memory", u, err)
 	}
 }
 
 func TestFailuresAreReported(t *testing.T) {
-	if _, err := startShell(t, "echo broken; exit 3").wait(t.Context()); err == nil || err.Error() != "exit status 3\nbroken\n" {
-		t.Errorf("a failed client gave: %v", err)
+	_, err := startShell(t, "echo broken; exit 3").wait(t.Context())
+	if want := "exit status 3\nbroken\n"; err == nil || err.Error() != want {
+		t.Errorf("a failed client gave %v, want %q", err, want)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := startShell(t, "sleep 600 & sleep 600").wait(ctx); !errors.Is(err, context.Canceled) {
-		t.Errorf("a client that hangs gave: %v", err)
+		t.Errorf("a client that hangs gave %v, want %v", err, context.Canceled)
 	}
 }

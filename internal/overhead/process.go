@@ -89,7 +89,7 @@ func (p *process) wait(ctx context.Context) (usage, error) {
 // stop ends what is left of the group, and adds up what it took.
 func (p *process) stop() (u usage, status unix.WaitStatus) {
 	u.started, u.wall = p.started, time.Since(p.started)
-	_ = unix.Kill(-p.pid, unix.SIGKILL) // The unreaped leader keeps the id ours.
+	_ = unix.Kill(-p.pid, unix.SIGKILL) // The id cannot have been reused, as the leader is not reaped yet.
 	<-p.exited
 	for {
 		var ended unix.WaitStatus
@@ -97,7 +97,8 @@ func (p *process) stop() (u usage, status unix.WaitStatus) {
 		pid, err := unix.Wait4(-p.pid, &ended, 0, &took)
 		if err == unix.EINTR {
 			continue
-		} else if err != nil {
+		}
+		if err != nil { // No process of the group is left.
 			return u, status
 		}
 		if pid == p.pid {
@@ -108,9 +109,14 @@ func (p *process) stop() (u usage, status unix.WaitStatus) {
 	}
 }
 
+func (p *process) output() string {
+	text, _ := os.ReadFile(p.logFile)
+	return string(text)
+}
+
 // failure adds the end of the process's output to err.
 func (p *process) failure(err error) error {
-	output, _ := os.ReadFile(p.logFile)
+	output := p.output()
 	return fmt.Errorf("%w\n%s", err, output[max(0, len(output)-1500):])
 }
 

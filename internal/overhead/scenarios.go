@@ -13,8 +13,7 @@ type load struct {
 	// With no streams, the load is screen's default sweep.
 	streams, requests, tokens int
 	step                      time.Duration
-	// api and as are the client's --api and the simulator's --as, where they
-	// are not chat and vllm.
+	// api and as are the client's --api and the simulator's --as, where they are not chat and vllm.
 	api, as            string
 	incremental, https bool
 	busyLoops          int
@@ -38,8 +37,8 @@ var (
 	screenOnly    = []string{screenName}
 )
 
-// Streams are long because they turn over in waves, and a wave of 1,024 makes
-// the simulator a gap or two late for each: that must stay well under 1% of gaps.
+// Streams end and restart in waves, and a wave of 1,024 makes the simulator late for a gap or two of each.
+// They are long, so that such gaps stay well under 1% of all.
 var scenarios = []scenario{
 	{
 		name: "streams", title: "1,024 streams at 50 chunks/s", columns: streamColumns,
@@ -55,11 +54,13 @@ var scenarios = []scenario{
 		loads:   []load{{streams: 8, requests: 24, tokens: 256, step: 10 * ms, busyLoops: 3}},
 	},
 	{
-		name: "slow", title: "10,000 streams at 1 chunk/s", columns: append([]column{peakStreams}, streamColumns...),
-		loads: []load{{streams: 10000, requests: 10000, tokens: 20, step: time.Second}},
+		name: "slow", title: "10,000 streams at 1 chunk/s",
+		columns: append([]column{peakStreams}, streamColumns...),
+		loads:   []load{{streams: 10000, requests: 10000, tokens: 20, step: time.Second}},
 	},
 	{
-		name: "memory", title: "Memory over time, 256 streams", columns: []column{peakMemory, memoryGrowth, failed}, only: screenOnly,
+		name: "memory", title: "Memory over time, 256 streams", only: screenOnly,
+		columns: []column{peakMemory, memoryGrowth, failed},
 		loads: []load{
 			{label: "2,048 requests of 64 chunks", streams: 256, requests: 2048, tokens: 64, step: 5 * ms},
 			{label: "ten times the chunks", streams: 256, requests: 2048, tokens: 640, step: 5 * ms},
@@ -74,12 +75,14 @@ var scenarios = []scenario{
 		},
 	},
 	{
-		name: "https", title: "HTTPS, 1,024 streams at 50 chunks/s", columns: streamColumns, only: []string{screenName, baselineName},
+		name: "https", title: "HTTPS, 1,024 streams at 50 chunks/s", columns: streamColumns,
+		only:  []string{screenName, baselineName},
 		loads: []load{{streams: 1024, requests: 3072, tokens: 400, step: 20 * ms, https: true}},
 	},
 	{
-		name: "short", title: "One-token requests, 64 at a time", columns: []column{requestRate, cpuPerRequest, peakMemory, failed, simCPU},
-		loads: []load{{streams: 64, requests: 20000, tokens: 1}},
+		name: "short", title: "One-token requests, 64 at a time",
+		columns: []column{requestRate, cpuPerRequest, peakMemory, failed, simCPU},
+		loads:   []load{{streams: 64, requests: 20000, tokens: 1}},
 	},
 	{
 		name: "start", title: "Start-up", columns: []column{firstRequest, peakMemory, failed},
@@ -93,11 +96,14 @@ var scenarios = []scenario{
 }
 
 func apiLoad(api, as string, incremental bool) load {
-	l := load{label: api, api: api, as: as, incremental: incremental, streams: 512, requests: 1536, tokens: 128, step: 20 * ms}
+	label := api
 	if incremental {
-		l.label += ", incremental"
+		label += ", incremental"
 	}
-	return l
+	return load{
+		label: label, api: api, as: as, incremental: incremental,
+		streams: 512, requests: 1536, tokens: 128, step: 20 * ms,
+	}
 }
 
 // minimal is the least work of l's kind, which shows a client's cost of starting.

@@ -20,63 +20,50 @@ import (
 type column struct {
 	heading, format string
 	value           func(sample) float64
-	// needsStart says that the client's start-up is subtracted.
-	needsStart bool
+	needsStart      bool // whether value needs the sample's startCPU
 }
 
 var (
-	cpuPerChunk = column{heading: "CPU per chunk", format: "%.1f µs", needsStart: true, value: func(s sample) float64 {
-		return s.workMicroseconds() / float64(s.truth.Chunks)
-	}}
-	cpuPerRequest = column{heading: "CPU per request", format: "%.0f µs", needsStart: true, value: func(s sample) float64 {
-		return s.workMicroseconds() / float64(s.truth.Requests)
-	}}
-	gapP50Error = column{heading: "Gap p50 error", format: "%+.2f%%", value: func(s sample) float64 {
-		return percentAbove(s.report.gapP50, orNaN(s.truth.Gap).P50)
-	}}
-	gapP99Error = column{heading: "Gap p99 error", format: "%+.2f%%", value: func(s sample) float64 {
-		return percentAbove(s.report.gapP99, orNaN(s.truth.Gap).P99)
-	}}
-	ttftError = column{heading: "TTFT p50 error", format: "%+.2f ms", value: func(s sample) float64 {
-		return s.report.ttftP50 - orNaN(s.truth.TTFT).P50
-	}}
-	peakMemory = column{heading: "Peak memory", format: "%.0f MB", value: func(s sample) float64 {
-		return float64(s.usage.peakBytes) / 1e6
-	}}
-	memoryGrowth = column{heading: "Growth", format: "%+.0f%%", value: func(s sample) float64 {
-		return percentAbove(float64(s.usage.peakBytes), float64(s.firstPeakBytes))
-	}}
-	peakStreams = column{heading: "Streams held", format: "%.0f", value: func(s sample) float64 {
-		return float64(s.truth.PeakRunning)
-	}}
-	failed = column{heading: "Failed", format: "%.0f", value: func(s sample) float64 {
-		return float64(s.load.requests) - s.report.completed
-	}}
-	requestRate = column{heading: "Requests/s", format: "%.0f", value: func(s sample) float64 {
-		return float64(s.truth.Requests) / s.servingSeconds()
-	}}
-	firstRequest = column{heading: "Start to first request", format: "%.0f ms", value: func(s sample) float64 {
-		return s.truth.FirstArrival.Sub(s.usage.started).Seconds() * 1e3
-	}}
-	outsideRounds = column{heading: "Time outside rounds", format: "%.2f%%", value: func(s sample) float64 {
-		return 100 * (1 - s.report.roundSeconds/s.usage.wall.Seconds())
-	}}
-	// Far above the step, the simulator was disturbed, and so was the run.
-	trueGapP99 = column{heading: "True gap p99", format: "%.1f ms", value: func(s sample) float64 {
-		return orNaN(s.truth.Gap).P99
-	}}
-	// Near 100%, the simulator and not the client set the pace.
-	simCPU = column{heading: "Simulator's CPU", format: "%.0f%%", value: func(s sample) float64 {
-		return 100 * s.simCPU.Seconds() / s.servingSeconds()
-	}}
+	cpuPerChunk   = cpuPer("CPU per chunk", "%.1f µs", func(t sim.Truth) int { return t.Chunks })
+	cpuPerRequest = cpuPer("CPU per request", "%.0f µs", func(t sim.Truth) int { return t.Requests })
+
+	gapP50Error = figure("Gap p50 error", "%+.2f%%",
+		func(s sample) float64 { return percentAbove(s.report.gapP50, orNaN(s.truth.Gap).P50) })
+	gapP99Error = figure("Gap p99 error", "%+.2f%%",
+		func(s sample) float64 { return percentAbove(s.report.gapP99, orNaN(s.truth.Gap).P99) })
+	ttftError = figure("TTFT p50 error", "%+.2f ms",
+		func(s sample) float64 { return s.report.ttftP50 - orNaN(s.truth.TTFT).P50 })
+	peakMemory   = figure("Peak memory", "%.0f MB", func(s sample) float64 { return float64(s.usage.peakBytes) / 1e6 })
+	memoryGrowth = figure("Growth", "%+.0f%%",
+		func(s sample) float64 { return percentAbove(float64(s.usage.peakBytes), float64(s.firstPeakBytes)) })
+	peakStreams = figure("Streams held", "%.0f", func(s sample) float64 { return float64(s.truth.PeakRunning) })
+	failed      = figure("Failed", "%.0f",
+		func(s sample) float64 { return float64(s.load.requests) - s.report.completed })
+	requestRate = figure("Requests/s", "%.0f",
+		func(s sample) float64 { return float64(s.truth.Requests) / s.servingSeconds() })
+	firstRequest = figure("Start to first request", "%.0f ms",
+		func(s sample) float64 { return s.truth.FirstArrival.Sub(s.usage.started).Seconds() * 1e3 })
+	outsideRounds = figure("Time outside rounds", "%.2f%%",
+		func(s sample) float64 { return 100 * (1 - s.report.roundSeconds/s.usage.wall.Seconds()) })
+	// If this is far above the step, the simulator was disturbed, and so was the run.
+	trueGapP99 = figure("True gap p99", "%.1f ms", func(s sample) float64 { return orNaN(s.truth.Gap).P99 })
+	// If this is near 100%, the simulator and not the client set the pace.
+	simCPU = figure("Simulator's CPU", "%.0f%%",
+		func(s sample) float64 { return 100 * s.simCPU.Seconds() / s.servingSeconds() })
 )
 
-// workMicroseconds is NaN if the work was lost in the noise of starting.
-func (s sample) workMicroseconds() float64 {
-	if s.usage.cpu <= s.startCPU {
-		return math.NaN()
-	}
-	return (s.usage.cpu - s.startCPU).Seconds() * 1e6
+func figure(heading, format string, value func(sample) float64) column {
+	return column{heading: heading, format: format, value: value}
+}
+
+// cpuPer divides the client's CPU time, less that of starting, by a count.
+func cpuPer(heading, format string, count func(sim.Truth) int) column {
+	return column{heading: heading, format: format, needsStart: true, value: func(s sample) float64 {
+		if s.usage.cpu <= s.startCPU {
+			return math.NaN() // The work was lost in the noise of starting.
+		}
+		return (s.usage.cpu - s.startCPU).Seconds() * 1e6 / float64(count(s.truth))
+	}}
 }
 
 func (s sample) servingSeconds() float64 { return s.truth.LastEnd.Sub(s.truth.FirstArrival).Seconds() }
@@ -90,8 +77,8 @@ func orNaN(p *sim.Percentiles) sim.Percentiles {
 	return *p
 }
 
-// cell gives the median run by size, so that errors of either sign cannot cancel.
-func (c column) cell(r *row) string {
+// median gives the figure of median magnitude among the runs, so that errors of opposite signs cannot cancel.
+func (c column) median(r *row) string {
 	if r.err != nil {
 		return "failed"
 	}
@@ -125,7 +112,7 @@ func writeTable(out io.Writer, s scenario, rows []*row, shrink int) error {
 	for _, r := range rows {
 		cells := []string{r.String()}
 		for _, c := range s.columns {
-			cells = append(cells, c.cell(r))
+			cells = append(cells, c.median(r))
 		}
 		if err := table.Append(cells); err != nil {
 			return err
