@@ -21,8 +21,10 @@ func TestActionOutcomes(t *testing.T) {
 		{"unchanged", fastServer, quick, "true", 0, "pass", "", "PASS"},
 		{"slower", slowServer, quick, "", 1, "regression", "error", "REGRESSION"},
 		{"noise", fastServer, tooFine, "", 0, "inconclusive", "warning", "INCONCLUSIVE"},
-		{"noise and strict", fastServer, tooFine + " --allow-inconclusive", "true", 3, "inconclusive", "error", "INCONCLUSIVE"},
-		{"too little evidence", fastServer, tooShort + " --allow-inconclusive", "", 3, "inconclusive", "error", "INCONCLUSIVE"},
+		{"noise and strict", fastServer, tooFine + " --allow-inconclusive", "true",
+			3, "inconclusive", "error", "INCONCLUSIVE"},
+		{"too little evidence", fastServer, tooShort + " --allow-inconclusive", "",
+			3, "inconclusive", "error", "INCONCLUSIVE"},
 		{"head does not start", brokenServer, quick, "", 2, "error", "error", "the server ended"},
 		{"no head", "", quick, "", 2, "error", "error", "Set both base and head"},
 		{"unknown flag", fastServer, "--nonsense", "", 2, "error", "error", "--nonsense"},
@@ -39,9 +41,10 @@ func TestActionOutcomes(t *testing.T) {
 			if match := annotation.FindStringSubmatch(got.log); match != nil {
 				level = match[1]
 			}
-			if got.code != c.code || got.outputs["verdict"] != c.verdict || level != c.level || !strings.Contains(got.log, c.logged) {
+			verdict := got.outputs["verdict"]
+			if got.code != c.code || verdict != c.verdict || level != c.level || !strings.Contains(got.log, c.logged) {
 				t.Fatalf("exit %d, verdict %q, annotation %q; want %d, %q, %q and %q in the log:\n%s",
-					got.code, got.outputs["verdict"], level, c.code, c.verdict, c.level, c.logged, got.log)
+					got.code, verdict, level, c.code, c.verdict, c.level, c.logged, got.log)
 			}
 			if c.verdict == "error" {
 				return
@@ -49,8 +52,9 @@ func TestActionOutcomes(t *testing.T) {
 			if strings.Count(got.summary, c.logged) != 1 {
 				t.Errorf("the job summary should say %s once:\n%s", c.logged, got.summary)
 			}
-			if page := read(t, filepath.Join(got.outputs["results"], "report.html")); !strings.Contains(page, "</html>") {
-				t.Errorf("report.html is no whole page: %.200s", page)
+			page := read(t, filepath.Join(got.outputs["results"], "report.html"))
+			if !strings.Contains(page, "</html>") {
+				t.Errorf("report.html is %.200q, want a whole page", page)
 			}
 		})
 	}
@@ -66,14 +70,14 @@ func TestActionPassesArgsAsWritten(t *testing.T) {
 		"args": tooShort + "\n--config team.yaml\n--a-label '" + label + "'\n",
 	})
 	if !strings.Contains(got.log, "A: "+label) || !strings.Contains(got.log, "B: from a file") {
-		t.Errorf("the labels did not arrive whole:\n%s", got.log)
+		t.Errorf("want the labels %q and %q in the log:\n%s", label, "from a file", got.log)
 	}
 }
 
 func TestActionNeedsNoArgs(t *testing.T) {
 	got := newSandbox(t).runAction(map[string]string{"base": brokenServer, "head": brokenServer})
 	if !strings.Contains(got.log, "the server ended") {
-		t.Errorf("ab did not get as far as a launch:\n%s", got.log)
+		t.Errorf("want ab to get as far as a launch, which fails; the log is:\n%s", got.log)
 	}
 }
 

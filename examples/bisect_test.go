@@ -13,7 +13,8 @@ func (s *sandbox) bisectCommand(build, server, flags string) []string {
 
 func (s *sandbox) commit(message string) string {
 	s.must("git", "add", ".")
-	s.must("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", message)
+	s.must("git", "-c", "user.name=test", "-c", "user.email=test@example.com",
+		"commit", "--allow-empty", "-m", message)
 	return s.must("git", "rev-parse", "HEAD")
 }
 
@@ -22,11 +23,12 @@ func TestBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 	s.must("git", "init")
 	var commits []string
 	// Bisection tries the broken build first: it is the middle one.
-	for _, c := range [][2]string{
-		{"true", "5ms"}, {"true", "5ms"}, {"true", "5ms"}, {"false", "5ms"}, {"true", "5ms"}, {"true", "40ms"}, {"true", "40ms"},
+	for _, c := range []struct{ build, step string }{
+		{"true", "5ms"}, {"true", "5ms"}, {"true", "5ms"}, {"false", "5ms"},
+		{"true", "5ms"}, {"true", "40ms"}, {"true", "40ms"},
 	} {
-		s.write("build.sh", c[0])
-		s.write("step", c[1])
+		s.write("build.sh", c.build)
+		s.write("step", c.step)
 		commits = append(commits, s.commit("a change"))
 	}
 	s.must("git", "bisect", "start", "HEAD", commits[0])
@@ -36,7 +38,7 @@ func TestBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 		t.Errorf("blamed %s, want %s:\n%s", got, commits[5], output)
 	}
 	if log := s.must("git", "bisect", "log"); !strings.Contains(log, "git bisect skip "+commits[3]) {
-		t.Errorf("the broken build was not skipped:\n%s", log)
+		t.Errorf("want the broken build %s skipped in:\n%s", commits[3], log)
 	}
 }
 

@@ -1,5 +1,6 @@
 //go:build unix
 
+// These tests run the GitHub action and the examples as their users would, against the simulator.
 package examples_test
 
 import (
@@ -20,26 +21,32 @@ import (
 var program string
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); testing.Short() {
+	flag.Parse()
+	if testing.Short() {
 		fmt.Println("skipped under -short: these tests build and run the program")
 		return
 	}
-	dir, err := os.MkdirTemp("", "screen-examples")
-	if err == nil {
-		program = filepath.Join(dir, "llm-screen")
-		err = runBuildStep(dir)
-	}
-	if err == nil {
-		m.Run()
-	}
-	os.RemoveAll(dir)
-	if err != nil {
+	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-// A tiny workload, with one wide gate that a busy machine neither trips nor blurs.
+func buildAndRun(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "screen-examples")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	program = filepath.Join(dir, "llm-screen")
+	if err := runBuildStep(dir); err != nil {
+		return err
+	}
+	m.Run() // The test binary exits with its result.
+	return nil
+}
+
+// quick is a tiny workload with one gate, so wide that a busy machine still gives the right verdict.
 const quick = "--concurrency 1 --num-requests 2 --input-tokens 64 --output-tokens 6 --repeat 1 --budget 30s " +
 	"--gate aggregate_output_tok_s=off --gate ttft_ms_p50=off --gate itl_ms_p50=100%"
 
@@ -47,7 +54,8 @@ const quick = "--concurrency 1 --num-requests 2 --input-tokens 64 --output-token
 const tooShort = quick + " --budget 1ms"
 
 // tooFine asks for a margin that no number of launches can show, so that only noise is left.
-const tooFine = quick + " --budget 6s --gate itl_ms_p50=off --gate error_rate=off --gate decode_tok_s_per_req_p50=0.001%"
+const tooFine = quick + " --budget 6s --gate itl_ms_p50=off --gate error_rate=off " +
+	"--gate decode_tok_s_per_req_p50=0.001%"
 
 const (
 	fastServer   = "llm-screen sim --port {port} --step 5ms"

@@ -28,13 +28,14 @@ type indexedJob struct {
 func (s *sandbox) startSimulator() (url string) {
 	cmd := s.command(s.Context(), program, "sim", "--listen", "127.0.0.1:0")
 	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
+	if err != nil {
+		s.Fatal(err)
 	}
-	if err == nil {
-		s.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
-		url, err = bufio.NewReader(stdout).ReadString('\n')
+	if err := cmd.Start(); err != nil {
+		s.Fatal(err)
 	}
+	s.Cleanup(func() { _ = cmd.Wait() }) // The end of the test's context has killed it.
+	url, err = bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -49,7 +50,7 @@ func TestJobCoversEveryShard(t *testing.T) {
 		t.Fatal(err)
 	}
 	if job.Spec.Parallelism != job.Spec.Completions {
-		t.Errorf("%d of %d pods run at once", job.Spec.Parallelism, job.Spec.Completions)
+		t.Errorf("%d of %d pods run at once, want all", job.Spec.Parallelism, job.Spec.Completions)
 	}
 	s.env = append(s.env, "SCREEN_BASE_URL="+s.startSimulator())
 	start := strconv.FormatInt(time.Now().Unix()+3, 10)
@@ -57,7 +58,8 @@ func TestJobCoversEveryShard(t *testing.T) {
 
 	var pods errgroup.Group
 	for index := range job.Spec.Completions {
-		expand := strings.NewReplacer("$(START_AT)", start, "$(LABEL)", "A", "$(JOB_COMPLETION_INDEX)", strconv.Itoa(index), "/results", s.dir)
+		expand := strings.NewReplacer("$(START_AT)", start, "$(LABEL)", "A",
+			"$(JOB_COMPLETION_INDEX)", strconv.Itoa(index), "/results", s.dir)
 		args := slices.Concat([]string{program}, job.Spec.Template.Spec.Containers[0].Args, smaller)
 		for i := range args {
 			args[i] = expand.Replace(args[i])
@@ -77,7 +79,8 @@ func TestJobCoversEveryShard(t *testing.T) {
 
 	// A busy machine may make a shard late, so the exit code is not asked for.
 	report, _ := s.run(program, "report", filepath.Join(s.dir, "A-"+start))
-	if !strings.Contains(report, fmt.Sprintf("merged from %d shards", job.Spec.Completions)) || strings.Contains(report, "is missing") {
-		t.Errorf("the pods' files are not one whole run:\n%s", report)
+	want := fmt.Sprintf("merged from %d shards", job.Spec.Completions)
+	if !strings.Contains(report, want) || strings.Contains(report, "is missing") {
+		t.Errorf("want a run %s, with none missing; got:\n%s", want, report)
 	}
 }

@@ -28,9 +28,10 @@ type step struct {
 
 func loadAction() (a action, err error) {
 	content, err := os.ReadFile("../action.yml")
-	if err == nil {
-		err = yaml.Unmarshal(content, &a)
+	if err != nil {
+		return a, err
 	}
+	err = yaml.Unmarshal(content, &a)
 	return a, err
 }
 
@@ -80,7 +81,8 @@ func runBuildStep(runnerTemp string) error {
 	build := a.step("build")
 	cmd := exec.Command("bash", build.command()[1:]...)
 	cmd.Dir = runnerTemp
-	cmd.Env = append(append(os.Environ(), a.environment(build, nil)...), "GITHUB_ACTION_PATH="+root, "RUNNER_TEMP="+runnerTemp)
+	cmd.Env = append(os.Environ(), a.environment(build, nil)...)
+	cmd.Env = append(cmd.Env, "GITHUB_ACTION_PATH="+root, "RUNNER_TEMP="+runnerTemp)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("the action's build step: %w\n%s", err, output)
 	}

@@ -18,8 +18,7 @@ const (
 	specialTokens = 259
 )
 
-// Write writes a llama-architecture GGUF file. More layers make it slower; the
-// same number gives the same file.
+// Write writes a llama-architecture GGUF file. More layers make it slower; the same number gives the same file.
 func Write(path string, layers int) error {
 	if layers < 1 || layers > 256 {
 		return fmt.Errorf("a model has 1 to 256 layers, not %d", layers)
@@ -54,7 +53,9 @@ func (m *model) addVocabulary() (size int) {
 	const normal, unknown, control, singleByte = 1, 2, 3, 6
 	var texts, scores, kinds []byte
 	add := func(text string, kind uint32) {
-		texts, scores, kinds = appendString(texts, text), appendFloat(scores, -float32(size)), le.AppendUint32(kinds, kind)
+		texts = appendString(texts, text)
+		scores = appendFloat(scores, -float32(size))
+		kinds = le.AppendUint32(kinds, kind)
 		size++
 	}
 	add("<unk>", unknown)
@@ -82,15 +83,15 @@ func (m *model) addVocabulary() (size int) {
 }
 
 func (m *model) addWeights(layers, vocabulary int) {
-	// Embeddings outweigh what the layers add, so the next token depends mostly
-	// on the last. Were it the context, greedy output would settle on one token.
+	// Embeddings outweigh what the layers add, so the next token depends mostly on the last one.
+	// If it depended on the whole context, greedy output would settle on one token.
 	const embeddingScale, layerScale = 0, -6
-	embeddings := m.halves(width*vocabulary, embeddingScale)
+	embeddings := m.float16s(width*vocabulary, embeddingScale)
 	m.addTensor("token_embd.weight", tensorF16, embeddings, width, vocabulary)
 	for layer := range layers {
 		name := func(part string) string { return fmt.Sprintf("blk.%d.%s.weight", layer, part) }
 		matrix := func(part string, in, out int) {
-			m.addTensor(name(part), tensorF16, m.halves(in*out, layerScale), in, out)
+			m.addTensor(name(part), tensorF16, m.float16s(in*out, layerScale), in, out)
 		}
 		m.addNorm(name("attn_norm"))
 		for _, part := range []string{"attn_q", "attn_k", "attn_v", "attn_output"} {
@@ -105,9 +106,10 @@ func (m *model) addWeights(layers, vocabulary int) {
 	m.addTensor("output.weight", tensorF16, m.outputRows(embeddings), width, vocabulary)
 }
 
+// outputRows returns the matrix that scores each token as the next one.
 func (m *model) outputRows(embeddings []byte) []byte {
 	const scale, signBit = -2, 0x80
-	rows := m.halves(len(embeddings)/2, scale)
+	rows := m.float16s(len(embeddings)/2, scale)
 	// Every fourth weight opposes the token's own embedding, so that no token
 	// follows itself: Ollama cuts off a reply that repeats one.
 	for high := 1; high < len(rows); high += 8 {
@@ -122,8 +124,8 @@ func (m *model) addNorm(name string) {
 	m.addTensor(name, tensorF32, bytes.Repeat(appendFloat(nil, 1), width), width)
 }
 
-// halves returns n float16 values of either sign, from 2^scale to twice that.
-func (m *model) halves(n, scale int) []byte {
+// float16s returns n float16 values of either sign, from 2^scale to twice that.
+func (m *model) float16s(n, scale int) []byte {
 	const signAndFraction, exponentBias = 0x83ff, 15
 	b := make([]byte, 0, 2*n)
 	for range n {
