@@ -120,7 +120,7 @@ func (f *finder) savedMeanwhile(run *result.Run) bool {
 }
 
 // checkPipeMadeCandidate refuses a pipeline that broke off early, since an old run would be judged in its place.
-func (f *finder) checkPipeMadeCandidate(base, head []*result.Run) error {
+func (f *finder) checkPipeMadeCandidate(base, head side) error {
 	if f.piped != nil && !slices.ContainsFunc(head, func(r *result.Run) bool { return hasID(f.piped, r.ID) }) {
 		return fmt.Errorf("a run labelled %q was piped in, but the candidate %q was not, and may be an old run; "+
 			"measure it in the pipe too, or write - for the piped run", f.piped[0].Label, head[0].Label)

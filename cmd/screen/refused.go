@@ -13,7 +13,7 @@ import (
 // Otherwise the next line of a script would take yesterday's run for this one.
 func (a *app) recordRefusal(cause error) {
 	for _, label := range a.line.labels() {
-		if err := bench.Forfeit(a.store, label, a.secrets.Message(cause)); err != nil {
+		if err := bench.RecordFailure(a.store, label, a.secrets.Message(cause)); err != nil {
 			a.complain(err)
 		}
 	}

@@ -97,7 +97,7 @@ func (x *exchange) raw(text string) bool {
 	return err == nil && http.NewResponseController(x.ResponseWriter).Flush() == nil
 }
 
-func (x *exchange) event(json string) bool { return x.raw(fmt.Sprintf(x.frame, json)) }
+func (x *exchange) event(json string) { x.raw(fmt.Sprintf(x.frame, json)) }
 
 func (x *exchange) chunk(text string) bool { return x.raw(x.framedChunk(text)) }
 
