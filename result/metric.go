@@ -49,7 +49,7 @@ func metric(name MetricName, title, unit string, better Direction) Metric {
 }
 
 func (m Metric) withMargin(margin float64) Metric { m.Margin = margin; return m }
-func (m Metric) withFloor(floor float64) Metric   { m.Floor = floor; return m }
+func (m Metric) floor1ms() Metric                 { m.Floor = 1; return m }
 func (m Metric) asPeak() Metric                   { m.peak = true; return m }
 
 // from declares a metric that is derived from sums and histograms.

@@ -29,10 +29,10 @@ var Prefill = metric("prefill_tok_s_per_req_p50", "prefill per request", "tok/s"
 
 // Times of requests.
 var (
-	TTFTP50  = metric("ttft_ms_p50", "TTFT p50", "ms", Lower).withMargin(0.10).withFloor(1).fromPercentile(50, ttfts)
+	TTFTP50  = metric("ttft_ms_p50", "TTFT p50", "ms", Lower).withMargin(0.10).floor1ms().fromPercentile(50, ttfts)
 	TTFTMean = metric("ttft_ms_geomean", "TTFT geomean", "ms", Lower).from(geometricMean(ttfts))
-	TTFTP95  = metric("ttft_ms_p95", "TTFT p95", "ms", Lower).withFloor(1).fromPercentile(95, ttfts)
-	TTFTP99  = metric("ttft_ms_p99", "TTFT p99", "ms", Lower).withFloor(1).fromPercentile(99, ttfts)
+	TTFTP95  = metric("ttft_ms_p95", "TTFT p95", "ms", Lower).floor1ms().fromPercentile(95, ttfts)
+	TTFTP99  = metric("ttft_ms_p99", "TTFT p99", "ms", Lower).floor1ms().fromPercentile(99, ttfts)
 	TTFTMax  = metric("ttft_ms_max", "TTFT max", "ms", Lower).fromPercentile(100, ttfts)
 	ITLP50   = metric("itl_ms_p50", "ITL p50", "ms", Lower).withMargin(0.05).fromPercentile(50, itls)
 	ITLMean  = metric("itl_ms_geomean", "ITL geomean", "ms", Lower).from(geometricMean(itls))
@@ -72,7 +72,7 @@ var Attainment = metric("slo_attainment", "SLO met", "share", Higher).
 
 var BatchLatency = metric("batch_latency_s", "batch latency", "s", Lower).
 	from(func(s *Stats) float64 { return s.Tally.BatchLatency.Value() })
-var LastTTFT = metric("batch_last_ttft_ms", "last TTFT", "ms", Lower).withFloor(1).
+var LastTTFT = metric("batch_last_ttft_ms", "last TTFT", "ms", Lower).floor1ms().
 	from(func(s *Stats) float64 { return 1000 * s.Tally.BatchPrefill.Over / s.Tally.BatchLatency.Over })
 var BatchInput = metric("batch_input_tok_s", "input", "tok/s", Higher).
 	from(func(s *Stats) float64 { return positive(s.Tally.BatchPrefill.Value()) })

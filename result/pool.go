@@ -62,7 +62,7 @@ func (p *Pooler) Add(r *Round) {
 	p.rounds++
 	p.untallied = p.untallied || !r.Tallied()
 	p.pooled.Values = nil
-	p.pooled.Stats.Add(&r.Stats)
+	p.pooled.Add(&r.Stats)
 	p.pooled.addMarks(r)
 	for name, value := range r.Values {
 		mean := p.means[name]

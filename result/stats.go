@@ -46,7 +46,7 @@ func (s *Stats) Add(other *Stats) {
 	s.NErrors += other.NErrors
 	room := max(0, KeptErrors-len(s.Errors))
 	s.Errors = append(s.Errors, other.Errors[:min(len(other.Errors), room)]...)
-	s.Tally.Add(&other.Tally)
+	s.Tally.add(&other.Tally)
 	addFields(&s.Histograms, &other.Histograms)
 }
 

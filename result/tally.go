@@ -6,7 +6,7 @@ import (
 )
 
 // A Tally holds the sums from which metrics are derived. Tokens and times are those of successful requests.
-// A new sum needs only its field, since Add goes through them all.
+// A new sum needs only its field, since Stats.Add goes through them all.
 type Tally struct {
 	WallS        float64 `json:"wall_s"`
 	OutputTokens int64   `json:"output_tokens"`
@@ -85,8 +85,8 @@ type Histograms struct {
 	SendLag Histogram `json:"send_lag,omitzero"`
 }
 
-// Add adds the sums of another tally, and takes its price.
-func (t *Tally) Add(other *Tally) {
+// add adds the sums of another tally, and takes its price.
+func (t *Tally) add(other *Tally) {
 	addFields(t, other)
 	t.CostPerHour = other.CostPerHour
 	// One batch that ran in waves spoils the input and output rates of all. Their times still hold.
@@ -95,10 +95,10 @@ func (t *Tally) Add(other *Tally) {
 	}
 }
 
-// AddBatches adds the sums of another tally's batches.
+// AddBatches adds a tally that holds only the sums of batches.
 func (t *Tally) AddBatches(other Tally) {
 	other.CostPerHour = t.CostPerHour
-	t.Add(&other)
+	t.add(&other)
 }
 
 // addFields adds each field of other to that of sum. It uses reflection so that no field can be forgotten.
