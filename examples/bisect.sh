@@ -3,10 +3,12 @@
 #
 #   git bisect run /outside/the/tree/bisect.sh BUILD GOOD_SERVER THIS_SERVER [FLAGS OF ab]
 #
-# BUILD builds the commit. GOOD_SERVER starts a build of the good commit that BUILD
-# leaves alone, and THIS_SERVER starts what BUILD made; both take {port}.
+# BUILD        builds the checked-out commit.
+# GOOD_SERVER  starts a build of the good commit, which BUILD must not overwrite.
+# THIS_SERVER  starts what BUILD made.
+# In both server commands, {port} stands for a free port.
 
-# To bisect, 0 is good, 125 is skip, any other up to 127 is bad, and the rest abort.
+# git bisect reads exit 0 as good, 125 as skip, and any other up to 127 as bad. Higher codes abort it.
 skip=125
 abort=255
 
@@ -20,7 +22,7 @@ fi
 build=$1 good=$2 this=$3
 shift 3
 
-# A missing program or a mistyped flag would otherwise be met anew after every build.
+# Catch a missing program or a mistyped flag now, or it would skip every commit after a full build.
 if ! "$screen" ab "$@" --help >/dev/null; then
   echo "$0: cannot run '$screen ab' with these flags; SCREEN_BIN names the program" >&2
   exit $abort
@@ -38,6 +40,6 @@ esac
 case $? in
   0) exit 0 ;;
   1) exit 1 ;;
-  2 | 3) exit $skip ;; # a server that does not start, or noise: neither says slower
+  2 | 3) exit $skip ;; # a failed start or a noisy result does not show that the commit is slower
   *) exit $abort ;;
 esac

@@ -21,7 +21,7 @@ jobs:
     env:
       MODEL_PATH: ${{ vars.MODEL_PATH }}
     steps:
-      # Head is the merge commit, so the two differ by this pull request alone.
+      # This checks out the merge commit. Its first parent is the base, so only the pull request differs.
       - uses: actions/checkout@v4
         with:
           path: head

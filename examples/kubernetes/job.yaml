@@ -5,10 +5,10 @@ metadata:
   name: screen
 spec:
   completionMode: Indexed # gives each pod its JOB_COMPLETION_INDEX
-  # These two and --shard are one number: all shards run at once.
+  # Keep these two equal to --shard, since all shards must run at once.
   completions: 4
   parallelism: 4
-  backoffLimit: 0 # a retried shard would have missed the timetable
+  backoffLimit: 0 # a retried shard would start too late to be merged
   activeDeadlineSeconds: 1800
   template:
     metadata:

@@ -1,4 +1,4 @@
-# Where the shards write. Pod logs will not do: they are rotated, and mix in stderr.
+# The shards write their runs to this volume. Pod logs cannot hold them: logs are rotated, and include stderr.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -8,7 +8,7 @@ spec:
   resources:
     requests: {storage: 1Gi}
 ---
-# `kubectl cp` needs a running pod, and the job's have ended by then.
+# `kubectl cp` needs a running pod, and the Job's pods have ended by the time you copy.
 apiVersion: v1
 kind: Pod
 metadata:

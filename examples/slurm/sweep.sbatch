@@ -13,11 +13,11 @@ screen=${SCREEN_BIN:-llm-screen}
 results=screen-$SLURM_JOB_ID # in the submit folder, which the nodes must share
 mkdir -p "$results"
 
-# Counted from here, not from the submission: the job may have queued for hours.
-# The lead is for every task to start, size its prompts and warm the server.
+# The start is counted from now, since the job may have queued for hours after its submission.
+# The delay gives every task time to start, size its prompts and warm the server.
 start=$(($(date +%s) + ${SCREEN_LEAD_SECONDS:-60}))
 
-# A --duration among the arguments comes later, and wins.
+# 30s is only a default: a --duration in the arguments overrides it.
 code=0
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
   --output="$results/shard-%t.jsonl" --error="$results/shard-%t.log" \
