@@ -18,6 +18,7 @@ type backlog struct {
 	waits, times []timed
 	// thinned is how often the requests that are kept were halved, which bounds the memory.
 	thinned int
+	seen    int
 }
 
 // timed is how long something took for the request that was due at start.
@@ -29,11 +30,16 @@ type timed struct {
 func (b *backlog) add(r *result.Request) {
 	const mostKept = 1 << 13
 	dropped := func(t timed) bool { return t.index%(1<<b.thinned) != 0 }
-	if r.Turn > 0 || r.TTFT == nil || dropped(timed{index: r.Index}) {
+	if r.Turn > 0 || r.TTFT == nil {
 		return
 	}
-	b.waits = append(b.waits, timed{r.Index, r.Start, *r.TTFT})
-	b.times = append(b.times, timed{r.Index, r.Start, r.Elapsed})
+	index := b.seen
+	b.seen++
+	if dropped(timed{index: index}) {
+		return
+	}
+	b.waits = append(b.waits, timed{index, r.Start, *r.TTFT})
+	b.times = append(b.times, timed{index, r.Start, r.Elapsed})
 	if len(b.waits) > mostKept {
 		b.thinned++
 		b.waits, b.times = slices.DeleteFunc(b.waits, dropped), slices.DeleteFunc(b.times, dropped)

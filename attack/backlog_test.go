@@ -85,11 +85,17 @@ func TestBacklogTellsServedFromSent(t *testing.T) {
 }
 
 func TestBacklogOfAHugeRoundTakesLittleMemory(t *testing.T) {
-	var b backlog
-	for i := range 200_000 {
-		b.add(&result.Request{Index: i, Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
-	}
-	if len(b.waits) > 10_000 || !b.grew() {
-		t.Errorf("got %d requests kept and growth %t, want at most 10,000 and true", len(b.waits), b.grew())
+	for name, index := range map[string]func(int) int{
+		"one client":           func(i int) int { return i },
+		"second of two shards": func(i int) int { return 2*i + 1 },
+		"no index":             func(int) int { return 0 },
+	} {
+		var b backlog
+		for i := range 200_000 {
+			b.add(&result.Request{Index: index(i), Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
+		}
+		if len(b.waits) > 10_000 || !b.grew() {
+			t.Errorf("%s: got %d requests kept and growth %t, want at most 10,000 and true", name, len(b.waits), b.grew())
+		}
 	}
 }
