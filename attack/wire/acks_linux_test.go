@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// provesPrompt streams small writes to a socket that thins its acknowledgements.
-func provesPrompt(t *testing.T, noDelay bool) bool {
+// passesTrial streams small writes to a socket that thins its acknowledgements.
+func passesTrial(t *testing.T, noDelay bool) bool {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
@@ -44,13 +44,13 @@ func provesPrompt(t *testing.T, noDelay bool) bool {
 }
 
 func TestAcknowledgementsAreThinnedOnlyWithoutNagle(t *testing.T) {
-	if provesPrompt(t, false) {
-		t.Error("a server with Nagle's algorithm passed the trial")
+	if passesTrial(t, false) {
+		t.Error("a server with Nagle's algorithm passed the trial, want it to fail")
 	}
 	for range 5 { // a stall can spoil a trial
-		if provesPrompt(t, true) {
+		if passesTrial(t, true) {
 			return
 		}
 	}
-	t.Error("a server without it did not")
+	t.Error("a server without Nagle's algorithm failed five trials, want it to pass one")
 }

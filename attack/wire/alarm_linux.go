@@ -34,7 +34,8 @@ func (a *Alarm) SleepUntil(at Instant) {
 }
 
 func (a *Alarm) set(wait time.Duration) {
-	_ = unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil) // the arguments are valid
+	once := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}
+	_ = unix.TimerfdSettime(a.fd, 0, &once, nil) // the arguments are valid
 }
 
 // Cancel ends this and every later sleep. Any goroutine may call it.

@@ -1,4 +1,11 @@
 // Package wire is HTTP/1.1 on connections that say when each byte arrived.
+//
+// An [Endpoint] encodes requests, with fasthttp, and dials a [Conn] through any proxy and TLS. One goroutine at a time
+// uses a Conn: it sends a request, reads the body, and after each read asks for the [Arrival].
+//
+// On Linux that is the kernel's stamp on the packet, which is right however late it is read. The process's one poller
+// goroutine wakes the readers, and under heavy load it pauses so as to wake many at once. Elsewhere, or with the build
+// tag "portable", the package has no goroutine and a read is stamped as it returns.
 package wire
 
 import (
@@ -30,7 +37,6 @@ type Arrival struct {
 	At Instant
 	// Lag is how long the last of the bytes waited.
 	Lag time.Duration
-	// Stall is how long the client failed to look when it meant to. Only then
-	// can chunks that were sent apart have been read together.
+	// Stall is how much later than planned the client read. Only a stall merges chunks that were sent apart.
 	Stall time.Duration
 }

@@ -10,14 +10,9 @@ import (
 	"net/http/httputil"
 	"slices"
 	"strconv"
-
-	"github.com/valyala/fasthttp"
 )
 
-const readBuffer = 2 << 10
-
-// ErrNotTaken reports that the server closed the connection before the request
-// reached it, so that it is safe to send on another.
+// ErrNotTaken reports a request that never reached the server, so that it is safe to send on another connection.
 var ErrNotTaken = errors.New("the server closed the connection before it took the request")
 
 // A Conn carries one request at a time.
@@ -31,8 +26,8 @@ type Conn struct {
 	body      io.Reader // without its transfer encoding
 	chunked   bool
 	busy      bool // until a response has been read to its end
-	closing   bool
-	used      bool
+	closing   bool // the server will close the connection after this response
+	used      bool // the server has answered on it
 	idleSince Instant
 }
 
@@ -88,6 +83,7 @@ func (c *Conn) frameBody(h head) error {
 	return nil
 }
 
+// unanswered returns the error for a connection that ended before the first byte of a response.
 func (c *Conn) unanswered(readErr, writeErr error) error {
 	if c.used {
 		c.endpoint.reuse.refuted.Store(true)
@@ -109,8 +105,7 @@ func (c *Conn) Arrival() Arrival { return c.socket.arrival }
 func (c *Conn) Drain(scratch []byte) {
 	for !c.closing {
 		if _, err := c.body.Read(scratch); err != nil {
-			var trailer fasthttp.ResponseHeader
-			c.busy = !errors.Is(err, io.EOF) || c.chunked && trailer.ReadTrailer(c.reader) != nil
+			c.busy = !errors.Is(err, io.EOF) || c.chunked && !c.skipTrailer()
 			c.idleSince = Now()
 			return
 		}

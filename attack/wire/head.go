@@ -10,39 +10,50 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"screen/setting"
 )
 
 const maxHeader = 64 << 10
 
-// A parser's own message would quote bytes, which may hold part of a key.
-var errNotHTTP = errors.New("the reply is not HTTP, or was cut off in its headers; " +
-	"check the scheme and port of --base-url")
-
 // ErrShortBody reports a body that ended before its Content-Length.
 var ErrShortBody = errors.New("the body is shorter than its Content-Length")
 
-// A head is a response's status and headers. It is read here because the parsers of net/http and
-// fasthttp refuse framing that gateways send and curl accepts, such as Transfer-Encoding: identity.
+// A head is a response's status and headers. It is read with net/textproto, because the response parsers of fasthttp
+// and net/http refuse framing that gateways send and curl accepts, such as Transfer-Encoding: identity.
 type head struct {
 	status int
 	http10 bool
 	header textproto.MIMEHeader
 }
 
+// readHead skips interim responses. Its errors quote nothing of the reply, which may hold part of a key.
 func (c *Conn) readHead() (head, error) {
-	c.limited.N = maxHeader
-	defer func() { c.limited.N = math.MaxInt64 }()
+	defer c.limitHeaders()()
 	for {
 		h, ok := parseHead(textproto.NewReader(c.reader))
 		switch {
 		case !ok && c.limited.N == 0:
 			return h, fmt.Errorf("the response's headers are over the limit of %d KiB", maxHeader>>10)
 		case !ok:
-			return h, errNotHTTP
+			return h, fmt.Errorf("the reply is not HTTP, or was cut off in its headers; "+
+				"check the scheme and port of %s", setting.BaseURL)
 		case h.status >= http.StatusOK:
 			return h, nil
 		}
 	}
+}
+
+// skipTrailer reads the headers that end a chunked body, and reports whether they were whole.
+func (c *Conn) skipTrailer() bool {
+	defer c.limitHeaders()()
+	_, err := textproto.NewReader(c.reader).ReadMIMEHeader()
+	return err == nil
+}
+
+func (c *Conn) limitHeaders() (lift func()) {
+	c.limited.N = maxHeader
+	return func() { c.limited.N = math.MaxInt64 }
 }
 
 func parseHead(reader *textproto.Reader) (h head, ok bool) {
@@ -54,24 +65,23 @@ func parseHead(reader *textproto.Reader) (h head, ok bool) {
 	if len(words) < 2 || !strings.HasPrefix(words[0], "HTTP/") {
 		return h, false
 	}
-	h.http10 = words[0] == "HTTP/1.0"
-	if h.status, err = strconv.Atoi(words[1]); err != nil {
+	status, err := strconv.Atoi(words[1])
+	if err != nil {
 		return h, false
 	}
-	h.header, err = reader.ReadMIMEHeader()
-	return h, err == nil
+	header, err := reader.ReadMIMEHeader()
+	return head{status, words[0] == "HTTP/1.0", header}, err == nil
 }
 
 // list returns the different items of a header, in lower case, however they are spread over lines.
 func (h head) list(name string) (items []string) {
 	for _, line := range h.header[name] {
 		for item := range strings.SplitSeq(strings.ToLower(line), ",") {
-			if item = strings.TrimSpace(item); !slices.Contains(items, item) {
-				items = append(items, item)
-			}
+			items = append(items, strings.TrimSpace(item))
 		}
 	}
-	return items
+	slices.Sort(items)
+	return slices.Compact(items)
 }
 
 func (h head) closes() bool {

@@ -12,15 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A poller wakes the goroutines of sockets that are ready. Go's own would wake
-// the process for every chunk; this one can pause and then drain many at once,
-// which costs no accuracy because the kernel has stamped them.
+// A poller wakes the goroutines of sockets that are ready. Go's own would wake the process for every chunk. This one
+// can pause and then drain many at once, which costs no accuracy because the kernel has stamped them.
 type poller struct {
 	epoll int
-	// gate holds epoll as a one-shot, so that Go's netpoller hears of it only when asked.
-	gate *watchlist
-	// urgent ends a pause. It holds the alarm, and the sockets that wait for a first
-	// chunk: nothing says how soon the second will follow and take its stamp.
+	// anyReady holds epoll, armed for one event at a time, so that Go's netpoller hears of it only when asked.
+	anyReady *watchlist
+	// urgent ends a pause. It holds the alarm, and the sockets that wait for a first chunk, since the second may
+	// follow at any moment and overwrite its stamp.
 	urgent *watchlist
 	alarm  *Alarm
 
@@ -35,16 +34,15 @@ var sharedPoller = sync.OnceValues(func() (*poller, error) {
 	p.inUse.L = &p.mu
 	var errs [4]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	p.gate, errs[1] = newWatchlist()
+	p.anyReady, errs[1] = newWatchlist()
 	p.urgent, errs[2] = newWatchlist()
 	p.alarm, errs[3] = NewAlarm()
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	p.gate.change(unix.EPOLL_CTL_ADD, p.epoll, unix.EPOLLONESHOT)
+	p.anyReady.change(unix.EPOLL_CTL_ADD, p.epoll, unix.EPOLLONESHOT)
 	p.urgent.change(unix.EPOLL_CTL_ADD, p.alarm.fd, unix.EPOLLET)
-	// The kernel starts stamping some time after the first socket asks, and
-	// stops with the last. This one is never closed.
+	// The kernel starts stamping some time after the first socket asks, and stops with the last. This one stays open.
 	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err == nil {
 		_ = enableStamps(fd)
 	}
@@ -79,11 +77,12 @@ func (p *poller) remove(s *socket) {
 
 func (p *poller) run() {
 	events := make([]unix.EpollEvent, 1024)
-	due := Now()
+	due := Now() // when the sockets should next be read; any later is a stall
 	for {
 		n := p.dispatch(events, &due)
 		now := Now()
-		pause, heartbeat := tempo.current(now)
+		gathering.update(now)
+		pause, heartbeat := gathering.pause, gathering.heartbeat
 		due = now + pause
 		switch {
 		case n == len(events):
@@ -93,17 +92,17 @@ func (p *poller) run() {
 			p.urgent.wait(now + heartbeat + maxPause)
 			due = min(due, Now())
 		default:
-			// The heartbeat gives a time by which we would have looked, had we been able.
-			p.gate.change(unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLONESHOT)
-			p.gate.wait(now + heartbeat)
+			// The wait ends at each heartbeat, so that one which ends later shows that the process stalled.
+			p.anyReady.change(unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLONESHOT)
+			p.anyReady.wait(now + heartbeat)
 			const timerSlack = time.Millisecond
 			due = min(Now(), now+heartbeat+timerSlack)
 		}
 	}
 }
 
-// dispatch holds the lock from asking to waking, so that an event cannot reach
-// a newer socket with the same descriptor.
+// dispatch wakes the sockets that are ready, and returns how many. It holds the lock from asking to waking, so that an
+// event cannot reach a newer socket with the same descriptor.
 func (p *poller) dispatch(events []unix.EpollEvent, due *Instant) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()

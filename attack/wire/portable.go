@@ -35,9 +35,8 @@ func (s *socket) setUrgent(bool) {}
 
 func (s *socket) abort() { s.Close() }
 
-// closedByPeer looks only at a connection that has been idle, because looking
-// takes a moment. Nothing is due on it but its end or TLS's session tickets,
-// and to replace it for those does no harm.
+// closedByPeer checks only a connection that has been idle, because checking takes a moment. Nothing can arrive on it
+// but its end or TLS's session tickets, and a connection that is replaced because of those is little loss.
 func (s *socket) closedByPeer() bool {
 	const idle, moment = 20 * time.Millisecond, 100 * time.Microsecond
 	if s.arrival.At == 0 || Now()-s.arrival.At < idle {

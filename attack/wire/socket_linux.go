@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -17,19 +18,19 @@ import (
 // Clock names the source of arrival times that is asked for.
 const Clock = "kernel"
 
-// A socket is a TCP connection outside Go's netpoller, whose reads carry the
-// kernel's receive stamp. One goroutine uses it at a time, but any may abort it.
+// A socket is a TCP connection outside Go's netpoller, whose reads carry the kernel's receive stamp.
+// One goroutine uses it at a time, but any may abort it.
 type socket struct {
-	net.Conn // closed; it lends its addresses
+	net.Conn // closed, and kept only so that crypto/tls takes the socket for a net.Conn
 	fd       int
 	poller   *poller
-	// wake carries the time by which the poller meant to look at the socket.
+	// wake carries the time by which the poller meant the socket to be read, which is then kept in due.
 	wake            chan Instant
 	aborted, hungUp atomic.Bool
 
 	acks    acks
 	urgent  bool
-	drained bool
+	drained bool // the latest read took all that there was, so the next waits for the poller
 	due     Instant
 	arrival Arrival
 	// wallOffset is the wall clock minus the monotonic one, as last seen.
@@ -55,15 +56,15 @@ func adopt(conn *net.TCPConn, server *peer) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	if controlErr := raw.Control(func(fd uintptr) { s.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); controlErr != nil {
-		return nil, controlErr
-	}
-	if err != nil {
-		return nil, os.NewSyscallError("dup", err)
+	var dupErr error
+	err = raw.Control(func(fd uintptr) { s.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+	if err != nil || dupErr != nil {
+		return nil, cmp.Or(err, os.NewSyscallError("dup", dupErr))
 	}
 	s.message.Iov, s.message.Iovlen = &s.vector, 1
 	s.message.Control = (*byte)(unsafe.Pointer(&s.control))
-	if err = enableStamps(s.fd); err == nil {
+	err = enableStamps(s.fd)
+	if err == nil {
 		err = p.add(s)
 	}
 	if err != nil {
@@ -90,31 +91,33 @@ func (s *socket) Read(p []byte) (int, error) {
 		s.message.SetControllen(int(unsafe.Sizeof(s.control)))
 		// The call cannot block, so the scheduler need not hear of it.
 		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&s.message)), 0)
-		s.drained = int(n) < len(p) // a short read saves asking again
+		s.drained = int(n) < len(p)
 		switch {
 		case errno == unix.EAGAIN:
+			continue
 		case errno != 0:
 			return 0, errno
 		case n == 0:
 			return 0, io.EOF
-		default:
-			before := s.arrival.At
-			if s.stamp(); tempo.gathering.Load() || s.acks.trialLeft > 0 {
-				s.acks.thin(s.fd, int(n), s.arrival.At-before)
-			}
-			return int(n), nil
 		}
+		before := s.arrival.At
+		s.stamp()
+		if gathering.heavyLoad.Load() || s.acks.trialLeft > 0 {
+			s.acks.thin(s.fd, int(n), s.arrival.At-before)
+		}
+		return int(n), nil
 	}
 }
 
-// stamp moves the kernel's wall-clock stamp to the monotonic clock. If the wall
-// clock has stepped since the socket last looked, the time of reading stands in.
+// stamp records the arrival of the latest read, by moving the kernel's stamp from the wall clock to the monotonic one.
+// If the wall clock has stepped since the socket last read it, the time of reading stands in.
 func (s *socket) stamp() {
 	const step = time.Millisecond
 	before := s.wallOffset
 	now, wall := s.readClocks()
 	var lag time.Duration
-	if s.message.Controllen > 0 && s.control.header.Type == unix.SCM_TIMESTAMPNS && (s.wallOffset-before).Abs() < step {
+	hasStamp := s.message.Controllen > 0 && s.control.header.Type == unix.SCM_TIMESTAMPNS
+	if hasStamp && (s.wallOffset-before).Abs() < step {
 		lag = max(0, wall-time.Duration(s.control.stamp.Nano()))
 		if !stamped.Load() { // a store for each read would make the cores contend
 			stamped.Store(true)
@@ -157,12 +160,10 @@ func (s *socket) Write(p []byte) (written int, err error) {
 
 // setUrgent says whether data on this socket ends the poller's pause.
 func (s *socket) setUrgent(urgent bool) {
-	op := unix.EPOLL_CTL_DEL
-	if urgent {
-		op = unix.EPOLL_CTL_ADD
-	}
-	if urgent != s.urgent {
-		s.poller.urgent.change(op, s.fd, unix.EPOLLET)
+	if urgent && !s.urgent {
+		s.poller.urgent.change(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLET)
+	} else if !urgent && s.urgent {
+		s.poller.urgent.change(unix.EPOLL_CTL_DEL, s.fd, unix.EPOLLET)
 	}
 	s.urgent = urgent
 }

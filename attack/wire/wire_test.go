@@ -44,8 +44,9 @@ func TestLateReadKeepsTheTimeOfArrival(t *testing.T) {
 	if _, err := response.Body.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	if got := conn.Arrival(); got.At < window[0]-time.Millisecond || got.At > window[1]+slack || got.Lag < late-slack {
-		t.Errorf("%+v, written within %v", got, window)
+	got := conn.Arrival()
+	if got.At < window[0]-time.Millisecond || got.At > window[1]+slack || got.Lag < late-slack {
+		t.Errorf("got %+v, want an arrival within %v and a lag of about %v", got, window, late)
 	}
 }
 
@@ -62,12 +63,39 @@ func TestPauseKeepsItsLimits(t *testing.T) {
 		{2500, 20 * ms, 100 * ms, ms / 2, ms},
 		{2500, 0, time.Minute, 0, 0},
 	} {
-		var p pacing
+		var g gatherer
 		for range c.chunks {
-			p.observeGap(c.gap, c.request)
+			g.observeGap(c.gap, c.request)
 		}
-		if p.decide(tempoWindow); p.pause < c.lowest || p.pause > c.highest {
-			t.Errorf("%+v: pause %v", c, p.pause)
+		g.update(gatherWindow)
+		if g.pause < c.lowest || g.pause > c.highest {
+			t.Errorf("%d gaps of %v in requests of %v: got a pause of %v, want %v to %v",
+				c.chunks, c.gap, c.request, g.pause, c.lowest, c.highest)
+		}
+	}
+}
+
+func TestConnectionCarriesAnotherRequestAfterATrailer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Trailer", "X-Tokens")
+		_, _ = io.WriteString(w, "body")
+		w.Header().Set("X-Tokens", "1")
+	}))
+	defer server.Close()
+	root, _ := url.Parse(server.URL)
+	endpoint, _ := NewEndpoint(root, Options{})
+	conn, err := endpoint.Dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	for i := range 2 {
+		if _, err := conn.Send(endpoint.Encode("/", nil)); err != nil {
+			t.Fatalf("request %d: got %v, want a response", i, err)
+		}
+		conn.Drain(make([]byte, 16))
+		if !conn.chunked || !conn.atRest() {
+			t.Fatalf("request %d: got chunked %t and at rest %t, want both", i, conn.chunked, conn.atRest())
 		}
 	}
 }
