@@ -2,10 +2,16 @@ package attack
 
 import (
 	"context"
-	"math"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"strings"
 	"testing"
 	"time"
 
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"go.uber.org/goleak"
 
 	"screen/attack/wire"
@@ -16,8 +22,15 @@ import (
 	"screen/targets"
 )
 
-// plan readies rounds against a simulator whose steps take no time.
-func plan(t *testing.T, api string, outputTokens int, adjust func(*sim.Config)) (*Client, Plan, *sim.Server) {
+// A fixture is a simulator whose steps take no time, with a client and a plan of one request for it.
+type fixture struct {
+	server  *sim.Server
+	client  *Client
+	request *targets.Request
+	plan    Plan
+}
+
+func newFixture(t *testing.T, api string, outputTokens int, adjust func(*sim.Config)) *fixture {
 	config := sim.Defaults()
 	config.Step, config.FirstToken, config.Prefill, config.Incremental = 0, 0, 0, true
 	adjust(&config)
@@ -27,96 +40,119 @@ func plan(t *testing.T, api string, outputTokens int, adjust func(*sim.Config)) 
 	}
 	t.Cleanup(func() { server.Close() })
 	address, _ := targets.ParseAddress(server.URL())
-	client, _ := NewClient(address, wire.Options{}, &redact.Secrets{})
+	client, _ := NewClient(address, wire.Options{}, nil)
 	target, err := targets.Open(t.Context(), address, client.Fetch, targets.Options{Dialect: targets.DialectNamed(api)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	p, _ := prompt.Literal("hello")(0, "")
 	request, _ := target.Request(t.Context(), targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: outputTokens})
-	return client, Plan{
-		Request: func(int) (*Request, error) { return client.Prepare(request), nil }, OnRequest: func(*result.Request) {},
-		Count: 1, Concurrency: 1, Timeouts: Timeouts{time.Minute, time.Minute},
-	}, server
+	prepare := func(int) (*Request, error) { return client.Prepare(request), nil }
+	return &fixture{server, client, request, Plan{Request: prepare, Count: 1, Concurrency: 1}}
 }
 
 func TestChunksAllocateNothingOnTheWholePath(t *testing.T) {
 	const chunks = 20_000
 	for _, d := range targets.Dialects {
-		client, p, _ := plan(t, d.Name, chunks, func(*sim.Config) {})
+		f := newFixture(t, d.Name, chunks, func(*sim.Config) {})
 		allocations := testing.AllocsPerRun(1, func() {
-			if round, err := client.Round(t.Context(), p); err != nil || round.Tally.Chunks != chunks {
-				t.Error(d.Name, err, round.Errors)
+			if round, err := f.client.Round(t.Context(), f.plan); err != nil || round.Tally.Chunks != chunks {
+				t.Errorf("%s: got %d chunks (%v, %q), want %d", d.Name, round.Tally.Chunks, err, round.Errors, chunks)
 			}
 		})
 		if allocations > chunks/20 {
-			t.Errorf("%s: %v allocations for %d chunks", d.Name, allocations, chunks)
+			t.Errorf("%s: got %v allocations for %d chunks, want at most %d", d.Name, allocations, chunks, chunks/20)
 		}
 	}
 }
 
 func TestFaultsAreCountedAndLeaveNothingBehind(t *testing.T) {
-	client, p, server := plan(t, "chat", 8, func(c *sim.Config) { c.FaultRate = 0.3 })
+	f := newFixture(t, "chat", 8, func(c *sim.Config) { c.FaultRate = 0.3 })
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	defer server.Close()
-	p.Count, p.Concurrency = 400, 16
+	f.plan.Count, f.plan.Concurrency = 400, 16
 	failures := 0
-	for _, schedule := range []Schedule{{}, Arrivals(4000, 1, 1, 400)} {
-		if schedule.Due != nil {
-			p.Pacer = schedule
-		}
-		round, err := client.Round(t.Context(), p)
-		if failures += round.NErrors; err != nil || round.NRequests != 400 || round.Histograms.ChunkGap.Count() != int64(7*round.NOK) {
-			t.Errorf("%v: %d requests, %d ok, %d gaps", err, round.NRequests, round.NOK, round.Histograms.ChunkGap.Count())
+	for name, pacer := range map[string]vegeta.Pacer{"closed loop": nil, "open loop": Arrivals(4000, 1, 1, 400)} {
+		f.plan.Pacer = pacer
+		round, err := f.client.Round(t.Context(), f.plan)
+		failures += round.NErrors
+		gaps := round.Histograms.ChunkGap.Count()
+		if err != nil || round.NRequests != 400 || gaps != int64(7*round.NOK) {
+			t.Errorf("%s: got %d requests and %d gaps (%v), want 400 and %d",
+				name, round.NRequests, gaps, err, 7*round.NOK)
 		}
 	}
-	if server.Close(); failures != server.Truth().Failed || failures == 0 {
-		t.Errorf("counted %d failures; the server had %d", failures, server.Truth().Failed)
+	f.server.Close()
+	if want := f.server.Truth().Failed; failures != want || failures == 0 {
+		t.Errorf("got %d failures, want the server's %d, and some", failures, want)
 	}
 }
 
 func TestCancellingEndsARound(t *testing.T) {
-	client, p, _ := plan(t, "chat", 8, func(c *sim.Config) { c.FirstToken = time.Hour })
-	p.Count, p.Concurrency, p.Timeouts.Total = 0, 4, time.Hour
-	for _, schedule := range []Schedule{{}, Arrivals(0.001, 0, 0, 0), Arrivals(1000, 0, 0, 0)} {
-		if schedule.Due != nil {
-			p.Pacer = schedule
-		}
+	f := newFixture(t, "chat", 8, func(c *sim.Config) { c.FirstToken = time.Hour })
+	f.plan.Count, f.plan.Concurrency, f.plan.Timeouts.Total = 0, 4, time.Hour
+	for name, pacer := range map[string]vegeta.Pacer{
+		"closed loop":            nil,
+		"waiting for an arrival": Arrivals(0.001, 0, 0, 0),
+		"waiting for a slot":     Arrivals(1000, 0, 0, 0),
+	} {
+		f.plan.Pacer = pacer
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		if _, err := client.Round(ctx, p); err == nil {
-			t.Error("no error")
+		if _, err := f.client.Round(ctx, f.plan); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s: got %v, want the context's error", name, err)
 		}
 		cancel()
 	}
 }
 
-func TestArrivalsHaveTheirRateAndShape(t *testing.T) {
-	const n = 4001
-	for shape, variation := range map[float64]float64{0: 0, 1: 1, 0.25: 2, 4: 0.5} {
-		schedule := Arrivals(100, shape, 7, n)
-		var last time.Duration
-		var squares float64
-		for i := 1; i < n; i++ {
-			due := schedule.Due(i)
-			squares += math.Pow((due-last).Seconds()*100-1, 2)
-			last = due
-		}
-		if got := math.Sqrt(squares / n); math.Abs(last.Seconds()-40) > 1e-6 || math.Abs(got-variation) > 0.1*variation+1e-6 {
-			t.Errorf("shape %v: ends at %v, varies by %v", shape, last, got)
-		}
+func TestPlanWithoutConcurrencyIsRefused(t *testing.T) {
+	if _, err := new(Client).Round(t.Context(), Plan{}); err == nil || !strings.Contains(err.Error(), "Concurrency") {
+		t.Errorf("got %v, want an error that names Concurrency", err)
 	}
 }
 
-func TestOnlyAStallMakesLumpsTheClients(t *testing.T) {
-	for stall, wantPiled := range map[time.Duration]int64{0: 0, 3 * time.Millisecond: 0, 40 * time.Millisecond: 3} {
-		times, seq := timing{onLag: func(time.Duration) {}}, &targets.Sequence{}
+func TestRequestAddsTheSameToAnyStats(t *testing.T) {
+	f := newFixture(t, "chat", 8, func(*sim.Config) {})
+	s := f.client.newSlot(t.Context(), Timeouts{}, func(time.Duration) {})
+	defer s.close()
+	o := s.send(t.Context(), f.client.Prepare(f.request), 0)
+	var one, other result.Stats
+	records := o.records(o.sent, redact.Secrets{})
+	o.addTo(&one, records, result.SLO{})
+	o.addTo(&other, records, result.SLO{})
+	if one.Tally.OutputTokens != 8 || one.Histograms.ChunkGap.Count() != 7 || !reflect.DeepEqual(one, other) {
+		t.Errorf("got %+v and %+v, want 8 tokens and 7 gaps, the same in both", one, other)
+	}
+}
+
+func TestClientHidesKeysThatItWasNotToldOf(t *testing.T) {
+	const inHeader, inRow = "hunter22", "Zq7inventedKey4Xw9LmPt"
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, fmt.Sprintf("neither %s nor %s will do", inHeader, inRow), http.StatusBadRequest)
+	}))
+	defer echo.Close()
+	address, _ := targets.ParseAddress(echo.URL)
+	client, _ := NewClient(address, wire.Options{Header: http.Header{"Authorization": {"Bearer " + inHeader}}}, nil)
+	request := newFixture(t, "chat", 8, func(*sim.Config) {}).request
+	request.Options = []byte(`{"tenant":"` + inRow + `"}`)
+	prepare := func(int) (*Request, error) { return client.Prepare(request), nil }
+	round, err := client.Round(t.Context(), Plan{Request: prepare, Count: 1, Concurrency: 1})
+	got := strings.Join(round.Errors, "")
+	if !strings.Contains(got, "will do") || strings.Contains(got, inHeader) || strings.Contains(got, inRow) {
+		t.Errorf("got %q (%v), want the server's message without either key", got, err)
+	}
+}
+
+func TestChunksAreReadLateOnlyAfterAStall(t *testing.T) {
+	for stall, wantLate := range map[time.Duration]int64{0: 0, 3 * time.Millisecond: 0, 40 * time.Millisecond: 3} {
+		times, seq := timing{onReadLag: func(time.Duration) {}}, &targets.Sequence{}
 		for _, at := range []time.Duration{10, 20, 30, 70, 70, 70, 70} {
 			seq.Chunks++
 			times.arrival = wire.Arrival{At: at * time.Millisecond, Stall: stall}
-			times.chunk(seq)
+			times.addChunk(seq)
 		}
-		if times.piled != wantPiled || times.lumped != 3-wantPiled {
-			t.Errorf("stall %v: %d piled, %d lumped", stall, times.piled, times.lumped)
+		if times.readLate != wantLate || times.coalesced != 3-wantLate {
+			t.Errorf("stall of %v: got %d read late and %d coalesced, want %d and %d",
+				stall, times.readLate, times.coalesced, wantLate, 3-wantLate)
 		}
 	}
 }

@@ -1,5 +1,3 @@
-// Package attack sends requests and times their streams: connections and pacing
-// in, per-request records and histograms out. It knows no dialect by name.
 package attack
 
 import (
@@ -9,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"screen/attack/wire"
 	"screen/redact"
+	"screen/setting"
 	"screen/targets"
 )
 
@@ -32,8 +32,16 @@ type Client struct {
 	secrets  redact.Secrets
 }
 
-// NewClient opens no connection yet. Messages that it records have secrets hidden.
+// NewClient opens no connection yet. It adds a proxy's login to secrets, and hides a copy of those in the messages that
+// it records. Nil stands for the keys in the address and the headers.
 func NewClient(address targets.Address, options wire.Options, secrets *redact.Secrets) (*Client, error) {
+	if secrets == nil {
+		secrets = new(redact.Secrets)
+		secrets.AddURL(address.URL)
+		for name, values := range options.Header {
+			secrets.AddHeader(name, strings.Join(values, ","))
+		}
+	}
 	endpoint, err := wire.NewEndpoint(address.URL, options)
 	if err != nil {
 		return nil, err
@@ -56,9 +64,9 @@ type Unreachable struct {
 func (u *Unreachable) Unwrap() []error { return []error{targets.ErrUnreachable, u.cause} }
 
 func (u *Unreachable) Error() string {
-	remedy := "start the server, or correct --base-url"
+	remedy := fmt.Sprintf("start the server, or correct %s", setting.BaseURL)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](u.cause); untrusted {
-		remedy = "give its authority with --ca-cert, or skip the check with --insecure"
+		remedy = fmt.Sprintf("give its authority with %s, or skip the check with %s", setting.CACert, setting.Insecure)
 	} else if _, plain := errors.AsType[tls.RecordHeaderError](u.cause); plain {
 		remedy = "it does not speak TLS, so use http://"
 	}
@@ -80,8 +88,7 @@ func (c *Client) dial(ctx context.Context) (*wire.Conn, error) {
 	return nil, &Unreachable{c.address, err}
 }
 
-// Fetch is a targets.Fetch. Each call has its own connection, because an idle
-// one would hold one of llama.cpp's threads.
+// Fetch is a targets.Fetch. Each call has its own connection, since an idle one would hold one of llama.cpp's threads.
 func (c *Client) Fetch(ctx context.Context, path string, body []byte) ([]byte, error) {
 	timeout := getTimeout
 	if body != nil {
@@ -119,13 +126,14 @@ func readWhole(conn *wire.Conn, request []byte) ([]byte, error) {
 	}
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxFetch+1))
 	if len(reply) > maxFetch {
-		return nil, fmt.Errorf("the server's reply is over the limit of %d MiB; check --base-url", maxFetch>>20)
+		return nil, fmt.Errorf("the server's reply is over the limit of %d MiB; check %s",
+			maxFetch>>20, setting.BaseURL)
 	}
 	return reply, err
 }
 
 func refusal(response wire.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal)) // the status is the news
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal)) // the status alone will do
 	if response.Location != "" {
 		body = []byte("redirect to " + response.Location)
 	}

@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -8,74 +9,78 @@ import (
 )
 
 // closedLoop gives each slot its next request as soon as it has finished one.
-func (v *volley) closedLoop(first []*Request, alarm *wire.Alarm) {
-	// Go reads the network only when it has nothing else to run, so a large first
-	// wave goes out in groups, lest the earliest first chunks wait behind the rest.
-	const group, breath = 32, 20 * time.Microsecond
-	for i, s := range v.slots {
+func (r *runner) closedLoop(alarm *wire.Alarm) {
+	// Go reads the network only when it has nothing else to run. So a large first wave goes out in groups,
+	// or else the earliest first chunks would wait until all the rest had been sent.
+	const group, betweenGroups = 32, 20 * time.Microsecond
+	for i, s := range r.slots {
 		if i > 0 && i%group == 0 {
-			alarm.SleepUntil(wire.Now() + breath)
+			alarm.SleepUntil(wire.Now() + betweenGroups)
 		}
-		v.flying.Go(func() {
-			ready := v.start
-			for shot := first[i]; shot != nil; shot = <-v.shots {
-				if ready = v.converse(s, shot, 0, ready); v.over() {
+		r.senders.Go(func() {
+			ready := r.start
+			for request := r.first[i]; request != nil; request = <-r.queue {
+				ready = r.sendTurns(s, request, 0, ready)
+				if r.sendingOver() {
 					break
 				}
 			}
-			v.draining(ready)
+			r.scorer.endSteady(ready)
 			s.hangUp() // llama.cpp keeps a thread for each open connection
 		})
 	}
 }
 
-// An offer is the load that a schedule offered.
+// An offer is the load that a pacer offered.
 type offer struct {
-	// seconds includes the interval that follows the last arrival.
 	seconds float64
-	// unsent arrivals were still queued when time ran out.
+	// unsent arrivals were still waiting for a slot when time ran out.
 	unsent int
 }
 
-// openLoop sends on the pacer's schedule. The queue is only the distance between
-// the schedule and the clock, so it takes no memory.
-func (v *volley) openLoop(first []*Request, alarm *wire.Alarm) (offered offer) {
-	defer func() { v.draining(wire.Now()) }()
-	pool := newSlotPool(v.slots, v.plan.Concurrency, v.addSlot)
-	for i := 0; v.plan.Count == 0 || i < v.plan.Count; i++ {
-		offset, stop := v.plan.Pacer.Pace(0, uint64(i))
-		if stop || v.sending.Err() != nil {
+// openLoop sends each request when it is due, or as soon after as a slot is free. Arrivals that wait take no memory:
+// they are those that the loop has not reached yet.
+func (r *runner) openLoop(alarm *wire.Alarm) (offered offer) {
+	pool := newSlotPool(r.slots, r.plan.Concurrency, r.addSlot)
+	var offset time.Duration
+	for i := range r.plan.count() {
+		var stop bool
+		offset, stop = nextArrival(r.plan.Pacer, i, offset, wire.Now()-r.start)
+		if stop || r.sending.Err() != nil {
 			break
 		}
-		if v.plan.Duration > 0 && offset >= v.plan.Duration {
-			offered.seconds = v.plan.Duration.Seconds()
+		if r.plan.Duration > 0 && offset >= r.plan.Duration {
+			offered.seconds = r.plan.Duration.Seconds()
 			break
 		}
-		offered.seconds = float64(i+1) / v.plan.Pacer.Rate(0)
-		if offered.unsent > 0 {
+		offered.seconds = offeredSeconds(r.plan.Pacer, i+1, offset)
+		if offered.unsent > 0 { // time has run out, and the rest are only counted
 			offered.unsent++
 			continue
 		}
-		var shot *Request
-		if i < len(first) {
-			shot = first[i]
-		} else if shot = <-v.shots; shot == nil {
+		var request *Request
+		if i < len(r.first) {
+			request = r.first[i]
+		} else {
+			request = <-r.queue
+		}
+		if request == nil {
 			break
 		}
-		due := v.start + offset
+		due := r.start + offset
 		alarm.SleepUntil(due)
 		s, freeSince := pool.take()
-		if v.sending.Err() != nil || freeSince > due && v.over() {
+		if r.sending.Err() != nil || freeSince > due && r.sendingOver() {
 			offered.unsent++
 			continue
 		}
-		v.flying.Go(func() { pool.give(s, v.converse(s, shot, due, max(due, freeSince))) })
+		r.senders.Go(func() { pool.give(s, r.sendTurns(s, request, due, max(due, freeSince))) })
 	}
+	r.scorer.endSteady(wire.Now())
 	return offered
 }
 
-// A slotPool lends a bounded number of slots, the most recently used first,
-// since its connection is the likeliest to be open.
+// A slotPool lends up to a limit of slots: the one last used first, since its connection is the likeliest to be open.
 type slotPool struct {
 	// permits holds, for each slot that may be taken, when it became free.
 	permits chan wire.Instant
@@ -86,7 +91,7 @@ type slotPool struct {
 }
 
 func newSlotPool(connected []*slot, limit int, add func() *slot) *slotPool {
-	p := &slotPool{permits: make(chan wire.Instant, limit), add: add, idle: append([]*slot(nil), connected...)}
+	p := &slotPool{permits: make(chan wire.Instant, limit), add: add, idle: slices.Clone(connected)}
 	for range limit {
 		p.permits <- 0
 	}

@@ -16,7 +16,7 @@ type Schedule struct {
 	PerSecond float64
 }
 
-// Pace implements vegeta.Pacer.
+// Pace implements vegeta.Pacer. The wait is negative for an arrival that is overdue.
 func (s Schedule) Pace(elapsed time.Duration, hits uint64) (time.Duration, bool) {
 	return s.Due(int(hits)) - elapsed, false
 }
@@ -24,14 +24,11 @@ func (s Schedule) Pace(elapsed time.Duration, hits uint64) (time.Duration, bool)
 // Rate implements vegeta.Pacer.
 func (s Schedule) Rate(time.Duration) float64 { return s.PerSecond }
 
-var _ vegeta.Pacer = Schedule{}
-
-// Arrivals returns a schedule whose intervals have a gamma distribution of the
-// given shape. Shape 1 is Poisson, less is burstier, and 0 stands for constant.
+// Arrivals returns a schedule whose intervals have a gamma distribution of the given shape. Shape 1 is Poisson, less
+// is burstier, and 0 stands for constant.
 //
-// Random intervals are scaled so that each run of block arrivals takes exactly
-// its time at the mean rate. Otherwise a short round would offer, by the luck
-// of its seed, a load far from the one it is named for.
+// Random intervals are scaled so that each run of block arrivals takes exactly its time at the mean rate. Otherwise a
+// short round would offer, by the luck of its seed, a load far from the one that it is named for.
 func Arrivals(perSecond, shape float64, seed uint64, block int) Schedule {
 	at := func(arrivals float64) time.Duration {
 		return time.Duration(arrivals / perSecond * float64(time.Second))
@@ -52,4 +49,26 @@ func Arrivals(perSecond, shape float64, seed uint64, block int) Schedule {
 		}
 		return at(float64(block) * (float64(drawn) + sums[index%block]/sums[block]))
 	}, perSecond}
+}
+
+// nextArrival returns when an arrival is due, given when the previous one was. All times count from the round's start.
+func nextArrival(pacer vegeta.Pacer, index int, previous, elapsed time.Duration) (due time.Duration, stop bool) {
+	wait, stop := pacer.Pace(elapsed, uint64(index))
+	if wait == 0 && !stop {
+		// Once behind, vegeta's pacers only say "now", which would leave the wait for a slot out of the latencies.
+		// Asked as of the previous arrival, they say when this one was due, unless their rate is unlimited.
+		if interval, _ := pacer.Pace(previous, uint64(index)); interval > 0 {
+			return min(previous+interval, elapsed), false
+		}
+	}
+	return elapsed + wait, stop
+}
+
+// offeredSeconds returns the time over which n arrivals were offered, with an interval for each. A Schedule's first
+// arrival is due at once, so an interval follows its last; vegeta's pacers wait for one before their first.
+func offeredSeconds(pacer vegeta.Pacer, n int, last time.Duration) float64 {
+	if schedule, ok := pacer.(Schedule); ok {
+		return float64(n) / schedule.PerSecond
+	}
+	return last.Seconds()
 }

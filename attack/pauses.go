@@ -19,6 +19,7 @@ type pauses struct {
 	lastEnd wire.Instant
 }
 
+// pulse is the heartbeat, which starts on first use.
 var pulse struct {
 	sync.Mutex
 	pauses
@@ -26,7 +27,7 @@ var pulse struct {
 	last  wire.Instant
 }
 
-// pausesSoFar is itself a heartbeat, since after a pause any other timer may fire before the heartbeat's.
+// pausesSoFar counts as a beat too, since after a pause its caller may run before the heartbeat's timer does.
 func pausesSoFar() pauses {
 	pulse.Lock()
 	defer pulse.Unlock()
@@ -46,7 +47,7 @@ func keepBeating() {
 	pulse.timer.Reset(heartbeat)
 }
 
-// Awake reads a clock that stands still during pauses.
+// Awake reads a clock that stands still while the process is paused.
 func Awake() time.Duration {
 	paused := pausesSoFar().total
 	return wire.Now() - paused

@@ -1,9 +1,11 @@
 package attack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -12,16 +14,13 @@ import (
 
 	"screen/attack/wire"
 	"screen/result"
+	"screen/setting"
 )
 
-const (
-	// More dials at once overflow a small accept queue, which costs a second each.
-	parallelDials = 16
-	// lookahead is how many requests wait, built, for a free slot.
-	lookahead = 64
-)
+// lookahead is the most requests that wait, built, for a free slot.
+const lookahead = 64
 
-// A Plan describes one round.
+// A Plan describes one round. Only Request and Concurrency are required.
 type Plan struct {
 	// Request builds the index-th request. It is called in order, ahead of need.
 	Request func(index int) (*Request, error)
@@ -30,202 +29,213 @@ type Plan struct {
 	Duration time.Duration
 	// Concurrency is that of a closed loop or, with a Pacer, the most in flight.
 	Concurrency int
-	Pacer       vegeta.Pacer
+	// Pacer makes the loop open: latencies then count from when a request was due, however late it was sent.
+	// It is a Schedule or any other pacer whose answer depends only on its arguments, as those of vegeta's do.
+	Pacer vegeta.Pacer
 	// Batch says that a request holds many prompts.
 	Batch    bool
 	Timeouts Timeouts
 	SLO      result.SLO
-	// BacklogFrom, if above 0, is the number of requests from which a slowly growing queue marks the round overloaded.
+	// BacklogFrom, if above 0, is how many requests an open loop needs for a slowly growing queue to count as overload.
 	BacklogFrom int
-	// StartAt, if set, is when to begin.
+	// StartAt is when to begin.
 	StartAt time.Time
 	// OnRequest is called for each finished request, one at a time. Its Output may hold secrets.
 	OnRequest func(*result.Request)
 }
 
-// A volley is a round under way.
-type volley struct {
-	scorer
-	client *Client
-	ctx    context.Context
-	// sending ends when no new request should start.
-	sending     context.Context
-	stopSending context.CancelCauseFunc
-	shots       chan *Request
-	flying      sync.WaitGroup
-	showing     sync.Mutex
-	slots       []*slot
+func (p *Plan) count() int { return cmp.Or(p.Count, math.MaxInt) }
+
+// firstWave is how many requests are built and connected before the clock starts: in an open loop, a second's worth.
+func (p *Plan) firstWave() int {
+	const mostPerSecond, spare = 256, 2
+	wave := min(p.Concurrency, p.count())
+	if p.Pacer == nil {
+		return wave
+	}
+	if rate := p.Pacer.Rate(0); rate >= 0 && rate < mostPerSecond { // vegeta's unlimited rate is NaN
+		return min(wave, int(rate)+spare)
+	}
+	return min(wave, mostPerSecond+spare)
 }
 
-// errHopeless ends the sending in a round in which every request has timed out.
-var errHopeless = errors.New("the round was cut short, because every request timed out")
+// A runner sends the requests of one round.
+type runner struct {
+	client *Client
+	plan   *Plan
+	scorer *scorer
+	start  wire.Instant
+	// The end of ctx aborts the requests in flight. The end of sending only keeps new ones from starting.
+	ctx, sending context.Context
+	stopSending  context.CancelCauseFunc
+	// first is the first wave, and queue holds the requests that follow it.
+	first   []*Request
+	queue   chan *Request
+	slots   []*slot
+	senders sync.WaitGroup
+	showing sync.Mutex
+}
 
-// Round measures one round. With an error after the start, such as
-// *Unreachable, it also returns what was measured until then.
+var errOnlyTimeouts = errors.New("the round was cut short, because every request timed out")
+
+// Round measures one round. With an error after the start, such as *Unreachable, it also returns what was measured
+// until then. The round's Compute method derives its metrics.
 func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
-	v := &volley{scorer: scorer{plan: &plan, secrets: c.secrets}, client: c, ctx: ctx}
-	v.sending, v.stopSending = context.WithCancelCause(ctx)
-	defer v.close()
-	firstWave := plan.Concurrency
-	if plan.Pacer != nil {
-		firstWave = min(firstWave, int(min(plan.Pacer.Rate(0), 256))+2)
+	if plan.Concurrency < 1 {
+		return result.Round{}, fmt.Errorf("%s must be at least 1", setting.Concurrency)
 	}
-	if plan.Count > 0 {
-		firstWave = min(firstWave, plan.Count)
-	}
+	r := &runner{client: c, plan: &plan, scorer: &scorer{plan: &plan, secrets: c.secrets}, ctx: ctx}
+	r.sending, r.stopSending = context.WithCancelCause(ctx)
+	defer r.close()
 	alarm, err := wire.NewAlarm()
 	if err != nil {
 		return result.Round{}, err
 	}
 	defer alarm.Close()
-	defer context.AfterFunc(v.sending, alarm.Cancel)()
-	first, err := v.prepare(firstWave)
-	if err != nil {
+	defer context.AfterFunc(r.sending, alarm.Cancel)()
+	if err := r.buildAhead(); err != nil {
+		return result.Round{}, err
+	}
+	if err := r.connectAhead(); err != nil {
 		return result.Round{}, err
 	}
 
-	cpuBefore, pausedBefore := cpuTime(), pausesSoFar().total
-	v.round.Start, v.start = time.Now(), wire.Now()
-	if late := v.round.Start.Sub(plan.StartAt); !plan.StartAt.IsZero() && late > result.OnTime {
-		v.round.LateS = late.Seconds()
-	}
+	r.start = r.scorer.begin()
 	var offered offer
 	if plan.Pacer == nil {
-		v.closedLoop(first, alarm)
+		r.closedLoop(alarm)
 	} else {
-		offered = v.openLoop(first, alarm)
+		offered = r.openLoop(alarm)
 	}
-	v.flying.Wait()
+	r.senders.Wait()
 	if ctx.Err() != nil {
 		return result.Round{}, context.Cause(ctx)
 	}
-	v.harm.paused = pausesSoFar().total - pausedBefore
-	round, err := v.finish(cpuTime()-cpuBefore, wire.Now()-v.start, offered), context.Cause(v.sending)
-	if errors.Is(err, errHopeless) {
-		round.Notes, err = append(round.Notes, err.Error()), nil
+	round, err := r.scorer.finish(offered), context.Cause(r.sending)
+	if errors.Is(err, errOnlyTimeouts) {
+		round.Notes = append(round.Notes, err.Error())
+		return round, nil
 	}
 	return round, err
 }
 
-func (v *volley) close() {
-	v.stopSending(nil)
-	if v.shots != nil {
-		for range v.shots { // the builder must not outlive the round
+func (r *runner) close() {
+	r.stopSending(nil)
+	if r.queue != nil {
+		for range r.queue { // the builder must not outlive the round
 		}
 	}
-	for _, s := range v.slots {
+	for _, s := range r.slots {
 		s.close()
 	}
 }
 
-// prepare builds and connects all that the first requests need, before the clock starts.
-func (v *volley) prepare(firstWave int) ([]*Request, error) {
-	first := make([]*Request, firstWave)
-	for i := range first {
-		var err error
-		if first[i], err = v.plan.Request(i); err != nil {
-			return nil, err
+// buildAhead builds the first wave, fills the queue, and starts the builder, which keeps the queue full.
+func (r *runner) buildAhead() error {
+	for i := range r.plan.firstWave() {
+		request, err := r.plan.Request(i)
+		if err := cmp.Or(err, context.Cause(r.ctx)); err != nil {
+			return err
 		}
-		if v.ctx.Err() != nil {
-			return nil, context.Cause(v.ctx)
-		}
+		r.first = append(r.first, request)
 	}
-	v.shots = make(chan *Request, min(firstWave, lookahead))
-	full := make(chan struct{})
-	go v.build(firstWave, sync.OnceFunc(func() { close(full) }))
-	<-full
+	r.queue = make(chan *Request, min(len(r.first), lookahead))
+	full := min(len(r.first)+cap(r.queue), r.plan.count())
+	r.enqueue(len(r.first), full)
+	go func() {
+		r.enqueue(full, r.plan.count())
+		close(r.queue)
+	}()
+	return nil
+}
 
-	const dialAhead = time.Second // soon enough, and too late for a server to drop them
-	if err := v.waitUntil(v.plan.StartAt.Add(-dialAhead)); err != nil {
-		return nil, err
+func (r *runner) enqueue(from, to int) {
+	for i := from; i < to && r.sending.Err() == nil; i++ {
+		request, err := r.plan.Request(i)
+		if err != nil {
+			r.stopSending(err)
+			return
+		}
+		r.queue <- request
 	}
-	dials, ctx := errgroup.WithContext(v.ctx)
+}
+
+// connectAhead opens a connection for each request of the first wave, and returns when it is time to start.
+func (r *runner) connectAhead() error {
+	const lead = time.Second // long enough to connect, and too short for a server to drop an idle connection
+	const parallelDials = 16 // more overflow a small accept queue, which costs a second each
+	if err := sleepUntil(r.ctx, r.plan.StartAt.Add(-lead)); err != nil {
+		return err
+	}
+	dials, ctx := errgroup.WithContext(r.ctx)
 	dials.SetLimit(parallelDials)
-	for range first {
-		s := v.addSlot()
+	for range r.first {
+		s := r.addSlot()
 		dials.Go(func() error {
 			took, err := s.connect(ctx)
-			v.connected(took)
+			r.scorer.addConnect(took)
 			return err
 		})
 	}
 	if err := dials.Wait(); err != nil {
-		return nil, err
+		return err
 	}
-	return first, v.waitUntil(v.plan.StartAt)
+	return sleepUntil(r.ctx, r.plan.StartAt)
 }
 
-func (v *volley) waitUntil(t time.Time) error {
-	if wait := time.Until(t); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-v.ctx.Done():
-		}
+func sleepUntil(ctx context.Context, t time.Time) error {
+	select {
+	case <-time.After(time.Until(t)):
+	case <-ctx.Done():
 	}
-	return context.Cause(v.ctx)
+	return context.Cause(ctx)
 }
 
-func (v *volley) addSlot() *slot {
-	s := v.client.newSlot(v.ctx, v.plan.Timeouts, v.readLag)
-	v.slots = append(v.slots, s)
+func (r *runner) addSlot() *slot {
+	s := r.client.newSlot(r.ctx, r.plan.Timeouts, r.scorer.addReadLag)
+	r.slots = append(r.slots, s)
 	return s
 }
 
-// build keeps v.shots full. It calls filled once it first is.
-func (v *volley) build(from int, filled func()) {
-	defer close(v.shots)
-	defer filled()
-	for i := from; (v.plan.Count == 0 || i < v.plan.Count) && v.sending.Err() == nil; i++ {
-		if i-from == cap(v.shots) {
-			filled()
-		}
-		shot, err := v.plan.Request(i)
-		if err != nil {
-			v.stopSending(err)
-			return
-		}
-		v.shots <- shot
-	}
-}
-
-// converse sends a shot and the turns that follow it. ready is when it could
-// have been sent, and the result is when the slot was free again.
-func (v *volley) converse(s *slot, shot *Request, due, ready wire.Instant) wire.Instant {
+// sendTurns sends a request, which could have gone at ready, and the rest of its conversation.
+// It returns when the slot became free.
+func (r *runner) sendTurns(s *slot, request *Request, due, ready wire.Instant) wire.Instant {
 	for {
-		f := v.fire(s, shot, due)
-		if v.ctx.Err() != nil {
-			return f.end
+		o := r.send(s, request, due)
+		if r.ctx.Err() != nil {
+			return o.end
 		}
-		if v.score(f, s, ready) {
-			v.stopSending(errHopeless)
+		o.sendLag = max(0, o.sent-ready-o.connecting)
+		r.scorer.add(&o)
+		if errors.Is(o.err, ErrTimeout) && r.scorer.onlyTimeouts() {
+			r.stopSending(errOnlyTimeouts)
+		} else if _, gone := errors.AsType[*Unreachable](o.err); gone {
+			r.stopSending(o.err)
 		}
-		if _, gone := errors.AsType[*Unreachable](f.err); gone {
-			v.stopSending(f.err)
-		}
-		due, ready = 0, s.freeSince(f)
-		if f.err != nil || shot.Next == nil || v.over() {
+		due, ready = 0, s.freeSince(o.end)
+		if o.err != nil || request.Next == nil || r.sendingOver() {
 			return ready
 		}
-		var err error
-		if shot, err = shot.Next(string(s.reply.Sequences[0].Text)); err != nil {
-			v.stopSending(err)
+		next, err := request.Next(string(o.reply.Sequences[0].Text))
+		if err != nil {
+			r.stopSending(err)
 			return ready
 		}
+		request = next
 	}
 }
 
-// fire shows the output of one request at a time, since several would mingle.
-func (v *volley) fire(s *slot, shot *Request, due wire.Instant) flight {
-	if shot.Show != nil && v.showing.TryLock() {
-		defer v.showing.Unlock()
-		defer fmt.Fprintln(shot.Show)
+// send shows the output of one request at a time, since several would mingle.
+func (r *runner) send(s *slot, request *Request, due wire.Instant) outcome {
+	if request.Show != nil && r.showing.TryLock() {
+		defer r.showing.Unlock()
+		defer fmt.Fprintln(request.Show)
 	} else {
-		shot.Show = nil
+		request.Show = nil
 	}
-	return s.fire(v.ctx, shot, due)
+	return s.send(r.ctx, request, due)
 }
 
-// over reports that no new request should start.
-func (v *volley) over() bool {
-	return v.sending.Err() != nil || v.plan.Duration > 0 && wire.Now()-v.start >= v.plan.Duration
+func (r *runner) sendingOver() bool {
+	return r.sending.Err() != nil || r.plan.Duration > 0 && wire.Now()-r.start >= r.plan.Duration
 }

@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -8,14 +9,24 @@ import (
 	"time"
 
 	"screen/attack/wire"
+	"screen/setting"
 )
 
 // ErrTimeout marks a request that ran out of time.
 var ErrTimeout = errors.New("timed out")
 
-// A watchdog aborts a request that takes too long. A chunk costs it one store;
-// its timer looks at that only when it fires. Time for which the client was
-// paused does not count, since the server may have answered long ago.
+// Timeouts limit one request. Time for which the client was paused does not count, since the server may have answered
+// long ago. A zero field stands for its default.
+type Timeouts struct {
+	Total time.Duration
+	// Idle limits the wait for the next chunk, once there has been one.
+	Idle time.Duration
+}
+
+// The defaults of Timeouts.
+const DefaultTimeout, DefaultIdleTimeout = 10 * time.Minute, 2 * time.Minute
+
+// A watchdog aborts a request that takes too long. A chunk costs it one store, which its timer reads when it fires.
 type watchdog struct {
 	lastChunk atomic.Int64 // an Instant, or 0 before the first
 
@@ -32,10 +43,11 @@ type watchdog struct {
 func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	timeouts = Timeouts{cmp.Or(timeouts.Total, DefaultTimeout), cmp.Or(timeouts.Idle, DefaultIdleTimeout)}
 	w.lastChunk.Store(0)
 	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, Awake()+timeouts.Total, nil
 	if w.timer == nil {
-		w.timer = time.AfterFunc(timeouts.Total, w.look)
+		w.timer = time.AfterFunc(timeouts.Total, w.check)
 	}
 	w.timer.Reset(min(timeouts.Total, timeouts.Idle))
 	if w.stopped {
@@ -43,7 +55,7 @@ func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	}
 }
 
-func (w *watchdog) look() {
+func (w *watchdog) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.conn == nil {
@@ -54,11 +66,12 @@ func (w *watchdog) look() {
 		silentSince := max(last, pausesSoFar().lastEnd)
 		idleLeft -= wire.Now() - silentSince
 	}
+	const remedy = "; raise %s if the server is that slow"
 	switch {
 	case now >= w.deadline:
-		w.cause = fmt.Errorf("%w after %v; raise --timeout if the server is that slow", ErrTimeout, w.timeouts.Total)
+		w.cause = fmt.Errorf("%w after %v"+remedy, ErrTimeout, w.timeouts.Total, setting.Timeout)
 	case idleLeft <= 0:
-		w.cause = fmt.Errorf("%w: no chunk for %v; raise --idle-timeout if the server is that slow", ErrTimeout, w.timeouts.Idle)
+		w.cause = fmt.Errorf("%w: no chunk for %v"+remedy, ErrTimeout, w.timeouts.Idle, setting.IdleTimeout)
 	default:
 		w.timer.Reset(min(w.deadline-now, idleLeft))
 		return
@@ -66,8 +79,8 @@ func (w *watchdog) look() {
 	w.conn.Abort()
 }
 
-// hurry leaves the request only a short time more.
-func (w *watchdog) hurry(left time.Duration) {
+// abortAfter replaces the time that the request has left.
+func (w *watchdog) abortAfter(left time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.deadline = Awake() + left

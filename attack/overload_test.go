@@ -68,18 +68,19 @@ func TestBacklogTellsServedFromSent(t *testing.T) {
 			for i := range arrivals {
 				arrivals[i] = schedule.Due(i).Seconds()
 			}
-			var b backlog
+			var sample arrivalSample
 			firsts, ends := c.server(arrivals, rand.New(rand.NewPCG(seed, 0)))
 			for i, at := range arrivals {
 				wait, elapsed := 1000*(firsts[i]-at), 1000*(ends[i]-at)
-				b.add(&result.Request{Index: i, Start: 1000 * at, TTFT: &wait, Elapsed: elapsed})
+				sample.add(&result.Request{Start: 1000 * at, TTFT: &wait, Elapsed: elapsed})
 			}
-			if b.grew() {
+			if sample.grewSlowly() {
 				grew++
 			}
 		}
 		if grew < c.fewest || grew > c.most {
-			t.Errorf("%s at %v/s: a backlog in %d of %d rounds, want %d to %d", c.name, c.rate, grew, seeds, c.fewest, c.most)
+			t.Errorf("%s at %v/s: got a backlog in %d of %d rounds, want %d to %d",
+				c.name, c.rate, grew, seeds, c.fewest, c.most)
 		}
 	}
 }
@@ -90,12 +91,42 @@ func TestBacklogOfAHugeRoundTakesLittleMemory(t *testing.T) {
 		"second of two shards": func(i int) int { return 2*i + 1 },
 		"no index":             func(int) int { return 0 },
 	} {
-		var b backlog
+		var sample arrivalSample
 		for i := range 200_000 {
-			b.add(&result.Request{Index: index(i), Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
+			sample.add(&result.Request{Index: index(i), Start: float64(i), TTFT: new(float64(i) / 50), Elapsed: 10})
 		}
-		if len(b.waits) > 10_000 || !b.grew() {
-			t.Errorf("%s: got %d requests kept and growth %t, want at most 10,000 and true", name, len(b.waits), b.grew())
+		if kept, grew := len(sample.due), sample.grewSlowly(); kept > 10_000 || !grew {
+			t.Errorf("%s: got %d requests kept and growth %t, want at most 10,000 and true", name, kept, grew)
+		}
+	}
+}
+
+func TestWhatCountsAsOverload(t *testing.T) {
+	growing := func(slope float64) func(float64) float64 { return func(due float64) float64 { return slope * due } }
+	erratic := func(due float64) float64 { return 0.2*due + 50*float64(int(due)%2) }
+	for name, c := range map[string]struct {
+		requests, unsent, backlogFrom int
+		ttft                          func(due float64) float64
+		want                          bool
+	}{
+		"level":                    {100, 0, 1, growing(0), false},
+		"steep":                    {8, 0, 0, growing(0.2), true},
+		"steep, but too few":       {7, 0, 0, growing(0.2), false},
+		"steep, but erratic":       {100, 0, 0, erratic, false},
+		"slow":                     {100, 0, 100, growing(0.05), true},
+		"slow, in a short round":   {100, 0, 101, growing(0.05), false},
+		"slow, and not looked for": {100, 0, 0, growing(0.05), false},
+		"a few unsent":             {100, 5, 0, growing(0), false},
+		"many unsent":              {100, 6, 0, growing(0), true},
+		"no request":               {0, 0, 1, growing(0), false},
+	} {
+		var sample arrivalSample
+		for i := range c.requests {
+			sample.add(&result.Request{Start: float64(i), TTFT: new(c.ttft(float64(i)))})
+		}
+		stats := result.Stats{NRequests: max(1, c.requests), Tally: result.Tally{Unsent: int64(c.unsent)}}
+		if got := sample.overloaded(&stats, c.backlogFrom); got != c.want {
+			t.Errorf("%s: got overloaded %t, want %t", name, got, c.want)
 		}
 	}
 }

@@ -29,18 +29,18 @@ func TestWavesAreToldFromChunkedPrefill(t *testing.T) {
 		"one token":                  {1, every(5), false},
 	} {
 		sequences := make([]targets.Sequence, 8)
-		times := timing{onLag: func(time.Duration) {}, waiting: len(sequences)}
+		times := timing{onReadLag: func(time.Duration) {}, waiting: len(sequences)}
 		for step := range 200 {
 			times.arrival = wire.Arrival{At: time.Duration(step+1) * time.Millisecond}
 			for i := range sequences {
 				if seq := &sequences[i]; step >= c.start(i) && seq.Chunks < c.tokens {
 					seq.Index, seq.Chunks = i, seq.Chunks+1
-					times.chunk(seq)
+					times.addChunk(seq)
 				}
 			}
 		}
 		if got := times.sequence(0).ranAhead(&sequences[0], times.lastFirst); got != c.waves {
-			t.Errorf("%s: in waves: %t, want %t", name, got, c.waves)
+			t.Errorf("%s: got in waves %t, want %t", name, got, c.waves)
 		}
 	}
 }
