@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// AddEnvironment adds the keys among the variables, which every command that is started inherits.
+// AddEnvironment adds the keys among NAME=VALUE variables. Every command that is started inherits them.
 func (s *Secrets) AddEnvironment(variables []string) {
 	var found Secrets
 	for _, variable := range variables {
@@ -15,17 +15,17 @@ func (s *Secrets) AddEnvironment(variables []string) {
 		case role == keyFile, role == credential && filePath().MatchString(value):
 			found.addKeyFile(value)
 			for _, part := range randomParts(value) { // a key in base64 can look like a path
-				found.add(part, Mark, withinMessages)
+				found.add(part, Mark, inMessages)
 			}
-		case namesKey(name, value):
+		case isNamedKey(name, value):
 			found.Add(value)
 		case strings.Contains(value, "://") && strings.ContainsAny(value, "@?"):
-			found.addFound(value)
+			found.addFromText(value)
 		}
 	}
 	for _, key := range found {
 		key.inherited = true
-		isModel := func(other secret) bool { return other.reach == nowhere && key.isNameOf(other.text) }
+		isModel := func(other secret) bool { return other.scope == nowhere && key.isNameOf(other.text) }
 		if !slices.ContainsFunc(*s, isModel) {
 			*s = append(slices.Clip(*s), key)
 		}
@@ -39,8 +39,8 @@ func (s *Secrets) SpareModel(name string) {
 	s.add(name, "", nowhere)
 }
 
+// isNameOf reports that a secret is only a model's name, or a part of it, that a variable happened to hold.
 func (s secret) isNameOf(model string) bool {
-	// A name such as llama3:8b was also added in parts.
 	names := append(fields(model), model, path.Base(model))
 	return s.inherited && slices.Contains(names, s.text) && len(randomParts(s.text)) == 0
 }

@@ -14,9 +14,9 @@ func (s *Secrets) AddHeader(name, value string) {
 		user, password, _ := strings.Cut(string(decoded), ":")
 		s.addLogin(user, password)
 	}
-	s.addFound(value)
+	s.addFromText(value)
 	switch role := roleOf(name); {
-	case role == credential, namesKey(name, value), strings.EqualFold(scheme, "bearer"):
+	case role == credential, isNamedKey(name, value), strings.EqualFold(scheme, "bearer"):
 		s.Add(value)
 	case !isHarmless(value):
 		if role != setting || isRandom(value) {
@@ -24,7 +24,7 @@ func (s *Secrets) AddHeader(name, value string) {
 		}
 		for _, part := range append(fields(value), value) {
 			if !isHarmless(part) {
-				s.add(part, Mark, inMessages)
+				s.add(part, Mark, asWordInMessages)
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (s *Secrets) addQuery(query string) {
 
 var (
 	urlInText = lazyRegexp(`[a-zA-Z][a-zA-Z\d+]*://[^\s"<>]*[^\s"<>'.,;:)]`)
-	// A password may hold a slash; a port that a path follows is no password.
+	// urlLogin allows a slash in a password, but does not take a port and the path after it for one.
 	urlLogin     = lazyRegexp(`^(\w[\w+]*://)(?:[^/]*|[^/:@\[]*:\d*[^@/\d][^@]*)@`)
 	urlParameter = lazyRegexp(`([?&#])([A-Za-z_.-]{1,24}=)?[^&]+`)
 )

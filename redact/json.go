@@ -33,17 +33,18 @@ func (l jsonLeaf) walk(visit func(jsonLeaf)) {
 		return
 	}
 	underKey := roleOf(l.name) == credential
-	var flag string // in a list of a program's arguments, the latest
+	var flag string // the latest, in a list of a program's arguments
 	l.ForEach(func(key, value gjson.Result) bool {
 		child := jsonLeaf{value, l.name, l.header || strings.HasPrefix(lastWord(key.Str), "header")}
-		switch {
-		case underKey:
-		case l.IsObject():
-			child.name = l.fieldName(key.Str)
-		case strings.HasPrefix(value.Str, "-"):
-			flag = value.Str
-		case flag != "":
-			child.name = flag
+		if !underKey {
+			switch {
+			case l.IsObject():
+				child.name = l.fieldName(key.Str)
+			case strings.HasPrefix(value.Str, "-"):
+				flag = value.Str
+			case flag != "":
+				child.name = flag
+			}
 		}
 		child.walk(visit)
 		return true
@@ -53,7 +54,7 @@ func (l jsonLeaf) walk(visit func(jsonLeaf)) {
 // fieldName is the name by which a field of the object l is judged.
 func (l jsonLeaf) fieldName(key string) string {
 	switch {
-	case l.name == "properties": // a schema describes a password, and holds none
+	case l.name == "properties": // a JSON schema may describe a password, but holds none
 		return ""
 	case key == "value": // as in {"name": "HF_TOKEN", "value": "..."}
 		return cmp.Or(l.Get("name").Str, l.Get("key").Str)
@@ -66,16 +67,18 @@ func (l jsonLeaf) fieldName(key string) string {
 // AddJSON adds the keys in a request's body.
 func (s *Secrets) AddJSON(document string) {
 	jsonLeaf{Result: gjson.Parse(document)}.walk(func(leaf jsonLeaf) {
-		switch text := leaf.text(); {
-		case namesKey(leaf.name, text):
+		text := leaf.text()
+		switch {
+		case isNamedKey(leaf.name, text):
 			s.Add(text)
 		case leaf.header:
 			s.AddHeader(leaf.name, text)
-		case roleOf(leaf.name) != setting && isRandom(text) && len(fields(text)) <= 2 && !strings.Contains(text, "://"):
-			s.addFound(text)
-			s.addIfKeyShaped(text)
 		default:
-			s.addFound(text)
+			s.addFromText(text)
+			oneValue := len(fields(text)) <= 2 && !strings.Contains(text, "://") // with or without a scheme before it
+			if oneValue && roleOf(leaf.name) != setting && isRandom(text) {
+				s.addIfKeyShaped(text)
+			}
 		}
 	})
 }
@@ -91,7 +94,7 @@ func (s Secrets) HideJSON(document json.RawMessage) json.RawMessage {
 	var found []span
 	root.walk(func(leaf jsonLeaf) {
 		hidden := leaf.text()
-		if namesKey(leaf.name, hidden) || leaf.header && leaf.Type == gjson.String {
+		if isNamedKey(leaf.name, hidden) || leaf.header && leaf.Type == gjson.String {
 			hidden = Mark
 		} else if leaf.Type == gjson.String {
 			hidden = hideNamed(hidden)

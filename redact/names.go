@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 )
 
 // lazyRegexp keeps compiling out of the program's start.
@@ -24,8 +23,8 @@ const (
 	credential
 	// keyFile holds keys, as in --api-key-file.
 	keyFile
-	// nearKey may be either, as in API_KEY_PROD or token_budget.
-	nearKey
+	// maybeKey may be a key or a setting, as in API_KEY_PROD or token_budget.
+	maybeKey
 	// aboutKey should only describe a key, as in --key-name or auth_mode.
 	aboutKey
 )
@@ -51,12 +50,9 @@ var (
 	modelSetting = lazyRegexp(`(?i)^-m$|(?:alias|model(?:[_-]?(?:name|path))?)$`)
 )
 
+// words splits a name such as apiKey or API_KEY into its words, in lower case.
 func words(name string) []string {
-	found := nameWord().FindAllString(name, -1)
-	for i := range found {
-		found[i] = strings.ToLower(found[i])
-	}
-	return found
+	return strings.Fields(strings.ToLower(strings.Join(nameWord().FindAllString(name, -1), " ")))
 }
 
 func lastWord(name string) string {
@@ -64,20 +60,24 @@ func lastWord(name string) string {
 	return all[len(all)-1]
 }
 
+func meansKey(previous, word string) bool {
+	switch word {
+	case "tokens", "pwd":
+		return slices.Contains(keyAfter, previous)
+	case "token", "key", "pass":
+		return !slices.Contains(notKeyAfter, previous)
+	}
+	return keyWord().MatchString(word)
+}
+
 func roleOf(name string) role {
-	var previous string
+	var last string
 	var endsInKey, hasKey bool
 	for _, word := range words(name) {
-		if word == "tokens" || word == "pwd" {
-			endsInKey = slices.Contains(keyAfter, previous)
-		} else {
-			twoSenses := word == "token" || word == "key" || word == "pass"
-			otherSense := twoSenses && slices.Contains(notKeyAfter, previous)
-			endsInKey = keyWord().MatchString(word) && !otherSense
-		}
-		hasKey, previous = hasKey || endsInKey, word
+		endsInKey = meansKey(last, word)
+		hasKey, last = hasKey || endsInKey, word
 	}
-	switch last := previous; {
+	switch {
 	case last == "keyfile", hasKey && (last == "file" || last == "path"):
 		return keyFile
 	case endsInKey:
@@ -85,81 +85,16 @@ func roleOf(name string) role {
 	case hasKey && (last == "name" || slices.Contains(settingWords, last)):
 		return aboutKey
 	case hasKey:
-		return nearKey
+		return maybeKey
 	case slices.Contains(settingWords, last), slices.Contains(shortSettings, name), modelSetting().MatchString(name):
 		return setting
 	}
 	return unknown
 }
 
-var (
-	ordinary = lazyRegexp(`^(?:[A-Z]?[a-z]{1,12}|\d{1,11})$`)
-	quantity = lazyRegexp(`^-?(?:\d{1,7}(?:\.\d+)?|\{port\})(?:[.,:x-](?:\d{1,7}|\{port\}))*(?:e-?\d+)?` +
-		`(?i:[mun]?s|h|[kmgt](?:i?b)?|%)?$`)
-	toggle = lazyRegexp(`^(?i:|\d{1,3}|true|false|on|off|yes|no|none|null|auto|all)$`)
-	// A path is known by its form, so that one command reads the same whatever files there are.
-	filePath = lazyRegexp(`^(?:(?:\.\.?|~|\$\w+|\$\{\w+\}|/[A-Z]?[a-z]+)/[\w./:${}-]*|/[a-z]+|\.\.?|` +
-		`[\w./:~${}-]*\.(?:gguf|safetensors|bin|exe|py|sh|jsonl?|ya?ml|toml|ini|jinja|txt|log|env|pem))$`)
-	wordOrVersion = lazyRegexp(`^(?:[A-Za-z]{1,23}\d?|\d+)$`)
-	uuid          = lazyRegexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
-	// contentHash is how Hugging Face, Ollama and Docker name a version of a file.
-	contentHash = lazyRegexp(`(?:snapshots/|blobs/|sha256[:-])[\da-f]+\b`)
-	// A syllable is a word or a number within a run such as Llama3Instruct.
-	syllable = lazyRegexp(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
-)
-
-// isOrdinary reports that text could be a word of a sentence, or a number in one.
-func isOrdinary(text string) bool { return ordinary().MatchString(text) }
-
-func isAlphanumeric(r rune) bool {
-	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-}
-
-// runs splits text into runs of letters and digits.
-func runs(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) })
-}
-
-// longestJumble is the length of the longest run of letters and digits that is neither a word nor a number.
-func longestJumble(text string) (longest int) {
-	for _, run := range runs(text) {
-		if !wordOrVersion().MatchString(run) {
-			longest = max(longest, len(run))
-		}
-	}
-	return longest
-}
-
-// isKeyShaped reports that text is more like a key than like a name such as Qwen2.5-7B-Instruct.
-func isKeyShaped(text string) bool {
-	return isRandom(text) || longestJumble(text) >= 8 && !filePath().MatchString(text)
-}
-
-// isRandom reports that text can hardly be anything but a key or an ID.
-func isRandom(text string) bool {
-	likeOpenAIs := len(text) >= 12 && strings.HasPrefix(text, "sk-")
-	return likeOpenAIs || longestJumble(text) >= 16 && !filePath().MatchString(text)
-}
-
-// randomParts returns what looks like a key inside a name or a path.
-func randomParts(text string) []string {
-	text = contentHash().ReplaceAllString(text, "")
-	parts := uuid().FindAllString(text, -1)
-	for _, run := range runs(text) {
-		syllables := len(syllable().FindAllString(run, -1))
-		scrambled := len(run) >= 10 && syllables >= 6 && len(run) < 3*syllables
-		if scrambled || isRandom(run) {
-			parts = append(parts, run)
-		}
-	}
-	if isRandom(text) && len(parts) == 0 {
-		return []string{text}
-	}
-	return parts
-}
-
-// namesKey reports that a name marks its value as a key, where most values are none: in JSON, a log or the environment.
-func namesKey(name, value string) bool {
+// isNamedKey reports that a name marks its value as a key. It is for JSON, logs and the environment, where most values
+// are no keys, so it passes over what could be a switch or a count.
+func isNamedKey(name, value string) bool {
 	if toggle().MatchString(value) {
 		return false
 	}
@@ -168,8 +103,8 @@ func namesKey(name, value string) bool {
 		last := lastWord(name)
 		couldCount := last == "token" || last == "pass" || strings.EqualFold(name, "key")
 		return !couldCount || !quantity().MatchString(value)
-	case nearKey:
-		return reachOf(value) == anywhere && !quantity().MatchString(value) && !filePath().MatchString(value)
+	case maybeKey:
+		return scopeOf(value) == anywhere && !quantity().MatchString(value) && !filePath().MatchString(value)
 	}
 	return false
 }

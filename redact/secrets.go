@@ -1,5 +1,12 @@
-// Package redact keeps keys out of what is stored and shown. What the user gives is vetted by its
-// structure; what other programs say is searched for the keys that were found that way.
+// Package redact keeps keys out of what is stored and shown, in two steps.
+//
+// First the Add methods of [Secrets] collect keys from what the user gave: headers, addresses, JSON, shell commands and
+// the environment. A value counts as a key by its name (names.go) or by its form (values.go).
+//
+// Then the Hide methods and [Secrets.Message] replace those keys, however they are escaped, in what other programs say.
+// The user's own commands, JSON and addresses also lose whatever their structure does not show to be safe.
+//
+// The package starts no goroutine. Any number may hide with one Secrets, as long as none adds to it.
 package redact
 
 import (
@@ -17,9 +24,6 @@ import (
 // Mark stands in for a secret.
 const Mark = "[redacted]"
 
-// A long message keeps its start, for the cause, and its end, for the remedy.
-const messageHead, messageTail = 360, 140
-
 // Secrets are the keys that this program was given, to be hidden where another program echoes them.
 // What is added to a copy does not reach the original.
 type Secrets []secret
@@ -27,31 +31,31 @@ type Secrets []secret
 type secret struct {
 	text, mask string
 	spellings  *regexp.Regexp
-	reach      reach
-	// inherited says that only the name of an inherited variable speaks for its being a key.
+	scope      scope
+	// inherited says that it counts as a key only because of the name of an environment variable.
 	inherited bool
 }
 
-// A reach is where a secret is hidden. The likelier its text is to occur by chance, the narrower.
-type reach int
+// A scope is where a secret is hidden. The likelier its text is to occur by chance, the narrower.
+type scope int
 
 const (
-	// nowhere marks the name of a model, which an inherited variable cannot make a secret.
-	nowhere reach = iota
-	// inMessages hides it as a whole word, in messages and logs only.
+	// nowhere marks a model's name, so that no environment variable can make it a secret.
+	nowhere scope = iota
+	// asWordInMessages hides it as a whole word, in messages and logs only.
+	asWordInMessages
+	// inMessages hides it inside other words too, but only in messages and logs.
 	inMessages
-	// withinMessages hides it inside other words too, but only in messages and logs.
-	withinMessages
 	// asWord hides it as a whole word in generated text and in names too.
 	asWord
 	// anywhere hides it inside other words too.
 	anywhere
 )
 
-func reachOf(key string) reach {
+func scopeOf(key string) scope {
 	switch short := len(key) < 8; {
 	case len(key) < 6, short && isOrdinary(key):
-		return inMessages
+		return asWordInMessages
 	case short, isOrdinary(key):
 		return asWord
 	}
@@ -61,12 +65,13 @@ func reachOf(key string) reach {
 // Add adds a key. It may have parts, as in "Bearer KEY", "KEY1,KEY2" or a cookie.
 func (s *Secrets) Add(key string) {
 	key = strings.TrimSpace(key)
-	s.add(key, Mark, reachOf(key))
+	s.add(key, Mark, scopeOf(key))
 	for item := range strings.SplitSeq(key, ",") {
 		parts := fields(item)
 		for i, part := range parts {
-			if i == len(parts)-1 || reachOf(part) > inMessages { // a short word before the last is a scheme or a name
-				s.add(part, Mark, reachOf(part))
+			// A short word before the last is a scheme or a name.
+			if i == len(parts)-1 || scopeOf(part) > asWordInMessages {
+				s.add(part, Mark, scopeOf(part))
 			}
 		}
 	}
@@ -83,22 +88,25 @@ func (s *Secrets) addIfKeyShaped(text string) {
 	}
 }
 
-// addID adds what may only be an ID, so that two must not look alike. It has to be too long to guess.
+// addID adds what may be an ID rather than a key. Its mask holds a short hash, so that two IDs still differ.
+// The text must therefore be too long to guess.
 func (s *Secrets) addID(text string) {
 	sum := sha256.Sum256([]byte(text))
 	s.add(text, fmt.Sprintf("[redacted-%x]", sum[:2]), anywhere)
 }
 
+// fields splits a value such as a list, a login or a cookie into its parts.
 func fields(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;:="'`, r) })
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;:="'`, r) }
+	return strings.FieldsFunc(text, isSeparator)
 }
 
-func (s *Secrets) add(text, mask string, r reach) {
+func (s *Secrets) add(text, mask string, where scope) {
 	known := slices.ContainsFunc(*s, func(other secret) bool {
-		return other.text == text && other.reach >= r && !other.inherited
+		return other.text == text && other.scope >= where && !other.inherited
 	})
 	if text != "" && !known {
-		*s = append(slices.Clip(*s), secret{text: text, mask: mask, spellings: spellings(text), reach: r})
+		*s = append(slices.Clip(*s), secret{text: text, mask: mask, spellings: spellings(text), scope: where})
 	}
 }
 
@@ -131,18 +139,19 @@ func escapes(r rune) string {
 }
 
 // Hide replaces the secrets in data, such as generated text or a model's name.
-// It leaves a key that is a short, ordinary word, which is there by chance.
+// It leaves a key that is a short, ordinary word, since data holds those by chance.
 func (s Secrets) Hide(text string) string { return s.hide(text, asWord) }
 
-// hide searches for every secret before it replaces any, so that two that overlap leave no rest.
-func (s Secrets) hide(text string, narrowest reach) string {
+// hide finds every secret before it replaces any, so that nothing is left of two that overlap.
+func (s Secrets) hide(text string, narrowest scope) string {
 	var found []span
 	for _, secret := range s {
-		if secret.reach < narrowest {
+		if secret.scope < narrowest {
 			continue
 		}
+		insideWords := secret.scope == anywhere || secret.scope == inMessages
 		for _, at := range secret.spellings.FindAllStringIndex(text, -1) {
-			if secret.reach == anywhere || secret.reach == withinMessages || standsAlone(text[:at[0]], text[at[1]:]) {
+			if insideWords || standsAlone(text[:at[0]], text[at[1]:]) {
 				found = append(found, span{at[0], at[1], secret.mask})
 			}
 		}
@@ -185,10 +194,10 @@ func standsAlone(before, after string) bool {
 	return !joinsBefore && !startsInName().MatchString(after)
 }
 
-// Undecided returns the length of the end of text that could be the start of a secret.
+// Undecided returns how much of the end of text could be the start of a secret, and so must wait for what follows.
 func (s Secrets) Undecided(text string) (longest int) {
 	for _, secret := range s {
-		if secret.reach == nowhere {
+		if secret.scope == nowhere {
 			continue
 		}
 		for n := min(len(secret.text)-1, len(text)); n > longest; n-- {
@@ -200,12 +209,13 @@ func (s Secrets) Undecided(text string) (longest int) {
 	return longest
 }
 
-// Message makes one short line of an error. Secrets go first, so that the cut cannot leave half of one.
+// Message makes one short line of an error. Secrets are hidden first, so that the cut cannot leave half of one.
 func (s Secrets) Message(err error) string {
-	text := s.hide(URLs(err.Error()), inMessages)
+	const head, tail = 360, 140 // a long message keeps its start, for the cause, and its end, for the remedy
+	text := s.hide(URLs(err.Error()), asWordInMessages)
 	text = strings.Join(strings.Fields(strings.ToValidUTF8(text, "\ufffd")), " ")
-	if runes := []rune(text); len(runes) > messageHead+messageTail {
-		return string(runes[:messageHead]) + " … " + string(runes[len(runes)-messageTail:])
+	if runes := []rune(text); len(runes) > head+tail {
+		return string(runes[:head]) + " … " + string(runes[len(runes)-tail:])
 	}
 	return text
 }

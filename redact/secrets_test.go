@@ -8,15 +8,15 @@ import (
 	"testing"
 )
 
-func knowing(keys ...string) (s Secrets) {
+func secretsOf(keys ...string) (s Secrets) {
 	for _, key := range keys {
 		s.Add(key)
 	}
 	return s
 }
 
-// each checks that hide turns each text into its value, or leaves it alone if that is empty.
-func each(t *testing.T, hide func(string) string, cases map[string]string) {
+// checkHiding checks that hide turns each text into its value, or leaves it alone if that is empty.
+func checkHiding(t *testing.T, hide func(string) string, cases map[string]string) {
 	t.Helper()
 	for text, want := range cases {
 		if want == "" {
@@ -33,7 +33,7 @@ func message(s Secrets) func(string) string {
 }
 
 func TestKeyIsHiddenInEverySpelling(t *testing.T) {
-	each(t, knowing(`s3/cr+et&"é`).Hide, map[string]string{
+	checkHiding(t, secretsOf(`s3/cr+et&"é`).Hide, map[string]string{
 		`(s3/cr+et&"é)`:                  "([redacted])",
 		`s3%2Fcr%2Bet%26%22%C3%A9`:       Mark,
 		`s3%2fcr%20et%26%22%c3%a9`:       Mark,
@@ -45,29 +45,30 @@ func TestKeyIsHiddenInEverySpelling(t *testing.T) {
 }
 
 func TestOverlappingKeysLeaveNoRest(t *testing.T) {
-	each(t, knowing("hunter22", "er22-extra", "redacted").Hide, map[string]string{"a hunter22-extra b": "a [redacted] b"})
+	s := secretsOf("hunter22", "er22-extra", "redacted")
+	checkHiding(t, s.Hide, map[string]string{"a hunter22-extra b": "a [redacted] b"})
 }
 
 func TestAddingToACopyLeavesTheOriginal(t *testing.T) {
-	original := slices.Grow(knowing("hunter22"), 10)
+	original := slices.Grow(secretsOf("hunter22"), 10)
 	one, other := original, original
 	one.Add("a-much-longer-key-1")
 	other.Add("a-much-longer-key-2")
 	const text = "hunter22 a-much-longer-key-1 a-much-longer-key-2"
-	each(t, original.Hide, map[string]string{text: "[redacted] a-much-longer-key-1 a-much-longer-key-2"})
-	each(t, one.Hide, map[string]string{text: "[redacted] [redacted] a-much-longer-key-2"})
+	checkHiding(t, original.Hide, map[string]string{text: "[redacted] a-much-longer-key-1 a-much-longer-key-2"})
+	checkHiding(t, one.Hide, map[string]string{text: "[redacted] [redacted] a-much-longer-key-2"})
 }
 
 func TestOrdinaryKeyIsHiddenOnlyAsAWordOfAMessage(t *testing.T) {
-	s := knowing("llama", "1", "deepseek")
-	each(t, message(s), map[string]string{
+	s := secretsOf("llama", "1", "deepseek")
+	checkHiding(t, message(s), map[string]string{
 		"invalid key: llama.":                         "invalid key: [redacted].",
 		"Bearer%20llama, \x1b[1mllama":                "Bearer%20[redacted], \x1b[1m[redacted]",
 		"HTTP 401 from 127.0.0.1: bad key 1":          "HTTP 401 from 127.0.0.1: bad key [redacted]",
 		"llama-3-8b llama:8b /srv/llama/m llama.cpp":  "",
 		"ollama meta-llama deepseek-r1 http://llama/": "",
 	})
-	each(t, s.Hide, map[string]string{"1 llama, deepseek-r1": "", "use deepseek": "use [redacted]"})
+	checkHiding(t, s.Hide, map[string]string{"1 llama, deepseek-r1": "", "use deepseek": "use [redacted]"})
 }
 
 func TestHeadersAreKeysByNameOrByValue(t *testing.T) {
@@ -80,7 +81,7 @@ func TestHeadersAreKeysByNameOrByValue(t *testing.T) {
 		name, value, _ := strings.Cut(line, ":")
 		s.AddHeader(name, value)
 	}
-	each(t, message(s), map[string]string{
+	checkHiding(t, message(s), map[string]string{
 		"1 blue core sent application/json in 1.5s":             "",
 		"abc my-own-phrase a1b2c3d4 hunter22 hunter33 hunter44": strings.TrimSpace(strings.Repeat(Mark+" ", 6)),
 	})
@@ -92,8 +93,8 @@ func TestEchoedHeaderIsHiddenWhateverItsName(t *testing.T) {
 			var whole, part Secrets
 			whole.AddHeader(name, value)
 			part.AddHeader(name, "user="+value)
-			each(t, message(whole), map[string]string{name + " " + value: name + " " + Mark})
-			each(t, message(part), map[string]string{"bad user " + value: "bad user " + Mark})
+			checkHiding(t, message(whole), map[string]string{name + " " + value: name + " " + Mark})
+			checkHiding(t, message(part), map[string]string{"bad user " + value: "bad user " + Mark})
 		}
 	}
 }
@@ -109,7 +110,7 @@ func TestBodyLosesAKeyAfterAScheme(t *testing.T) {
 			t.Errorf("got %s, want no key", got)
 		}
 	}
-	each(t, Secrets{}.HideInLog, map[string]string{"a bearer token is needed for Bearer authentication": ""})
+	checkHiding(t, Secrets{}.HideInLog, map[string]string{"a bearer token is needed for Bearer authentication": ""})
 }
 
 func TestModelIsNoSecretForBeingInherited(t *testing.T) {
@@ -118,17 +119,19 @@ func TestModelIsNoSecretForBeingInherited(t *testing.T) {
 	var s Secrets
 	s.AddEnvironment(environment)
 	s.Add("also-given")
-	each(t, s.HideCommand, map[string]string{"serve --model llama-3-8b": "", "vllm serve llama-3-8b": ""})
-	each(t, s.Hide, map[string]string{"llama-3-8b": Mark})
+	checkHiding(t, s.HideCommand, map[string]string{"serve --model llama-3-8b": "", "vllm serve llama-3-8b": ""})
+	checkHiding(t, s.Hide, map[string]string{"llama-3-8b": Mark})
 	for _, model := range []string{"meta/llama-3-8b", "qwen3:8b-q4_0", "also-given", random} {
 		s.SpareModel(model)
 	}
 	s.AddEnvironment(environment)
-	each(t, s.Hide, map[string]string{"meta/llama-3-8b": "", "qwen3:8b-q4_0": "", "also-given": Mark, random: Mark})
+	checkHiding(t, s.Hide, map[string]string{
+		"meta/llama-3-8b": "", "qwen3:8b-q4_0": "", "also-given": Mark, random: Mark,
+	})
 }
 
 func TestURLs(t *testing.T) {
-	each(t, URLs, map[string]string{
+	checkHiding(t, URLs, map[string]string{
 		"see https://me:p@ss@host/v1?a=b&c#d.": "see https://[redacted]@host/v1?a=[redacted]&[redacted].",
 		"http://me:p/ss@host and s3://k@b":     "http://[redacted]@host and s3://[redacted]@b",
 		"http://host:80/@cf/model, why?":       "",
@@ -156,7 +159,7 @@ func TestLogLines(t *testing.T) {
 		"HF_TOKEN=hunter11", "API_KEY_PROD=hunter12", "PGPASSWORD=hunter13", "INDEX=https://hunter14@host",
 		"USE_AUTH=1", "MAX_TOKENS=4096", "PWD=/home/me", "SSH_AUTH_SOCK=/tmp/agent.1", "TOKENIZERS_PARALLELISM=false",
 	})
-	each(t, s.HideInLog, map[string]string{
+	checkHiding(t, s.HideInLog, map[string]string{
 		"hunter11 hunter12 hunter13 hunter14":            "[redacted] [redacted] [redacted] [redacted]",
 		"1 4096 /home/me /tmp/agent.1 false":             "",
 		"Args(api_key='hunter22', ssl_password=None)":    "Args(api_key='[redacted]', ssl_password=None)",
@@ -172,20 +175,24 @@ func TestLogLines(t *testing.T) {
 }
 
 func TestLongMessageKeepsItsRemedyAndNoPartOfASecret(t *testing.T) {
-	got := message(knowing("hunter22"))(strings.Repeat("hunter22\n", 500) + "do this")
+	got := message(secretsOf("hunter22"))(strings.Repeat("hunter22\n", 500) + "do this")
 	if strings.ContainsAny(got, "\n2") || !strings.HasSuffix(got, "do this") || len(got) > 600 {
 		t.Errorf("got %q, want one short line with the remedy and no key", got)
 	}
 }
 
 func TestJSONLosesItsKeysAndNothingElse(t *testing.T) {
-	s := knowing("hunter22", "llama")
-	each(t, func(text string) string { return string(s.HideJSON([]byte(text))) }, map[string]string{
-		` {"a": [{"b": {"Authorization": "x y"}}], "token": "t"}`: `{"a": [{"b": {"Authorization": "[redacted]"}}], "token": "[redacted]"}`,
-		`{"credentials":{"u":["me"],"n":123456},"n":123456}`:      `{"credentials":{"u":["[redacted]"],"n":"[redacted]"},"n":123456}`,
-		`{"extra_headers":{"X-A":"b"},"apiKey":123456}`:           `{"extra_headers":{"X-A":"[redacted]"},"apiKey":"[redacted]"}`,
-		`[{"name":"HF_TOKEN","value":"t"},["--api-key","k"]]`:     `[{"name":"HF_TOKEN","value":"[redacted]"},["--api-key","[redacted]"]]`,
-		`{"hunter22":"a hunter22","u":"http://k@h/?q=k"}`:         `{"[redacted]":"a [redacted]","u":"http://[redacted]@h/?q=[redacted]"}`,
+	s := secretsOf("hunter22", "llama")
+	checkHiding(t, func(text string) string { return string(s.HideJSON([]byte(text))) }, map[string]string{
+		` {"a": [{"b": {"Authorization": "x y"}}], "token": "t"}`: `{"a": [{"b": {"Authorization": "[redacted]"}}], ` +
+			`"token": "[redacted]"}`,
+		`{"credentials":{"u":["me"],"n":123456},"n":123456}`: `{"credentials":{"u":["[redacted]"],"n":"[redacted]"},` +
+			`"n":123456}`,
+		`{"extra_headers":{"X-A":"b"},"apiKey":123456}`: `{"extra_headers":{"X-A":"[redacted]"},"apiKey":"[redacted]"}`,
+		`[{"name":"HF_TOKEN","value":"t"},["--api-key","k"]]`: `[{"name":"HF_TOKEN","value":"[redacted]"},` +
+			`["--api-key","[redacted]"]]`,
+		`{"hunter22":"a hunter22","u":"http://k@h/?q=k"}`: `{"[redacted]":"a [redacted]",` +
+			`"u":"http://[redacted]@h/?q=[redacted]"}`,
 		`"x --api-key k"`: `"x --api-key [redacted]"`,
 
 		`{"max_tokens":5,"stop_token_ids":[128009],"top_k":1,"chat_template_kwargs":{"bos_token":"<s>"}}`:    "",

@@ -17,16 +17,16 @@ import (
 )
 
 // AddCommand adds the keys that a shell command holds, or takes from a variable or a file.
-func (s *Secrets) AddCommand(command string) { newVetting(s).script(command) }
+func (s *Secrets) AddCommand(command string) { newVetter(s).vetShell(command) }
 
-// ForLogOf returns the secrets for a command's stored output: its keys, and the
-// words that HideCommand withholds, unless they could be there by chance.
+// ForLogOf returns the secrets to hide in a command's output: its keys, and those of the words that HideCommand
+// withholds that would not be there by chance.
 func (s Secrets) ForLogOf(command string) Secrets {
-	v := newVetting(&s)
-	v.script(command)
+	v := newVetter(&s)
+	v.vetShell(command)
 	for _, word := range v.unvetted {
-		if reachOf(word) > inMessages && !isOrdinary(word) && !strings.ContainsAny(word, blanks) {
-			s.add(word, Mark, inMessages)
+		if scopeOf(word) > asWordInMessages && !isOrdinary(word) && !strings.ContainsAny(word, blanks) {
+			s.add(word, Mark, asWordInMessages)
 		}
 	}
 	return s
@@ -37,35 +37,35 @@ const blanks = " \t\n"
 // HideCommand returns the words of a shell command that are safe by their form or their place, and replaces the rest.
 // A digest of the rest tells two commands apart. The values of keys' flags and variables are no part of it.
 func (s Secrets) HideCommand(command string) string {
-	v := newVetting(&s)
-	shown := v.script(command)
+	v := newVetter(&s)
+	shown := v.vetShell(command)
 	if len(v.unvetted) == 0 {
 		return s.Hide(shown)
 	}
-	// An unvetted word can still be a short key, so the digest is slow, and too short to confirm a guess.
+	// An unvetted word may be a short key, so the digest is slow to compute, and too short to confirm a guess.
 	const iterations, size = 200_000, 2
 	sum, _ := pbkdf2.Key(sha256.New, strings.Join(v.unvetted, "\x00"), []byte(shown), iterations, size) // valid sizes
 	return fmt.Sprintf("%s # %x", s.Hide(shown), sum)
 }
 
-// A vetting goes through one command.
-type vetting struct {
+// A vetter goes through one command. Its vet methods add the keys that they find to secrets, and return what may be
+// shown. A word that is neither a known key nor plainly safe is withheld, and listed in unvetted.
+type vetter struct {
 	secrets  *Secrets
 	unvetted []string
 	// variables and dir are what the command has set so far.
 	variables map[string]string
 	dir       string
-	// depth counts the quoted scripts around the present one, as in sh -c '...'.
+	// depth counts the quoted commands around the present one, as in sh -c '...'.
 	depth int
 }
 
-func newVetting(s *Secrets) *vetting { return &vetting{secrets: s, variables: map[string]string{}} }
+func newVetter(s *Secrets) *vetter { return &vetter{secrets: s, variables: map[string]string{}} }
 
-// script returns what may be shown of shell text.
-func (v *vetting) script(text string) string {
+func (v *vetter) vetShell(text string) string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
-		v.secrets.addFound(text)
+		v.secrets.addFromText(text)
 		v.secrets.addIfKeyShaped(text)
 		v.unvetted = append(v.unvetted, text)
 		return Mark
@@ -80,20 +80,20 @@ func source(node syntax.Node) string {
 	return strings.TrimSpace(text.String())
 }
 
-func (v *vetting) visit(node syntax.Node) bool {
+func (v *vetter) visit(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.CallExpr:
 		for _, assignment := range node.Assigns {
 			syntax.Walk(assignment, v.visit)
 		}
-		v.call(node.Args)
+		v.vetCall(node.Args)
 	case *syntax.Assign:
 		if node.Name == nil || node.Value == nil || node.Index != nil {
 			return true
 		}
-		v.rewrite(node.Value, func(text string) string { return v.assignment(node.Name.Value, text) })
+		v.rewrite(node.Value, func(text string) string { return v.vetAssignment(node.Name.Value, text) })
 	case *syntax.Word:
-		v.rewrite(node, func(text string) string { return v.value("", text) })
+		v.rewrite(node, func(text string) string { return v.vetValue("", text) })
 	default:
 		return true
 	}
@@ -103,7 +103,7 @@ func (v *vetting) visit(node syntax.Node) bool {
 var needsNoQuotes = lazyRegexp(`^[\w./:=,@%+{}\[\]-]*$`)
 
 // rewrite hands vet a word without its quotes, and puts what vet returns in its place.
-func (v *vetting) rewrite(word *syntax.Word, vet func(text string) string) {
+func (v *vetter) rewrite(word *syntax.Word, vet func(text string) string) {
 	text := source(word)
 	if unquoted, err := shellquote.Split(text); err == nil && len(unquoted) == 1 {
 		text = unquoted[0]
@@ -143,47 +143,51 @@ func isFlag(text string) bool {
 	return flagName().MatchString(text) && onlyName && !isKeyShaped(text)
 }
 
-// call vets a program and its arguments. Each is judged by the flag or the verb before it.
-func (v *vetting) call(words []*syntax.Word) {
-	var program, previous, keyFlag string
+// ifKeyFlag returns a word that is a flag which takes keys, and else nothing.
+func ifKeyFlag(word string) string {
+	if isFlag(word) && roleOf(word) == credential {
+		return word
+	}
+	return ""
+}
+
+// vetCall vets a program and its arguments. Each is judged by the flag or the verb before it.
+func (v *vetter) vetCall(words []*syntax.Word) {
+	var program, previous, keyFlag string // keyFlag is the latest flag, if it takes keys
 	for _, word := range words {
 		v.rewrite(word, func(text string) string {
 			before := previous
 			previous = text
 			switch pair := assignment().FindStringSubmatch(text); {
 			case keyFlag != "" && before == keyFlag && !strings.HasPrefix(text, "--"):
-				return v.value(keyFlag, text)
+				return v.vetValue(keyFlag, text)
 			case isFlag(text):
-				if keyFlag = ""; roleOf(text) == credential {
-					keyFlag = text
-				}
+				keyFlag = ifKeyFlag(text)
 				return text
 			case pair != nil && !isKeyShaped(pair[1]) && (keyFlag == "" || isFlag(pair[1])):
-				if keyFlag = ""; isFlag(pair[1]) && roleOf(pair[1]) == credential {
-					keyFlag = pair[1]
-				}
-				return pair[1] + "=" + v.assignment(pair[1], pair[2])
+				keyFlag = ifKeyFlag(pair[1])
+				return pair[1] + "=" + v.vetAssignment(pair[1], pair[2])
 			case keyFlag != "" && text != "{port}" && !isCommonWord(text) && !filePath().MatchString(text):
-				return v.value(keyFlag, text) // vLLM takes several keys
+				return v.vetValue(keyFlag, text) // vLLM takes several keys
 			case program == "" || slices.Contains(wrappers, program) && !isFlag(before):
 				program = path.Base(text)
 				if plainName().MatchString(text) && !isKeyShaped(program) {
 					return text
 				}
 			}
-			return v.operand(program, before, text)
+			return v.vetOperand(program, before, text)
 		})
 	}
 }
 
-// operand vets an argument that is neither a flag nor a key's.
-func (v *vetting) operand(program, before, text string) string {
+// vetOperand vets an argument that is neither a flag nor a key's.
+func (v *vetter) vetOperand(program, before, text string) string {
 	switch {
 	case before == "cd":
 		v.dir = v.locate(text)
-		return v.value("dir", text)
+		return v.vetValue("dir", text)
 	case before == "source", before == ".", slices.Contains([]string{"--env-file", "--config"}, before):
-		v.secrets.addFound(smallFile(v.locate(text)))
+		v.secrets.addFromText(smallFile(v.locate(text)))
 	case before == "-u", before == "--user":
 		if user, password, isLogin := strings.Cut(v.expand(text), ":"); isLogin && !quantity().MatchString(text) {
 			v.secrets.addLogin(user, password)
@@ -192,57 +196,57 @@ func (v *vetting) operand(program, before, text string) string {
 		name, value, _ := strings.Cut(v.expand(text), ":")
 		v.secrets.AddHeader(name, value)
 	case before == "serve" && !isKeyShaped(text):
-		return v.value("model", text)
+		return v.vetValue("model", text)
 	case (program == "docker" || program == "podman") && image().MatchString(text):
 		return text
 	}
 	if !isFlag(before) {
 		before = ""
 	}
-	return v.value(before, text)
+	return v.vetValue(before, text)
 }
 
-func (v *vetting) assignment(name, text string) string {
+func (v *vetter) vetAssignment(name, text string) string {
 	v.variables[name] = v.expand(text)
-	return v.value(name, text)
+	return v.vetValue(name, text)
 }
 
-// value returns what may be shown of the value of a flag or a variable. The name is empty if it has none.
-func (v *vetting) value(name, text string) string {
+// vetValue vets the value of a flag or a variable. The name is empty if it has none.
+func (v *vetter) vetValue(name, text string) string {
 	role, expanded := roleOf(name), v.expand(text)
-	if role == credential || namesKey(name, expanded) {
-		return v.key(text)
+	if role == credential || isNamedKey(name, expanded) {
+		return v.vetKey(text)
 	}
 	if role == keyFile {
 		v.secrets.addKeyFile(v.locate(text))
 	}
-	v.secrets.addFound(expanded)
-	isSetting := (role == setting || role == keyFile) && plainName().MatchString(text) && !strings.Contains(text, "://")
+	v.secrets.addFromText(expanded)
+	plain := plainName().MatchString(text)
+	isSetting := (role == setting || role == keyFile) && plain && !strings.Contains(text, "://")
 	switch {
 	case lastWord(name) == "revision" && commitHash().MatchString(text):
 		return text
 	case isSetting, filePath().MatchString(text):
-		return v.nameOrPath(name, text)
+		return v.vetNameOrPath(name, text)
 	case variable().MatchString(text):
 		v.secrets.addIfKeyShaped(expanded)
 		return text
 	case quantity().MatchString(text), toggle().MatchString(text), isCommonWord(text):
 		return text
-	case urlInText().FindString(text) == text && URL(text) == text && plainName().MatchString(text):
+	case plain && urlInText().FindString(text) == text && URL(text) == text:
 		return text
-	}
-	if isFlag(name) && gjson.Valid(text) && gjson.Parse(text).IsObject() {
+	case isFlag(name) && gjson.Valid(text) && gjson.Parse(text).IsObject():
 		v.secrets.AddJSON(text)
 		return string(v.secrets.HideJSON([]byte(text)))
 	}
 	v.unvetted = append(v.unvetted, text)
-	v.search(text)
+	v.addKeysIn(text)
 	return Mark
 }
 
-// nameOrPath withholds a setting's value or a path if a part of it looks like a key. As that may
+// vetNameOrPath withholds a setting's value or a path if a part of it looks like a key. As that may
 // still be a model's name or a temporary folder, it is hidden elsewhere only in messages and logs.
-func (v *vetting) nameOrPath(name, text string) string {
+func (v *vetter) vetNameOrPath(name, text string) string {
 	parts := randomParts(text)
 	if len(parts) == 0 {
 		if modelSetting().MatchString(name) {
@@ -252,20 +256,20 @@ func (v *vetting) nameOrPath(name, text string) string {
 	}
 	v.unvetted = append(v.unvetted, text)
 	for _, part := range parts {
-		v.secrets.add(part, Mark, withinMessages)
+		v.secrets.add(part, Mark, inMessages)
 	}
 	return Mark
 }
 
 var readsFile = lazyRegexp("(?:\\$\\(|`) *(?:cat +|< *)([^)`]+)")
 
-// key adds the value of a key's flag or variable. Only the name of a variable that holds it may be shown.
-func (v *vetting) key(text string) string {
+// vetKey adds the value of a key's flag or variable. Only the name of a variable that holds it may be shown.
+func (v *vetter) vetKey(text string) string {
 	expanded := v.expand(text)
 	if file := readsFile().FindStringSubmatch(text); file != nil {
 		v.secrets.addKeyFile(v.locate(strings.Trim(file[1], `"' `)))
 	} else if strings.Contains(text, "$(") || strings.Contains(text, "`") {
-		v.search(text)
+		v.addKeysIn(text)
 	} else if !toggle().MatchString(expanded) {
 		v.secrets.Add(expanded)
 	}
@@ -275,20 +279,20 @@ func (v *vetting) key(text string) string {
 	return Mark
 }
 
-// search adds the keys in a word that is not shown, which may itself be a script.
-func (v *vetting) search(text string) {
+// addKeysIn adds the keys in a word that is not shown, which may itself be a command.
+func (v *vetter) addKeysIn(text string) {
 	const maxDepth = 3
 	if !strings.ContainsAny(text, blanks) || v.depth == maxDepth {
 		v.secrets.addIfKeyShaped(v.expand(text))
 		return
 	}
 	v.depth++
-	v.script(strings.NewReplacer("$(", "(", "`", "\n").Replace(text))
+	v.vetShell(strings.NewReplacer("$(", "(", "`", "\n").Replace(text))
 	v.depth--
 }
 
 // expand puts in the values of variables. Text with one that is not set stays as it is.
-func (v *vetting) expand(text string) string {
+func (v *vetter) expand(text string) string {
 	complete := true
 	expanded := os.Expand(text, func(reference string) string {
 		name, fallback, _ := strings.Cut(reference, ":-")
@@ -303,7 +307,7 @@ func (v *vetting) expand(text string) string {
 }
 
 // locate returns the file that the command means by a word.
-func (v *vetting) locate(text string) string {
+func (v *vetter) locate(text string) string {
 	if rest, inHome := strings.CutPrefix(text, "~/"); inHome {
 		text = "$HOME/" + rest
 	}

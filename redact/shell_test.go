@@ -13,7 +13,7 @@ func withoutDigest(command string) string {
 
 func TestUsualCommandsAreShownWhole(t *testing.T) {
 	t.Setenv("KEY", "hunter22")
-	each(t, withoutDigest, map[string]string{
+	checkHiding(t, withoutDigest, map[string]string{
 		"main/llama-server -m m.gguf --port {port} -np 8 -c 131072 -fa on -ctk q8_0 -ts 1,1":                   "",
 		"vllm serve Qwen/Qwen2.5-7B --dtype bfloat16 --max-num-batched-tokens=8192 --api-key $KEY":             "",
 		"CUDA_VISIBLE_DEVICES=0,1 python -m sglang.launch_server --model-path org/m --mem-fraction-static 0.8": "",
@@ -27,7 +27,7 @@ func TestUsualCommandsAreShownWhole(t *testing.T) {
 }
 
 func TestWhatCannotBeVettedIsWithheld(t *testing.T) {
-	each(t, withoutDigest, map[string]string{
+	checkHiding(t, withoutDigest, map[string]string{
 		"serve --api-key one two 12345 --port {port}": "serve --api-key [redacted] [redacted] [redacted] --port {port}",
 		"serve -api-key=one -hft -two -np 4":          "serve -api-key=[redacted] -hft [redacted] -np 4",
 		"export TOKEN=1234; A=word serve # comment":   "export TOKEN=[redacted]; A=[redacted] serve #",
@@ -38,7 +38,9 @@ func TestWhatCannotBeVettedIsWithheld(t *testing.T) {
 		"A=(word word) serve":                         "[redacted] #",
 		"serve 'word":                                 "[redacted] #",
 	})
-	for _, command := range []string{"cat <<END\nword\nEND\nserve", "for k in word; do serve; done", "serve <<<word", "A=(word)"} {
+	for _, command := range []string{
+		"cat <<END\nword\nEND\nserve", "for k in word; do serve; done", "serve <<<word", "A=(word)",
+	} {
 		if got := (Secrets{}).HideCommand(command); strings.Contains(got, "word") {
 			t.Errorf("%q: got %q, want it without the word", command, got)
 		}
@@ -56,7 +58,7 @@ func TestSettingsAndPathsHoldNoKey(t *testing.T) {
 	} {
 		for _, key := range keys {
 			command := strings.Replace(form, "@", key, 1)
-			got := newVetting(&Secrets{}).script(command)
+			got := newVetter(&Secrets{}).vetShell(command)
 			got += Secrets{}.ForLogOf(command).HideInLog(" + " + command)
 			if strings.Contains(got, key) {
 				t.Errorf("%s: got %q, want no key", command, got)
@@ -67,7 +69,7 @@ func TestSettingsAndPathsHoldNoKey(t *testing.T) {
 
 func TestModelsAndTheirVersionsAreShown(t *testing.T) {
 	const commit = "0e9e39f249a16976918f6564b8830bc894c89659"
-	each(t, withoutDigest, map[string]string{
+	checkHiding(t, withoutDigest, map[string]string{
 		"vllm serve /hf/models--org--m/snapshots/" + commit + " --revision " + commit:         "",
 		"serve -hf ggml-org/Qwen3-30B-A3B-GGUF:Q4_K_M --served-model-name Llama3Instruct":     "",
 		"serve -m /root/.ollama/models/blobs/sha256-" + commit + " --kv-cache-dtype fp8_e4m3": "",
@@ -122,9 +124,9 @@ func FuzzHiding(f *testing.F) {
 	f.Add("A=b serve --api-key 'k' $(x) <<E\ny\nE\n")
 	f.Add(`{"a":[{"token":"http://a@b?c=d"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		s := knowing("hunter22", text)
+		s := secretsOf("hunter22", text)
 		s.AddJSON(text)
-		newVetting(&s).script(text)
+		newVetter(&s).vetShell(text)
 		if got := s.HideInLog(text + " hunter22"); strings.Contains(got, "hunter22") {
 			t.Errorf("got %q, want no key", got)
 		}

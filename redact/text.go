@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// HideInLog hides the secrets in a line that another program printed. That program
-// may have keys of its own, so a value that the line gives to a key's name goes too.
-func (s Secrets) HideInLog(line string) string { return s.hide(hideNamed(line), inMessages) }
+// HideInLog hides the secrets in a line that another program printed. That program may have keys of its own, so any
+// value that follows a key's name is hidden too.
+func (s Secrets) HideInLog(line string) string { return s.hide(hideNamed(line), asWordInMessages) }
 
 func hideNamed(text string) string { return URLs(replace(text, namedKeys(text))) }
 
@@ -18,8 +18,9 @@ var (
 	// valueInText takes in a scheme such as Bearer, and a whole list.
 	valueInText = lazyRegexp(`^(?:(?i:bearer|basic|token) +)?` +
 		`(?:\[([^\]]*)\]|\\?"([^"]*?)\\?"|'([^']*)'|([^\s"'\\,;&|(){}\[\]]+(?:,[^\s"'\\,;&|(){}\[\]=:]+)*))`)
-	// After Bearer, a plain word is a key only if the two are all of the text.
-	bearerKey = lazyRegexp(`^(?i:bearer) +([\w.~+/=-]+)$|\b(?i:bearer) +([A-Za-z]+[\d_-][\w.~+/=-]*|[\w.~+/=-]{16,})`)
+	// bearerKey takes a plain word after Bearer for a key only if the two words are the whole text.
+	bearerKey = lazyRegexp(`^(?i:bearer) +([\w.~+/=-]+)$|` +
+		`\b(?i:bearer) +([A-Za-z]+[\d_-][\w.~+/=-]*|[\w.~+/=-]{16,})`)
 )
 
 // namedKeys finds the values that free text gives to keys' names.
@@ -31,7 +32,7 @@ func namedKeys(text string) (found []span) {
 	for _, at := range nameInText().FindAllStringSubmatchIndex(text, -1) {
 		start, end := firstGroup(at)
 		name, rest := text[start:end], at[1]
-		if role := roleOf(name); role != credential && role != nearKey {
+		if role := roleOf(name); role != credential && role != maybeKey {
 			continue
 		}
 		start, end = firstGroup(valueInText().FindStringSubmatchIndex(text[rest:]))
@@ -40,7 +41,7 @@ func namedKeys(text string) (found []span) {
 		sentence := isOrdinary(value) && strings.HasSuffix(text[:rest], ": ") && (name == "key" || name == "token")
 		noValue := strings.HasPrefix(value, "--") || strings.HasPrefix(value, "$")
 		hidden := strings.HasPrefix(text[rest:], Mark)
-		if namesKey(name, value) && !sentence && !noValue && !hidden {
+		if isNamedKey(name, value) && !sentence && !noValue && !hidden {
 			found = append(found, span{rest + start, rest + end, Mark})
 		}
 	}
@@ -57,8 +58,8 @@ func firstGroup(match []int) (start, end int) {
 	return 0, 0
 }
 
-// addFound adds the keys that free text names as such, or has in a URL.
-func (s *Secrets) addFound(text string) {
+// addFromText adds the keys that free text names as such, or has in a URL.
+func (s *Secrets) addFromText(text string) {
 	for _, at := range namedKeys(text) {
 		s.Add(text[at.start:at.end])
 	}
@@ -77,7 +78,7 @@ func (s *Secrets) addKeyFile(path string) {
 	}
 }
 
-// smallFile is empty unless path is a plain file of the size of a list of keys. Reading a pipe would empty it.
+// smallFile returns a file's content, if it is small enough to be a list of keys. Reading would drain a pipe.
 func smallFile(path string) string {
 	const limit = 64 << 10
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
