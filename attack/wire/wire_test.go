@@ -9,6 +9,16 @@ import (
 	"time"
 )
 
+func dial(t *testing.T, server *httptest.Server) *Conn {
+	root, _ := url.Parse(server.URL)
+	endpoint, _ := NewEndpoint(root, Options{})
+	conn, err := endpoint.Dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
 func TestLateReadKeepsTheTimeOfArrival(t *testing.T) {
 	if Clock != "kernel" {
 		t.Skip("reads are stamped as they return")
@@ -25,14 +35,9 @@ func TestLateReadKeepsTheTimeOfArrival(t *testing.T) {
 	}))
 	defer server.Close()
 	defer close(proceed)
-	root, _ := url.Parse(server.URL)
-	endpoint, _ := NewEndpoint(root, Options{})
-	conn, err := endpoint.Dial(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	conn := dial(t, server)
 	defer conn.Close()
-	response, err := conn.Send(endpoint.Encode("/", nil))
+	response, err := conn.Send(conn.endpoint.Encode("/", nil))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,15 +87,10 @@ func TestConnectionCarriesAnotherRequestAfterATrailer(t *testing.T) {
 		w.Header().Set("X-Tokens", "1")
 	}))
 	defer server.Close()
-	root, _ := url.Parse(server.URL)
-	endpoint, _ := NewEndpoint(root, Options{})
-	conn, err := endpoint.Dial(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	conn := dial(t, server)
 	defer conn.Close()
 	for i := range 2 {
-		if _, err := conn.Send(endpoint.Encode("/", nil)); err != nil {
+		if _, err := conn.Send(conn.endpoint.Encode("/", nil)); err != nil {
 			t.Fatalf("request %d: got %v, want a response", i, err)
 		}
 		conn.Drain(make([]byte, 16))
