@@ -6,34 +6,34 @@ import (
 	"fmt"
 	"time"
 
-	"screen/prompt"
-	"screen/result"
 	"screen/targets"
 )
 
 // setCache flushes and primes the server's prefix cache as the plan asks.
-func (s *side) setCache(ctx context.Context, sc *script) error {
-	if s.plan.FlushCache {
-		if err := s.flush(ctx); err != nil {
+func (m *liveMeasurer) setCache(ctx context.Context, prompts *roundPrompts) error {
+	if m.plan.FlushCache {
+		if err := m.server.flushCache(ctx); err != nil {
 			return fmt.Errorf("cannot flush the cache: %w", err)
 		}
 	}
-	const primedPerSlot, fewestPrimed = 2, 32
-	slots := max(1, s.plan.share(max(int(sc.cell.Load.LevelOf(result.ClosedLoop)), int(sc.cell.Load.LevelOf(result.Batched)))))
-	count := max(slots, s.plan.PrefixGroups) // each of llama.cpp's slots has a cache of its own
-	switch {
-	case s.plan.CacheHitRate > 0:
-		count = cmp.Or(int(sc.cell.Load.LevelOf(result.Batched)), s.plan.share(s.plan.requests(sc.cell)), max(primedPerSlot*slots, fewestPrimed))
-		sc.primed = count
-	case s.plan.SharedPrefix == 0:
+	if m.plan.CacheHitRate == 0 && m.plan.SharedPrefix == 0 {
 		return nil
 	}
+	const primedPerSlot, fewestPrimed = 2, 32
+	slots := max(1, m.plan.share(promptsAtOnce(prompts.spec.cell)))
+	count := max(slots, m.plan.PrefixGroups) // each of llama.cpp's slots has a cache of its own
+	if m.plan.CacheHitRate > 0 {
+		// Each prompt has a prefix of its own. A round of unknown length goes round the primed ones.
+		inRound := m.plan.share(prompts.spec.size.requests) * prompts.promptsPerRequest()
+		count = cmp.Or(inRound, max(primedPerSlot*slots, fewestPrimed))
+		prompts.cycle = count
+	}
 	var err error
-	for _, limit := range s.outputLimits(1) {
-		err = s.unmeasured(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
-			p, err := sc.prompt(i)
+	for _, limit := range m.server.outputLimits(1) {
+		err = m.server.askMany(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
+			p, err := prompts.prompt(i)
 			p.Messages = p.Primer
-			return targets.Ask{Prompts: []prompt.Prompt{p}, MaxTokens: limit}, err
+			return askFor(p, limit), err
 		})
 		if err == nil {
 			return nil
@@ -45,8 +45,8 @@ func (s *side) setCache(ctx context.Context, sc *script) error {
 	return fmt.Errorf("cannot prime the cache: %w", err)
 }
 
-// flush tries again because a server may still be clearing up after the last round.
-func (s *side) flush(ctx context.Context) error {
+// flushCache tries again because a server may still be clearing up after the last round.
+func (s *server) flushCache(ctx context.Context) error {
 	for wait := 100 * time.Millisecond; ; wait *= 4 {
 		err := s.target.FlushCache(ctx)
 		if err == nil || wait > 2*time.Second || ctx.Err() != nil {

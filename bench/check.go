@@ -5,158 +5,211 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"screen/prompt"
 	"screen/result"
-	"screen/targets"
+	"screen/setting"
 )
 
 // CheckNames lists the checks in the order in which they run.
 var CheckNames = []string{"answer", "retrieval", "cases", "context", "abort"}
 
-// AnswerTokens is the default limit on an answer.
-const AnswerTokens = 96
+// DefaultAnswerTokens is the limit on an answer in a check.
+const DefaultAnswerTokens = 96
 
-// CheckOptions are what the checks have beyond their plan, whose one cell gives
-// the depth of the retrieval and the limit on answers.
-type CheckOptions struct {
-	// Chosen is a subset of CheckNames.
-	Chosen []string
-	Cases  []prompt.Case
+// A Check tests that a server answers correctly and safely.
+type Check struct {
+	Subject Subject
+	Generation
+	// Only and Skip choose among CheckNames.
+	Only, Skip []string
+	// Cases are the user's own questions.
+	Cases []prompt.Case
+	// InputTokens is the depth of the retrieval, and OutputTokens the limit on an answer.
+	InputTokens, OutputTokens int
 	// Context overrides what the server says of itself.
 	Context int
+	// Each question is asked Warmup times unmeasured, and then Repeat times, at least once.
+	Warmup, Repeat int
 }
 
-// Check tests that a server answers correctly and safely. It returns the run, if there is one, also with an error.
-func (l *Lab) Check(ctx context.Context, plan *Plan, subject Subject, options CheckOptions) (*result.Run, error) {
-	return l.conductOne(ctx, plan, subject, func(s *side) error {
-		if err := s.open(ctx); err != nil {
+func (c Check) runs(name string) bool {
+	chosen := slices.Contains(listOr(c.Only, CheckNames...), name) && !slices.Contains(c.Skip, name)
+	return chosen && (name != "cases" || len(c.Cases) > 0)
+}
+
+// Validate says why the check would be refused, if it would.
+func (c Check) Validate() error {
+	_, err := c.check()
+	return err
+}
+
+func (c Check) check() (*checkedPlan, error) {
+	if !slices.ContainsFunc(CheckNames, c.runs) || slices.Contains(c.Only, "cases") && len(c.Cases) == 0 {
+		return nil, fmt.Errorf("that leaves nothing to check; change %s or %s, and give cases with %s FILE",
+			setting.Only, setting.Skip, setting.Cases)
+	}
+	plan, err := Plan{Generation: c.Generation, Warmup: &c.Warmup, Repeat: c.Repeat, NumRequests: 1}.check(1)
+	if err != nil {
+		return nil, err
+	}
+	plan.cells = []result.Cell{{Input: c.InputTokens, Output: cmp.Or(c.OutputTokens, DefaultAnswerTokens)}}
+	return plan, cmp.Or(c.Subject.validate(setting.BaseURL), checkFields(
+		words(setting.Only, CheckNames, c.Only...), words(setting.Skip, CheckNames, c.Skip...),
+		number(setting.InputTokens, c.InputTokens, MaxTokens), number(setting.OutputTokens, c.OutputTokens, MaxTokens),
+		number(setting.Context, c.Context, MaxTokens),
+	))
+}
+
+// Check runs the checks. It returns the run, if one was begun, also with an error.
+func (l Lab) Check(ctx context.Context, c Check) (*result.Run, error) {
+	plan, err := c.check()
+	if err != nil {
+		return nil, err
+	}
+	lab := l.withDefaults()
+	return lab.conductOne(ctx, result.CheckRun, plan, c.Subject, func(m *liveMeasurer) error {
+		if err := m.start(ctx); err != nil {
 			return err
 		}
-		if err := s.greet(ctx); err != nil {
-			return s.explain(err)
-		}
-		cases, err := s.casesOf(ctx, options)
-		if err != nil {
-			return s.explain(err)
-		}
-		if err := s.begin(); err != nil {
+		if err := m.open(ctx); err != nil {
 			return err
 		}
-		for i, c := range cases {
-			if err := s.checkCase(ctx, s.run.Cells[i], c); err != nil {
-				return err
-			}
+		if err := c.askQuestions(ctx, m); err != nil {
+			return err
 		}
-		for _, name := range options.Chosen {
-			s.Progress.Doing("checking " + name)
-			switch name {
-			case "context":
-				err = s.conclude(ctx, name, s.checkContext(ctx, options.Context))
-			case "abort":
-				err = s.conclude(ctx, name, s.checkAbort(ctx))
-			}
-			if err != nil {
-				return err
-			}
+		if c.runs("context") {
+			lab.Progress.Doing("checking context")
+			m.addCheck(ctx, "context", checkContext(ctx, m.server, c.Context))
 		}
-		return nil
+		if c.runs("abort") && ctx.Err() == nil {
+			lab.Progress.Doing("checking abort")
+			m.addCheck(ctx, "abort", checkAbort(ctx, m.server))
+		}
+		return context.Cause(ctx)
 	})
 }
 
-// casesOf gathers the chosen questions, and makes a cell of each.
-func (s *side) casesOf(ctx context.Context, options CheckOptions) (cases []prompt.Case, err error) {
-	for _, name := range options.Chosen {
-		var more []prompt.Case
-		switch name {
-		case "answer":
-			more = append(more, prompt.KnownAnswer())
-		case "retrieval":
-			more = append(more, prompt.Case{})
-			err = s.sizing(func() (err error) {
-				more[0], err = s.inventory(ctx)
-				return err
-			})
-		case "cases":
-			cases = append(cases, options.Cases...)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range more {
-			c.Name = name
-			cases = append(cases, c)
-		}
+// askQuestions makes a cell of each chosen question, and checks the answers.
+func (c Check) askQuestions(ctx context.Context, m *liveMeasurer) error {
+	questions, err := c.questions(ctx, m.server)
+	if err != nil {
+		return m.server.explain(err)
 	}
-	s.speakers, s.run.Cells = map[result.Cell]*speaker{}, []result.Cell{}
+	run := m.run()
+	run.Cells = []result.Cell{}
 	var asked strings.Builder
-	for i, c := range cases {
-		cell := result.Cell{Load: result.Concurrency(1), Prompts: c.Name, Output: s.plan.Cells[0].Output}
-		if s.speakers[cell] != nil {
-			cell.Prompts = fmt.Sprintf("%s (%d)", c.Name, i+1)
+	for i, q := range questions {
+		cell := result.Cell{Load: result.Concurrency(1), Prompts: q.Name, Output: m.plan.cells[0].Output}
+		if slices.Contains(run.Cells, cell) {
+			cell.Prompts = fmt.Sprintf("%s (%d)", q.Name, i+1)
 		}
-		s.speakers[cell] = &speaker{side: s, cell: cell, source: prompt.Literal(c.Prompt), natural: true}
-		s.run.Cells = append(s.run.Cells, cell)
-		asked.WriteString(c.Prompt)
+		m.workload.cells[cell] = cellPrompts{forRound: everyRound(prompt.Literal(q.Prompt)), natural: true}
+		run.Cells = append(run.Cells, cell)
+		asked.WriteString(q.Prompt)
 	}
-	s.data.digest = digest("checks", asked.String())
-	return cases, nil
+	m.workload.data.digest = "checks:" + digest(asked.String())
+	if err := m.begin(); err != nil {
+		return err
+	}
+	for i, q := range questions {
+		if err := checkAnswer(ctx, m, run.Cells[i], q); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// inventory has its usual 120 items, or as many as fill the depth asked for.
-func (s *side) inventory(ctx context.Context) (prompt.Case, error) {
+func (c Check) questions(ctx context.Context, s *server) (questions []prompt.Case, err error) {
+	add := func(name string, q prompt.Case) {
+		q.Name = name
+		questions = append(questions, q)
+	}
+	if c.runs("answer") {
+		add("answer", prompt.KnownAnswer())
+	}
+	if c.runs("retrieval") {
+		var items int
+		err = s.sizePrompts(func() (err error) {
+			items, err = inventoryItems(ctx, s)
+			return err
+		})
+		add("retrieval", prompt.Inventory(s.plan.seed, max(1, items)))
+	}
+	if c.runs("cases") {
+		questions = append(questions, c.Cases...)
+	}
+	return questions, err
+}
+
+// inventoryItems returns how many items the retrieval's list needs to fill the depth asked for.
+func inventoryItems(ctx context.Context, s *server) (int, error) {
 	const usualItems, sampleItems = 120, 40
-	depth := s.plan.Cells[0].Input
+	depth, output := s.plan.cells[0].Input, s.plan.cells[0].Output
 	if depth == 0 {
-		return prompt.Inventory(s.plan.Seed, usualItems), nil
+		return usualItems, nil
 	}
 	count, err := s.counter(ctx)
 	if err != nil {
-		return prompt.Case{}, err
+		return 0, err
 	}
-	var sizes [2]int
+	var sizes [2]int // of one sample's items, and of twice as many
 	for i := range sizes {
-		if sizes[i], err = count(userSays(prompt.Inventory(s.plan.Seed, sampleItems*(i+1)).Prompt)); err != nil {
-			return prompt.Case{}, err
+		sizes[i], err = count(userSays(prompt.Inventory(s.plan.seed, sampleItems*(i+1)).Prompt))
+		if err != nil {
+			return 0, err
 		}
 	}
-	if limit := s.target.Server.Context; limit > 0 && depth <= limit {
-		depth = min(depth, (limit-s.plan.Cells[0].Output)*97/100)
+	if limit := s.contextLength(); limit > 0 && depth <= limit {
+		depth = min(depth, (limit-output)*97/100)
 	}
-	return prompt.Inventory(s.plan.Seed, max(1, sampleItems+(depth-sizes[0])*sampleItems/max(1, sizes[1]-sizes[0]))), nil
+	return sampleItems + (depth-sizes[0])*sampleItems/max(1, sizes[1]-sizes[0]), nil
 }
 
 func userSays(text string) prompt.Prompt {
 	return prompt.Prompt{Messages: []prompt.Message{{Role: "user", Text: text}}}
 }
 
-// checkCase asks a question Repeat times, and every answer must be right.
-func (s *side) checkCase(ctx context.Context, cell result.Cell, c prompt.Case) error {
-	s.Progress.Doing("checking " + cell.Prompts)
-	for range s.plan.Warmup {
-		err := s.unmeasured(ctx, 1, 1, s.speakers[cell].script(newTurn(cell, 0).tags).ask)
+// checkAnswer asks a question Repeat times, and every answer must be right.
+func checkAnswer(ctx context.Context, m *liveMeasurer, cell result.Cell, q prompt.Case) error {
+	m.lab.Progress.Doing("checking " + cell.Prompts)
+	for range m.plan.warmup {
+		err := m.server.askMany(ctx, 1, 1, m.workload.round(m.plan.newRound(cell, 0)).ask)
 		if isGone(ctx, err) {
-			return s.explain(err)
+			return m.server.explain(err)
 		}
 	}
-	found := passed("answered %q", strings.TrimSpace(c.Expect))
-	for repeat := range s.plan.Repeat {
-		t := newTurn(cell, repeat)
-		t.observe = func(r *result.Request) {
+	outcome := passed("answered %q", strings.TrimSpace(q.Expect))
+	for repeat := range m.plan.Repeat {
+		spec := m.plan.newRound(cell, repeat)
+		spec.observe = func(r *result.Request) {
 			if r.Error != "" {
-				found = failed("%s", r.Error)
-			} else if !c.Passes(r.Output) {
-				found = failed("expected %q, got %.120q", c.Expect, strings.TrimSpace(s.Secrets.Hide(r.Output)))
+				outcome = failed("%s", r.Error)
+			} else if !q.Passes(r.Output) {
+				outcome = failed("expected %q, got %.120q", q.Expect, strings.TrimSpace(m.lab.Secrets.Hide(r.Output)))
 			}
 		}
-		if round, err := s.measure(ctx, t); err == nil && round.Tally.TimedOut > 0 {
+		round, err := m.measure(ctx, spec)
+		if err != nil {
+			m.addCheck(ctx, cell.Prompts, failed("%v", err))
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		if round.Tally.TimedOut > 0 {
 			break
-		} else if err != nil {
-			return cmp.Or(s.conclude(ctx, cell.Prompts, failed("%v", err)), err)
 		}
 	}
-	return s.conclude(ctx, cell.Prompts, found)
+	m.addCheck(ctx, cell.Prompts, outcome)
+	return context.Cause(ctx)
+}
+
+// addCheck records the outcome of a check, unless it was interrupted.
+func (m *liveMeasurer) addCheck(ctx context.Context, name string, check result.Check) {
+	if ctx.Err() == nil {
+		check.Name, check.Detail = name, m.lab.Secrets.Message(errors.New(check.Detail))
+		m.run().Checks = append(m.run().Checks, check)
+	}
 }
 
 func passed(format string, args ...any) result.Check {
@@ -168,18 +221,3 @@ func failed(format string, args ...any) result.Check {
 }
 
 func skipped(why string) result.Check { return result.Check{Outcome: result.CheckSkipped, Detail: why} }
-
-// conclude records a check, unless it was interrupted.
-func (s *side) conclude(ctx context.Context, name string, check result.Check) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	check.Name, check.Detail = name, s.Secrets.Message(errors.New(check.Detail))
-	s.run.Checks = append(s.run.Checks, check)
-	return nil
-}
-
-// question is a request whose answer stops by itself.
-func question(text string) targets.Ask {
-	return targets.Ask{Prompts: []prompt.Prompt{userSays(text)}, MaxTokens: AnswerTokens, Natural: true, Template: true, Keep: true}
-}

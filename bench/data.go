@@ -1,20 +1,18 @@
 package bench
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"screen/prompt"
 	"screen/result"
+	"screen/setting"
 	"screen/targets"
 )
 
-// data is the user's own prompts, opened once for all sides.
+// data is the user's own prompts, opened once for all subjects.
 type data struct {
 	dataset *prompt.Dataset
 	trace   *prompt.Trace
@@ -22,84 +20,95 @@ type data struct {
 	digest  string
 }
 
-func openData(plan *Plan) (d data, err error) {
+func openData(plan *checkedPlan) (data, error) {
 	switch {
 	case plan.Dataset != "":
-		if d.dataset, err = prompt.OpenDataset(plan.Dataset, plan.IgnoreFields...); err == nil {
-			d.needs, d.digest = d.dataset.Needs, "dataset:"+d.dataset.Digest()
+		dataset, err := prompt.OpenDataset(plan.Dataset, plan.IgnoreFields...)
+		if err != nil {
+			return data{}, err
 		}
+		return data{dataset: dataset, needs: dataset.Needs, digest: "dataset:" + dataset.Digest()}, nil
 	case plan.Trace != "":
 		options := prompt.TraceOptions{Unit: plan.TraceUnit, Speed: plan.Speed, Ignore: plan.IgnoreFields}
-		if d.trace, err = prompt.OpenTrace(plan.Trace, options); err == nil {
-			d.needs, d.digest = d.trace.Needs, "trace:"+d.trace.Digest()
+		trace, err := prompt.OpenTrace(plan.Trace, options)
+		if err != nil {
+			return data{}, err
 		}
+		return data{trace: trace, needs: trace.Needs, digest: "trace:" + trace.Digest()}, nil
 	case plan.Prompt != "":
-		d.digest = digest("prompt", plan.Prompt)
+		return data{digest: "prompt:" + digest(plan.Prompt)}, nil
 	}
-	return d, err
+	return data{}, nil
 }
 
-// model returns the model to ask for. Without a flag, the rows choose among a server's several.
-func (s *side) model(ctx context.Context) string {
-	if named := s.data.needs.Models; s.subject.Model == "" && len(named) > 0 {
-		return targets.BaseModel(ctx, s.address, s.client.Fetch, named)
-	}
-	return s.subject.Model
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+// A modelChoice decides where a row goes that names a model.
+type modelChoice struct {
+	// own is the run's model, and forced says that the user named it.
+	own    string
+	forced bool
+	listed func(name string) bool
 }
 
-// sendsModel reports whether a row's request goes to the model that it names.
+// sends reports whether a row's request goes to the model that it names.
 // Often that is only the model for which, or by which, the row was written.
-func (s *side) sendsModel(name string) bool { return s.subject.Model == "" && s.target.Lists(name) }
+func (m modelChoice) sends(name string) bool { return !m.forced && m.listed(name) }
 
-// checkData refuses a cell that cannot send the rows as they are.
-func (s *side) checkData(cell result.Cell) error {
-	needs := s.data.needs
-	switch {
-	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeModels && len(s.otherModels(true)) > 0:
-		return errors.New("the rows differ in their models, and a batch has one; use --concurrency, or give --model")
-	case needs.Chat && !s.target.Dialect.Traits().Chat:
-		return fmt.Errorf("a row holds tools or images, which the %s API does not take; use --api chat",
-			s.target.Dialect.Traits().Name)
-	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeOptions:
-		return fmt.Errorf("the rows differ in their options, and a batch has one set; "+
-			"use --concurrency, or add --ignore-fields %s", strings.Join(needs.Options, ","))
-	case int(cell.Load.LevelOf(result.Batched)) > 1 && needs.UnlikeLengths && cell.Output == 0:
-		return errors.New("the rows differ in their output lengths, and a batch has one; " +
-			"use --concurrency, or give --output-tokens")
+// otherModels returns the rows' models but for the run's own: those that are sent, and those that it replaces.
+func (w *workload) otherModels() (sent, replaced []string) {
+	for _, name := range w.data.needs.Models {
+		if name != w.models.own && w.models.sends(name) {
+			sent = append(sent, name)
+		} else if name != w.models.own {
+			replaced = append(replaced, name)
+		}
 	}
-	s.noteData()
+	return sent, replaced
+}
+
+// checkRows refuses a cell that cannot send the rows as they are.
+func (w *workload) checkRows(cell result.Cell, api targets.Traits) error {
+	needs, several := w.data.needs, shapeOf(cell).batch() > 1
+	otherModels, _ := w.otherModels()
+	switch {
+	case several && needs.UnlikeModels && len(otherModels) > 0:
+		return fmt.Errorf("the rows differ in their models, and a batch has one; use %s, or give %s",
+			setting.Concurrency, setting.Model)
+	case needs.Chat && !api.Chat:
+		return fmt.Errorf("a row holds tools or images, which the %s API does not take; use %s chat",
+			api.Name, setting.API)
+	case several && needs.UnlikeOptions:
+		return fmt.Errorf("the rows differ in their options, and a batch has one set; use %s, or add %s %s",
+			setting.Concurrency, setting.IgnoreFields, strings.Join(needs.Options, ","))
+	case several && needs.UnlikeLengths && cell.Output == 0:
+		return fmt.Errorf("the rows differ in their output lengths, and a batch has one; use %s, or give %s",
+			setting.Concurrency, setting.OutputTokens)
+	}
 	return nil
 }
 
-// otherModels returns the rows' models, but for the run's own, that are sent or else those that are not.
-func (s *side) otherModels(sent bool) []string {
-	return slices.DeleteFunc(slices.Clone(s.data.needs.Models), func(name string) bool {
-		return name == s.target.Model || s.sendsModel(name) != sent
-	})
-}
-
-// noteData says where the requests are not what the flags or the rows alone would make them.
-func (s *side) noteData() {
-	noteNames := func(format string, names []string) {
-		if len(names) > 0 {
-			s.note(format, strings.Join(names, ", "))
-		}
+// noteRows says where the requests are not what the plan or the rows alone would make them.
+func (w *workload) noteRows() {
+	list := func(names []string) string { return strings.Join(names, ", ") }
+	needs := w.data.needs
+	sent, replaced := w.otherModels()
+	if len(needs.Options) > 0 {
+		w.note("rows set their own %s; %s leaves a field out", list(needs.Options), setting.IgnoreFields)
 	}
-	noteNames("rows set their own %s; --ignore-fields leaves a field out", s.data.needs.Options)
-	noteNames("these fields of the rows are not sent: %s", s.data.needs.Unsent)
-	noteNames("rows go to the models that they name: %s; --model sends all to one", s.otherModels(true))
-	if s.subject.Model != "" {
-		noteNames("--model takes the place of the rows' own: %s", s.otherModels(false))
-	} else {
-		noteNames("the run's model takes the place of those that the server does not list: %s", s.otherModels(false))
+	if len(needs.Unsent) > 0 {
+		w.note("these fields of the rows are not sent: %s", list(needs.Unsent))
 	}
-	if trace := s.data.trace; trace != nil && trace.UnitAssumed {
-		s.note("the trace's timestamps are read as milliseconds, so its %d requests span %v; --trace-unit gives their unit",
-			trace.Len(), trace.Offset(trace.Len()-1).Round(time.Millisecond))
+	if len(sent) > 0 {
+		w.note("rows go to the models that they name: %s; %s sends all to one", list(sent), setting.Model)
 	}
-}
-
-func digest(kind, text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%s:%x", kind, sum[:8])
+	if len(replaced) > 0 && w.models.forced {
+		w.note("%s takes the place of the rows' own: %s", setting.Model, list(replaced))
+	} else if len(replaced) > 0 {
+		w.note("the run's model takes the place of those that the server does not list: %s", list(replaced))
+	}
+	if trace := w.data.trace; trace != nil && trace.UnitAssumed {
+		w.note("the trace's timestamps are read as milliseconds, so its %d requests span %v; %s gives their unit",
+			trace.Len(), trace.Offset(trace.Len()-1).Round(time.Millisecond), setting.TraceUnit)
+	}
 }

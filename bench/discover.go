@@ -2,13 +2,13 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"screen/attack"
 	"screen/attack/wire"
 	"screen/redact"
+	"screen/setting"
 	"screen/targets"
 )
 
@@ -20,12 +20,12 @@ func loopback(port int) targets.Address {
 	return address
 }
 
-// discover finds the one inference server on the lab's ports. It sends no key,
+// discover finds the one inference server on some ports of loopback. It sends no key,
 // since the user has named none of them.
-func (l *Lab) discover(ctx context.Context) (targets.Address, error) {
+func discover(ctx context.Context, ports []int) (targets.Address, error) {
 	var found []targets.Address
 	var names []string
-	for _, port := range l.Ports {
+	for _, port := range ports {
 		address := loopback(port)
 		client, err := attack.NewClient(address, wire.Options{}, &redact.Secrets{})
 		if err != nil {
@@ -37,10 +37,12 @@ func (l *Lab) discover(ctx context.Context) (targets.Address, error) {
 	}
 	switch len(found) {
 	case 0:
-		ports := strings.ReplaceAll(strings.Trim(fmt.Sprint(l.Ports), "[]"), " ", ", ")
-		return targets.Address{}, fmt.Errorf("no inference server answers on 127.0.0.1, port %s; start one, or name it with --base-url", ports)
+		tried := strings.ReplaceAll(strings.Trim(fmt.Sprint(ports), "[]"), " ", ", ")
+		return targets.Address{}, fmt.Errorf(
+			"no inference server answers on 127.0.0.1, port %s; start one, or name it with %s", tried, setting.BaseURL)
 	case 1:
 		return found[0], nil
 	}
-	return targets.Address{}, errors.New("several servers answer; choose one with --base-url: " + strings.Join(names, ", "))
+	return targets.Address{}, fmt.Errorf("several servers answer; choose one with %s: %s",
+		setting.BaseURL, strings.Join(names, ", "))
 }

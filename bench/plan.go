@@ -1,149 +1,180 @@
-// Package bench runs experiments: it turns a plan into rounds on one server or two.
 package bench
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"image"
-	"io"
-	"math"
+	"slices"
 	"time"
 
 	"screen/attack"
-	"screen/attack/wire"
 	"screen/prompt"
-	"screen/redact"
 	"screen/result"
-	"screen/store"
 	"screen/targets"
 )
 
-// DefaultOutputTokens applies where neither a flag nor the data gives a length.
-const DefaultOutputTokens = prompt.DefaultOutputTokens
+// The defaults of a Plan.
+const (
+	DefaultOutputTokens = prompt.DefaultOutputTokens
+	DefaultWarmup       = 1
+	DefaultSeed         = 1
+)
 
-// A Plan is the work to give a server. Sweeps, comparisons and searches share it.
+// DefaultConcurrency is the load of a plan that gives none.
+var DefaultConcurrency = []int{1, 4, 8}
+
+// A Plan is the work to give a server. Its cells are every combination of its loads, kinds of prompt and lengths.
+// The zero Plan sends generated prompts of 1,024 tokens at DefaultConcurrency. Each field is named after the flag
+// that documents it.
 type Plan struct {
-	// Workload's API may be empty, to suit the server. Its Data is filled in from the files.
-	result.Workload
-	Cells []result.Cell
-	// At most one of these replaces the generated prompts.
-	Dataset, Trace, Prompt string
-	// IgnoreFields are left out of the rows of either file. TraceUnit is that of prompt.TraceOptions.
-	IgnoreFields []string
-	TraceUnit    string
-	ImageSize    image.Point
-	// ArrivalShape is that of attack.Arrivals.
-	ArrivalShape float64
+	// At most one of these gives the load.
+	Concurrency []int
+	Rate        []float64
+	Batch       []int
+	Trace       string
 
-	Warmup, Repeat int
-	// Timeouts may be 0, to suit the depth of each cell.
-	Timeouts    attack.Timeouts
-	Sampling    targets.Sampling
+	// NumRequests and Duration end a round. Without either, its size suits its load.
+	NumRequests int
+	Duration    time.Duration
+	// Repeat is the number of rounds. Each experiment has its own default.
+	Repeat int
+	// Warmup is the number of unmeasured requests. An explicit 0 turns all warming off.
+	Warmup      *int
+	Arrival     Arrival
+	MaxInflight int
+	Speed       float64
 	SLO         result.SLO
 	CostPerHour float64
-	Shard       *result.Shard
-	// Show receives generated text as it comes.
-	Show io.Writer
+
+	// Prompts are generated, unless Prompt, Dataset or Trace gives them.
+	PromptKind                []prompt.Kind
+	InputTokens, OutputTokens []Length
+	Prompt, Dataset           string
+	Turns                     int
+	TraceUnit                 string
+	IgnoreFields              []string
+	Image                     image.Point
+
+	CacheHitRate               float64
+	SharedPrefix, PrefixGroups int
+	FlushCache                 bool
+
+	Generation
 }
 
-// A Subject is a server to measure, and the run to make of it.
-type Subject struct {
-	Label string
-	// Address may be nil: the server is then launched on a free port, or looked for.
-	Address        *targets.Address
-	Command        string
-	StartupTimeout time.Duration
-	Model          string
-	ExtraBody      json.RawMessage
-	Wire           wire.Options
-
-	// Copies receive the log, and SummaryPath the summary document.
-	Copies      []io.Writer
-	SummaryPath string
+// Generation is how to ask for an answer. A nil field has a default, and is not pressed on the server.
+type Generation struct {
+	// API may be empty, to suit the server.
+	API               string
+	Temperature, TopP *float64
+	Seed              *uint64
+	NoTag             bool
+	// Timeout and IdleTimeout may be 0, to suit the length of the prompts.
+	Timeout, IdleTimeout time.Duration
 }
 
-// A Lab is what surrounds an experiment.
-type Lab struct {
-	Store    store.Store
-	Progress Progress
-	// Secrets grows as more are found.
-	Secrets *redact.Secrets
-	// Ports are where to look for a server on loopback.
-	Ports []int
-	// Version and CommandLine are recorded in each run.
-	Version, CommandLine string
-	Provenance
+// A Length is a number of tokens or, with a Max, the low end of a range.
+type Length struct{ Tokens, Max int }
+
+// A checkedPlan is a valid plan with its defaults filled in.
+type checkedPlan struct {
+	Plan
+	cells  []result.Cell
+	warmup int
+	seed   uint64
+	shard  *result.Shard
 }
 
-// Progress hears how an experiment is going. Calls may come from any goroutine.
-type Progress interface {
-	// Note reports something that the user should know.
-	Note(text string)
-	// Doing says what is happening now.
-	Doing(text string)
-	// Expect gives a new estimate of the time left.
-	Expect(left time.Duration)
-	// Finished reports a measured round.
-	Finished(run *result.Run, round result.Round)
-}
-
-// deep is the length from which one request per slot is enough.
-const deep = 8 << 10
-
-// requests returns how many requests a whole round of a cell sends, or 0 if its duration decides.
-func (p *Plan) requests(cell result.Cell) int {
-	const arrivalsFor, fewestArrivals = 10 * time.Second, 10
-	switch {
-	case int(cell.Load.LevelOf(result.Batched)) > 0:
-		return 1
-	case p.NumRequests > 0 || p.DurationS > 0 || p.Trace != "":
-		return p.NumRequests
-	case cell.Load.LevelOf(result.OpenLoop) > 0:
-		return max(fewestArrivals, int(math.Ceil(cell.Load.LevelOf(result.OpenLoop)*arrivalsFor.Seconds())))
-	case cell.Input >= deep:
-		return int(cell.Load.LevelOf(result.ClosedLoop))
+// check validates the plan and fills in its defaults.
+func (p Plan) check(usualRepeat int) (*checkedPlan, error) {
+	if err := p.validate(); err != nil {
+		return nil, err
 	}
-	return max(4, 2*int(cell.Load.LevelOf(result.ClosedLoop)))
-}
-
-func (p *Plan) duration() time.Duration { return seconds(p.DurationS) }
-
-// period is a round's place in the shards' timetable, or 0 if there is none: its
-// duration, and half as long again for its last requests to finish.
-func (p *Plan) period() time.Duration {
-	const shortestDrain = 2 * time.Second
-	if p.Shard == nil || p.Shard.StartAt.IsZero() {
-		return 0
+	p.Repeat = cmp.Or(p.Repeat, usualRepeat)
+	if len(p.Rate) > 0 {
+		p.Arrival, _ = ParseArrival(string(cmp.Or(p.Arrival, Poisson))) // it has been validated
 	}
-	return p.duration() + max(shortestDrain, p.duration()/2)
+	if p.Trace != "" {
+		p.Speed = cmp.Or(p.Speed, 1)
+	}
+	if p.SharedPrefix > 0 {
+		p.PrefixGroups = cmp.Or(p.PrefixGroups, 1)
+	}
+	cells, err := p.grid()
+	return &checkedPlan{
+		Plan: p, cells: cells, warmup: valueOr(p.Warmup, DefaultWarmup), seed: valueOr(p.Seed, DefaultSeed),
+		shard: wholeLoad,
+	}, err
 }
 
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+func valueOr[T int | uint64 | float64](given *T, usual T) T {
+	if given == nil {
+		return usual
+	}
+	return *given
+}
+
+// workload returns what a run records of the plan, for a later comparison to check.
+func (p *checkedPlan) workload() result.Workload {
+	w := result.Workload{
+		API: p.API, Seed: p.seed, NumRequests: p.NumRequests, DurationS: p.Duration.Seconds(),
+		Arrival: string(p.Arrival), MaxInflight: p.MaxInflight, Turns: p.Turns, Speed: p.Speed, NoTag: p.NoTag,
+		CacheHitRate: p.CacheHitRate, SharedPrefix: p.SharedPrefix, PrefixGroups: p.PrefixGroups,
+		FlushCache: p.FlushCache,
+	}
+	if p.hasImage() {
+		w.Image = fmt.Sprintf("%dx%d", p.Image.X, p.Image.Y)
+	}
+	hasRange := func(c result.Cell) bool { return c.InputMax > 0 || c.OutputMax > 0 }
+	if p.Dataset != "" || slices.ContainsFunc(p.cells, hasRange) {
+		w.Rounds = result.Walking
+	}
+	return w
+}
+
+func (p *checkedPlan) sampling() targets.Sampling {
+	s := targets.Sampling{
+		Temperature: valueOr(p.Temperature, 0), TopP: p.TopP,
+		TemperatureGiven: p.Temperature != nil, SeedGiven: p.Seed != nil,
+	}
+	if s.SeedGiven || s.Temperature > 0 {
+		s.Seed = &p.seed
+	}
+	return s
+}
+
+func (p *checkedPlan) hasImage() bool { return p.Image.X > 0 }
+
+// withImage attaches the plan's image, which the tag makes unique.
+func (p *checkedPlan) withImage(text prompt.Prompt, tag string) prompt.Prompt {
+	if !p.hasImage() {
+		return text
+	}
+	return text.WithImage(prompt.Image(p.Image.X, p.Image.Y, tag))
+}
+
+// A roundSize ends a round at a count of requests or after a time, whichever comes first. Zero is no limit.
+type roundSize struct {
+	requests int
+	duration time.Duration
+}
+
+// size returns the size of a whole round of a cell, over all shards.
+func (p *checkedPlan) size(cell result.Cell) roundSize {
+	if p.NumRequests > 0 || p.Duration > 0 {
+		return roundSize{p.NumRequests, p.Duration}
+	}
+	return roundSize{requests: shapeOf(cell).usualRequests()}
+}
 
 // timeouts grow to an hour for each 128k of input. The idle one does too,
 // since a stream can stand still while the server prefills its neighbours.
-func (p *Plan) timeouts(inputTokens int) attack.Timeouts {
+func (p *checkedPlan) timeouts(inputTokens int) attack.Timeouts {
 	forDepth := (time.Hour / (128 << 10) * time.Duration(inputTokens)).Round(time.Second)
 	return attack.Timeouts{
-		Total: cmp.Or(p.Timeouts.Total, max(10*time.Minute, forDepth)),
-		Idle:  cmp.Or(p.Timeouts.Idle, max(2*time.Minute, forDepth)),
+		Total: cmp.Or(p.Timeout, max(10*time.Minute, forDepth)),
+		Idle:  cmp.Or(p.IdleTimeout, max(2*time.Minute, forDepth)),
 	}
 }
 
-func (p *Plan) batched() bool { return int(p.Cells[0].Load.LevelOf(result.Batched)) > 0 }
-
-// share returns this shard's part of a count.
-func (p *Plan) share(total int) int {
-	if p.Shard == nil {
-		return total
-	}
-	return (total + p.Shard.Count - 1 - p.Shard.Index) / p.Shard.Count
-}
-
-// wholeIndex returns the place in the whole round of this shard's index-th request.
-func (p *Plan) wholeIndex(index int) int {
-	if p.Shard == nil {
-		return index
-	}
-	return index*p.Shard.Count + p.Shard.Index
-}
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,53 +10,169 @@ import (
 
 	"screen/attack"
 	"screen/result"
+	"screen/setting"
 )
 
-// SearchOptions are what a search has beyond its plan, whose one cell is where it starts.
-type SearchOptions struct {
-	// Attainment is the share of requests that must meet the plan's SLO.
-	Attainment float64
-	// Max is the highest load to try.
+// The defaults of a Search.
+const (
+	DefaultAttainment   = 0.99
+	DefaultSearchMax    = 4096
+	DefaultSearchRepeat = 3
+)
+
+// A Search finds the highest load at which a server meets the plan's SLO.
+type Search struct {
+	Subject Subject
+	// Plan has one cell, whose concurrency or rate is where to start. The default is a concurrency of 1.
+	Plan Plan
+	// Attainment is the share of requests that must meet the SLO.
+	Attainment *float64
+	// Max is the highest concurrency or rate to try.
 	Max float64
 }
 
-// Search finds the highest load that meets the SLO. It returns the run, if there is one, also with an error.
-func (l *Lab) Search(ctx context.Context, plan *Plan, subject Subject, options SearchOptions) (*result.Run, error) {
-	return l.conductOne(ctx, plan, subject, func(s *side) error {
-		if err := s.prepare(ctx); err != nil {
-			return err
-		}
-		s.run.Cells = nil // they are not known ahead
-		if err := s.begin(); err != nil {
-			return err
-		}
-		first := plan.Cells[0]
-		e := edge{whole: first.Load.LevelOf(result.OpenLoop) == 0, start: first.Load.LevelOf(result.OpenLoop) + float64(int(first.Load.LevelOf(result.ClosedLoop))), max: options.Max, repeats: plan.Repeat, levels: map[float64]level{}}
-		for next, more := e.next(); more; next, more = e.next() {
-			cell, requests := e.cell(first, next.load), 0
-			if next.long {
-				requests = plan.confirmingRequests(cell, options.Attainment, e.requestSeconds())
-			}
-			tried, err := s.tryLoad(ctx, cell, options.Attainment, requests)
-			if err != nil {
-				return err
-			}
-			e.levels[next.load] = tried
-		}
-		s.run.Search = &result.Search{Attainment: options.Attainment}
-		highest, missed := e.bracket()
-		if highest > 0 {
-			s.run.Search.Highest = new(e.cell(first, highest))
-		}
-		if missed > 0 {
-			s.run.Search.Missed = new(e.cell(first, missed))
-		}
-		return nil
+// Validate says why the search would be refused, if it would.
+func (s Search) Validate() error {
+	_, err := s.check()
+	return err
+}
+
+func (s Search) check() (*checkedPlan, error) {
+	if p := &s.Plan; len(p.Concurrency)+len(p.Rate)+len(p.Batch) == 0 && p.Trace == "" {
+		p.Concurrency = []int{1}
+	}
+	plan, err := s.Plan.check(DefaultSearchRepeat)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.SLO == result.SLO{}:
+		return nil, fmt.Errorf("a search needs %s, like %[1]s ttft:500ms,itl:50ms", setting.SLO)
+	case len(plan.cells) > 1 || len(plan.Concurrency)+len(plan.Rate) == 0:
+		return nil, errors.New("a search starts from one concurrency or rate, with one kind and length of prompt; " +
+			"shorten the lists")
+	}
+	return plan, cmp.Or(s.Subject.validate(setting.BaseURL),
+		checkFields(number(setting.Attainment, valueOr(s.Attainment, 0), 1), number(setting.Max, s.Max, MaxRate)))
+}
+
+// Search runs a search. It returns the run, if one was begun, also with an error.
+func (l Lab) Search(ctx context.Context, s Search) (*result.Run, error) {
+	plan, err := s.check()
+	if err != nil {
+		return nil, err
+	}
+	lab := l.withDefaults()
+	return lab.conductOne(ctx, result.SearchRun, plan, s.Subject, func(m *liveMeasurer) error {
+		search := searcher{m, plan, lab.Progress, valueOr(s.Attainment, DefaultAttainment)}
+		return search.upTo(ctx, cmp.Or(s.Max, DefaultSearchMax))
 	})
 }
 
+// A searcher measures the rounds that a bisection asks for.
+type searcher struct {
+	measurer   measurer
+	plan       *checkedPlan
+	progress   Progress
+	attainment float64
+}
+
+func (s searcher) upTo(ctx context.Context, highestLevel float64) error {
+	if err := startAndPrepare(ctx, s.measurer); err != nil {
+		return err
+	}
+	run := s.measurer.run()
+	run.Cells = nil // they are not known ahead
+	if err := s.measurer.begin(); err != nil {
+		return err
+	}
+	b := bisection{
+		whole: len(s.plan.Concurrency) > 0, start: s.plan.cells[0].Load.Level, max: highestLevel,
+		repeats: s.plan.Repeat, levels: map[float64]levelResult{},
+	}
+	if b.whole {
+		b.max = math.Floor(b.max)
+	}
+	if b.whole && s.plan.NumRequests > 0 {
+		b.max = min(b.max, float64(s.plan.NumRequests)) // no more can be in flight
+	}
+	for step, more := b.next(); more; step, more = b.next() {
+		found, err := s.try(ctx, step, b.requestSeconds())
+		if err != nil {
+			return err
+		}
+		b.levels[step.level] = found
+	}
+	highest, missed := b.edge()
+	run.Search = &result.Search{Attainment: s.attainment, Highest: s.cellAt(highest), Missed: s.cellAt(missed)}
+	return nil
+}
+
+// cellAt returns the plan's cell at another level of load, or nil for level 0.
+func (s searcher) cellAt(level float64) *result.Cell {
+	if level == 0 {
+		return nil
+	}
+	cell := s.plan.cells[0]
+	cell.Load.Level = level
+	return &cell
+}
+
+// try measures one more round at a level. A short one is judged with the level's other rounds, and a long one alone.
+func (s searcher) try(ctx context.Context, step searchStep, requestSeconds float64) (levelResult, error) {
+	run, cell := s.measurer.run(), *s.cellAt(step.level)
+	if !slices.Contains(run.Cells, cell) {
+		run.Cells = append(run.Cells, cell)
+		if err := s.measurer.warm(ctx, []result.Cell{cell}); err != nil {
+			return levelResult{}, err
+		}
+	}
+	size, doing := s.plan.size(cell), "trying "+cell.Load.String()
+	if step.long {
+		size = roundSize{requests: s.confirmingRequests(cell, requestSeconds)}
+		doing = fmt.Sprintf("confirming %s with %d requests", cell.Load, size.requests)
+	}
+	s.progress.Doing(doing)
+	round, err := s.soundRound(ctx, cell, size, step.long)
+	if err != nil {
+		return levelResult{}, err
+	}
+	rounds := run.RoundsOf(cell)
+	if !step.long {
+		round = result.Summarise(rounds)
+	}
+	return levelResult{
+		rounds: len(result.Sound(rounds)), long: step.long, requestSeconds: round.Values[result.E2EP50] / 1000,
+		meets: round.Values[result.Attainment] >= s.attainment && !round.Overloaded,
+	}, nil
+}
+
+// soundRound measures a round whose times are the server's, with a few tries if the client was the limit.
+func (s searcher) soundRound(ctx context.Context, cell result.Cell, size roundSize, long bool) (result.Round, error) {
+	const tries = 3
+	run := s.measurer.run()
+	for try := 1; ; try++ {
+		spec := s.plan.newRound(cell, len(run.RoundsOf(cell)))
+		spec.size, spec.mustKeepUp = size, long
+		round, err := s.measurer.measure(ctx, spec)
+		switch {
+		case err != nil:
+			return round, err
+		case round.NOK == 0 && len(run.Rounds) == 1:
+			return round, Unserved(run)
+		case round.Buffered:
+			return round, errors.New("the stream is buffered, so its times are not the server's; " +
+				"turn buffering off in the proxy")
+		case round.Starved == "":
+			return round, nil
+		case try == tries:
+			return round, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower %s",
+				cell.Load, round.Starved, setting.Max)
+		}
+	}
+}
+
 // confirmingRequests returns the size of a round that can confirm a load, whose requests take so long.
-func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds float64) int {
+func (s searcher) confirmingRequests(cell result.Cell, requestSeconds float64) int {
 	const (
 		timesUsual = 3
 		// An attainment shows only in a round that has room for this many misses. One of 100% has none.
@@ -63,68 +180,17 @@ func (p *Plan) confirmingRequests(cell result.Cell, attainment, requestSeconds f
 		// A backlog shows only among many arrivals, and long after the first requests have ended.
 		arrivalSeconds, lifetimes = 30, 10
 	)
-	usual := float64(p.requests(cell))
-	if usual == 0 && cell.Load.LevelOf(result.OpenLoop) > 0 {
-		usual = cell.Load.LevelOf(result.OpenLoop) * p.DurationS
+	shape, size := shapeOf(cell), s.plan.size(cell)
+	rate, usual := shape.perSecond(), float64(size.requests)
+	if usual == 0 && rate > 0 {
+		usual = rate * size.duration.Seconds()
 	} else if usual == 0 && requestSeconds > 0 {
-		usual = float64(int(cell.Load.LevelOf(result.ClosedLoop))) * max(1, p.DurationS/requestSeconds)
+		usual = float64(shape.streams()) * max(1, size.duration.Seconds()/requestSeconds)
 	}
 	forAttainment := float64(forNoMiss)
-	if attainment < 1 {
-		forAttainment = misses / (1 - attainment)
+	if s.attainment < 1 {
+		forAttainment = misses / (1 - s.attainment)
 	}
-	forBacklog := max(min(attack.ArrivalsForBacklog, cell.Load.LevelOf(result.OpenLoop)*arrivalSeconds), cell.Load.LevelOf(result.OpenLoop)*requestSeconds*lifetimes)
+	forBacklog := max(min(attack.ArrivalsForBacklog, rate*arrivalSeconds), rate*requestSeconds*lifetimes)
 	return int(math.Round(max(timesUsual*usual, forAttainment, forBacklog)))
-}
-
-// tryLoad measures one more round of a cell. A usual one is judged with the cell's
-// other rounds; a long one, of so many requests, is judged alone.
-func (s *side) tryLoad(ctx context.Context, cell result.Cell, attainment float64, requests int) (level, error) {
-	if !slices.Contains(s.run.Cells, cell) {
-		s.run.Cells = append(s.run.Cells, cell)
-		if err := s.addCell(ctx, cell); err != nil {
-			return level{}, err
-		}
-		if err := s.warm(ctx, []result.Cell{cell}); err != nil {
-			return level{}, s.explain(err)
-		}
-	}
-	const triesWhenStarved = 3
-	for try := 1; ; try++ {
-		round, err := s.searchRound(ctx, cell, requests)
-		switch {
-		case err != nil:
-			return level{}, err
-		case round.NOK == 0 && len(s.run.Rounds) == 1:
-			return level{}, Unserved(s.run.Run)
-		case round.Buffered:
-			return level{}, errors.New("the stream is buffered, so its times are not the server's; turn buffering off in the proxy")
-		case round.Starved == "":
-			rounds := s.run.RoundsOf(cell)
-			if requests == 0 {
-				round = result.Summarise(rounds)
-			}
-			return level{
-				rounds: len(result.Sound(rounds)), long: requests > 0, requestSeconds: round.Values[result.E2EP50] / 1000,
-				meets: round.Values[result.Attainment] >= attainment && !round.Overloaded,
-			}, nil
-		case try == triesWhenStarved:
-			return level{}, fmt.Errorf("the client is the limit at %s (%s); give it more CPU, or lower --max", cell.Load.String(), round.Starved)
-		}
-	}
-}
-
-func (s *side) searchRound(ctx context.Context, cell result.Cell, requests int) (result.Round, error) {
-	t := newTurn(cell, len(s.run.RoundsOf(cell)))
-	if requests == 0 {
-		s.Progress.Doing("trying " + cell.Load.String())
-		return s.measure(ctx, t)
-	}
-	usual, long := s.plan, *s.plan
-	long.NumRequests, long.DurationS = requests, 0
-	s.plan = &long
-	defer func() { s.plan = usual }()
-	t.confirming = true
-	s.Progress.Doing(fmt.Sprintf("confirming %s with %d requests", cell.Load.String(), requests))
-	return s.measure(ctx, t)
 }

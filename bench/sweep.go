@@ -4,86 +4,131 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"screen/result"
+	"screen/setting"
 	"screen/targets"
 	"screen/threshold"
 )
 
-// SweepOptions are what a sweep has beyond its plan.
-type SweepOptions struct {
+// DefaultSweepRepeat is the number of rounds of each cell. A verdict on two sweeps needs several.
+const DefaultSweepRepeat = 5
+
+// A Sweep measures every cell of a plan on one server.
+type Sweep struct {
+	Subject Subject
+	Plan    Plan
+	// Require are limits that every cell is checked against.
+	Require []threshold.Threshold
+	// Shard, if set, has this client carry one share of the plan's load.
+	Shard *result.Shard
 	// Profile, if set, adds an unmeasured round of each cell under the server's profiler.
-	Profile    *targets.Profile
-	Thresholds []threshold.Threshold
+	Profile *targets.Profile
+	// ShowOutput, if set, receives generated text as it comes.
+	ShowOutput io.Writer
 }
 
-// Sweep measures every cell of the plan. It returns the run, if there is one, also with an error.
-func (l *Lab) Sweep(ctx context.Context, plan *Plan, subject Subject, options SweepOptions) (*result.Run, error) {
+// Validate says why the sweep would be refused, if it would.
+func (s Sweep) Validate() error {
+	_, err := s.check()
+	return err
+}
+
+func (s Sweep) check() (*checkedPlan, error) {
+	plan, err := s.Plan.check(DefaultSweepRepeat)
+	if err != nil {
+		return nil, err
+	}
+	if s.Shard != nil {
+		if len(s.Require) > 0 && s.Shard.Count > 1 {
+			return nil, fmt.Errorf("a shard sees only its own share; give %s to the report that merges the shards",
+				setting.Require)
+		}
+		if err := plan.carry(s.Shard); err != nil {
+			return nil, err
+		}
+	}
+	return plan, s.Subject.validate(setting.BaseURL)
+}
+
+// Sweep runs a sweep. It returns the run, if one was begun, also with an error.
+func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
+	plan, err := s.check()
+	if err != nil {
+		return nil, err
+	}
+	lab := l.withDefaults()
 	var profileErr error // it does not spoil the rounds before it
-	run, err := l.conductOne(ctx, plan, subject, func(s *side) error {
-		if err := s.prepare(ctx); err != nil {
+	run, err := lab.conductOne(ctx, result.SweepRun, plan, s.Subject, func(m *liveMeasurer) error {
+		m.show = s.ShowOutput
+		if err := startAndPrepare(ctx, m); err != nil {
 			return err
 		}
-		if options.Profile != nil {
-			if err := s.target.CanProfile(*options.Profile); err != nil {
+		if s.Profile != nil {
+			if err := m.server.target.CanProfile(*s.Profile); err != nil {
 				return err
 			}
 		}
-		if err := s.begin(); err != nil {
+		if err := sweep(ctx, m, plan, lab.Progress, systemClock{}); err != nil {
 			return err
 		}
-		if err := s.warm(ctx, s.run.Cells); err != nil {
-			return s.explain(err)
-		}
-		if err := s.cycle(ctx); err != nil {
-			return err
-		}
-		s.run.Checks = threshold.Require(s.run.Run, options.Thresholds)
-		if options.Profile != nil {
-			profileErr = s.profile(ctx, *options.Profile)
+		m.run().Checks = threshold.Require(m.run(), s.Require)
+		if s.Profile != nil {
+			profileErr = m.profile(ctx, *s.Profile)
 		}
 		return nil
 	})
 	return run, cmp.Or(err, profileErr)
 }
 
-func (l *Lab) conductOne(ctx context.Context, plan *Plan, subject Subject, body func(*side) error) (*result.Run, error) {
-	runs, err := l.conduct(ctx, plan, []Subject{subject}, func(e *experiment) error { return body(e.sides[0]) })
-	if len(runs) == 0 {
-		return nil, err
+func startAndPrepare(ctx context.Context, m measurer) error {
+	if err := m.start(ctx); err != nil {
+		return err
 	}
-	return runs[0], err
+	return m.prepare(ctx)
 }
 
-// cycle goes through the cells Repeat times, so that each cell's rounds span the whole
-// run. A cell that has never done anything but time out is not repeated.
-func (s *side) cycle(ctx context.Context) error {
-	cells := slices.Clone(s.run.Cells)
-	for repeat := range s.plan.Repeat {
+// sweep goes through the cells of a prepared run Repeat times, so that each cell's rounds span the whole run.
+// A cell that has never done anything but time out is not repeated.
+func sweep(ctx context.Context, m measurer, plan *checkedPlan, progress Progress, clock clock) error {
+	run, estimate := m.run(), newEstimator(plan)
+	if err := m.begin(); err != nil {
+		return err
+	}
+	if err := m.warm(ctx, run.Cells); err != nil {
+		return err
+	}
+	cells := slices.Clone(run.Cells)
+	for repeat := range plan.Repeat {
 		for _, cell := range slices.Clone(cells) {
-			t := newTurn(cell, repeat)
-			s.keepTimetable(&t)
-			s.Progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, s.plan.Repeat, cell.Among(s.run.Cells)))
-			began := time.Now()
-			if t.startAt.After(began) {
-				began = t.startAt
+			spec := plan.onTimetable(plan.newRound(cell, repeat))
+			progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, plan.Repeat, cell.Among(run.Cells)))
+			began := clock.now()
+			if spec.startAt.After(began) {
+				began = spec.startAt
 			}
-			expect := func() {
-				left := s.costs.of(cells[slices.Index(cells, cell):]...) + s.costs.of(cells...)*time.Duration(s.plan.Repeat-repeat-1)
-				s.Progress.Expect(left - time.Since(began))
+			announce := func() {
+				thisPass := estimate.of(cells[slices.Index(cells, cell):]...)
+				laterPasses := estimate.of(cells...) * time.Duration(plan.Repeat-repeat-1)
+				progress.Expect(thisPass + laterPasses - clock.now().Sub(began))
 			}
-			if s.costs.of(cell) > 0 {
-				expect()
+			if estimate.of(cell) > 0 {
+				announce()
 			} else {
-				t.observe = s.costs.guessFromFirstRequest(cell, expect)
+				spec.observe = firstOnly(func(r *result.Request) {
+					estimate.learn(cell, seconds(r.Elapsed/1000)*time.Duration(estimate.waves(cell)))
+					announce()
+				})
 			}
-			round, err := s.measure(ctx, t)
+			round, err := m.measure(ctx, spec)
 			if err != nil {
 				return err
 			}
-			if round.Tally.TimedOut == int64(round.NRequests) && !served(s.run.RoundsOf(cell)) {
+			estimate.learn(cell, seconds(round.Tally.WallS))
+			if round.Tally.TimedOut == int64(round.NRequests) && !served(run.RoundsOf(cell)) {
 				cells = slices.DeleteFunc(cells, func(c result.Cell) bool { return c == cell })
 			}
 		}
@@ -91,35 +136,32 @@ func (s *side) cycle(ctx context.Context) error {
 	return nil
 }
 
-// keepTimetable gives a round the start that every shard gives it.
-func (s *side) keepTimetable(t *turn) {
-	if s.plan.period() == 0 {
-		return
-	}
-	place := t.repeat*len(s.plan.Cells) + slices.Index(s.plan.Cells, t.cell)
-	t.startAt = s.plan.Shard.StartAt.Add(time.Duration(place) * s.plan.period())
-	if s.data.trace != nil {
-		t.tags = uint64(t.startAt.UnixMilli()) // blocks are shared across shards too
+// firstOnly shows observe the first request of a round, and no other.
+func firstOnly(observe func(*result.Request)) func(*result.Request) {
+	seen := false
+	return func(r *result.Request) {
+		if !seen {
+			seen = true
+			observe(r)
+		}
 	}
 }
 
-func (s *side) profile(ctx context.Context, profile targets.Profile) error {
-	for _, cell := range s.run.Cells {
-		s.Progress.Doing("profiling " + cell.Among(s.run.Cells))
-		sc := s.speakers[cell].script(newTurn(cell, 0).tags)
-		if err := s.setCache(ctx, sc); err != nil {
+func (m *liveMeasurer) profile(ctx context.Context, profile targets.Profile) error {
+	for _, cell := range m.run().Cells {
+		m.lab.Progress.Doing("profiling " + cell.Among(m.run().Cells))
+		prompts := m.workload.round(m.plan.newRound(cell, 0))
+		if err := m.setCache(ctx, prompts); err != nil {
 			return err
 		}
-		plan := s.attackPlan(ctx, sc)
-		plan.OnRequest = func(*result.Request) {}
-		err := s.target.Profiled(ctx, profile, func() error {
-			_, err := s.client.Round(ctx, plan)
+		err := m.server.target.Profiled(ctx, profile, func() error {
+			_, err := m.server.client.Round(ctx, m.attackPlan(ctx, prompts))
 			return err
 		})
 		if err != nil {
-			return s.explain(err)
+			return m.server.explain(err)
 		}
 	}
-	s.Progress.Note("the server has written its profiles")
+	m.lab.Progress.Note("the server has written its profiles")
 	return nil
 }

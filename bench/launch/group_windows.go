@@ -11,7 +11,9 @@ import (
 // shell passes the command line as it is; cmd.exe has no positional arguments.
 func shell(command string, _ ...string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /S /C "` + command + `"`, CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		CmdLine: `cmd.exe /S /C "` + command + `"`, CreationFlags: windows.CREATE_NEW_PROCESS_GROUP,
+	}
 	return cmd
 }
 

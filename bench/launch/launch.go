@@ -1,4 +1,10 @@
 // Package launch starts servers and makes sure that they stop.
+//
+// [Start] runs a command through the shell in a process group of its own, and returns once the server is ready.
+// [Server.Stop] ends the whole group. On Unix a guard process does so even if this program is killed outright.
+//
+// Each server has two goroutines: one waits for its shell to exit, and one reads its output, hides the secrets
+// in it and writes the log.
 package launch
 
 import (
@@ -12,6 +18,7 @@ import (
 
 	"screen/redact"
 	"screen/result"
+	"screen/setting"
 )
 
 const (
@@ -25,8 +32,9 @@ type Spec struct {
 	// Command runs through the shell.
 	Command  string
 	HostPort string
-	LogPath  string
-	Timeout  time.Duration
+	// LogPath may be empty, to keep only the last lines, for a Failure.
+	LogPath string
+	Timeout time.Duration
 	// Ready reports whether the server can take requests.
 	Ready   func(context.Context) bool
 	Secrets redact.Secrets
@@ -66,7 +74,8 @@ func Listening(hostPort string) bool {
 // Start runs the command and waits until it is ready. On an error nothing is left running.
 func Start(ctx context.Context, spec Spec) (*Server, error) {
 	if Listening(spec.HostPort) {
-		return nil, fmt.Errorf("%s is in use, so another server would be measured; stop that one, or use {port} with no URL", spec.HostPort)
+		return nil, fmt.Errorf("%s is in use, so another server would be measured; "+
+			"stop that one, or use {port} with no URL", spec.HostPort)
 	}
 	log, output, err := newLog(spec.LogPath, spec.Secrets.ForLogOf(spec.Command))
 	if err != nil {
@@ -107,7 +116,8 @@ func (s *Server) awaitReady(ctx context.Context) error {
 			if cause := context.Cause(ctx); !errors.Is(cause, timedOut) {
 				return cause
 			}
-			return s.failure(fmt.Sprintf("the server was not ready on %s after %v; check its port, or raise --startup-timeout", s.spec.HostPort, s.spec.Timeout))
+			return s.failure(fmt.Sprintf("the server was not ready on %s after %v; check its port, or raise %s",
+				s.spec.HostPort, s.spec.Timeout, setting.StartupTimeout))
 		}
 	}
 	return nil
@@ -119,15 +129,20 @@ type Failure struct {
 	Tail          []string
 }
 
-func (f *Failure) Error() string { return f.What + "; its log is " + f.LogPath }
+func (f *Failure) Error() string {
+	if f.LogPath == "" {
+		return f.What
+	}
+	return f.What + "; its log is " + f.LogPath
+}
 
 func (s *Server) failure(what string) error { return &Failure{what, s.spec.LogPath, s.log.tail()} }
 
-// Died returns a *Failure if the server has ended, or does within patience.
-func (s *Server) Died(patience time.Duration) error {
+// Died returns a *Failure if the server has ended, or does within the wait.
+func (s *Server) Died(wait time.Duration) error {
 	select {
 	case <-s.exited:
-	case <-time.After(patience):
+	case <-time.After(wait):
 		return nil
 	}
 	if s.exitErr == nil && s.group.alive() {
@@ -145,14 +160,16 @@ func (s *Server) Died(patience time.Duration) error {
 func (s *Server) Stop() (result.Launch, error) {
 	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.group.peakMemoryMB(), Log: s.spec.LogPath}
 	gone := func() bool { return !s.group.alive() }
-	if s.group.terminate(); !eventually(grace, gone) {
+	s.group.terminate()
+	if !eventually(grace, gone) {
 		s.group.kill()
 		eventually(grace, gone)
 	}
 	s.group.release()
 	s.log.wait()
 	if !eventually(grace, func() bool { return !Listening(s.spec.HostPort) }) {
-		return launch, fmt.Errorf("%s is still open after the server was stopped; the command must keep its server in the foreground", s.spec.HostPort)
+		return launch, fmt.Errorf("%s is still open after the server was stopped; "+
+			"the command must keep its server in the foreground", s.spec.HostPort)
 	}
 	return launch, nil
 }

@@ -78,8 +78,16 @@ type log struct {
 	last []string
 }
 
+func createLog(path string) (*os.File, error) {
+	if path == "" {
+		return os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// newLog returns the end of the pipe that the server writes to.
 func newLog(path string, secrets redact.Secrets) (*log, *os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := createLog(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot keep the server's log: %w", err)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,22 +14,22 @@ import (
 	"screen/report"
 	"screen/result"
 	"screen/runfile"
+	"screen/targets"
 	"screen/verdict"
 )
 
 type abFlags struct {
-	sides    [2]subjectFlags
-	server   serverFlags
-	workload workloadFlags
-	judge    judgeFlags
-	options  bench.ABOptions
-	out      string
+	ab     bench.AB
+	sides  [2]subjectFlags
+	server serverFlags
+	judge  judgeFlags
+	out    string
 }
 
 var sideNames = [2]string{"a", "b"}
 
 func (a *app) abCommand() *cobra.Command {
-	var ab abFlags
+	var flags abFlags
 	cmd := &cobra.Command{
 		Use:   "ab",
 		Short: "Alternate between two servers until there is a verdict",
@@ -42,80 +41,102 @@ inconclusive.`,
   $0 ab --a-cmd 'main/llama-server -m m.gguf --port {port}' \
         --b-cmd 'pr/llama-server -m m.gguf --port {port}'
   $0 ab --a 127.0.0.1:11434 --a-model qwen3:8b-q8_0 --b-model qwen3:8b-q4_K_M`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.ab(cmd.Context(), &ab) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.ab(cmd, &flags) },
 	}
 	define(cmd, topicCommand, func(f *pflag.FlagSet) {
 		for i, name := range sideNames {
-			side, title := &ab.sides[i], strings.ToUpper(name)
-			f.StringVar(&side.url, name, "", "the `URL` of server "+title)
-			f.StringVar(&side.command, name+"-cmd", "", "start "+title+" with this `command`, in which {port} is a free port")
-			f.StringVar(&side.model, name+"-model", "", "`name` of "+title+"'s model")
-			f.StringVar(&side.extraBody, name+"-extra-body", "", "`JSON` to merge into "+title+"'s requests")
-			f.StringVar(&side.label, name+"-label", "", "`name` of "+title+"'s run (default "+title+")")
+			flags.sides[i].defineSide(f, name)
 		}
-		f.BoolVar(&ab.options.Together, "together", false, "keep both launched servers up, rather than one at a time")
-		f.Var(parsed(&ab.options.Budget, "", duration), "budget", "measuring `time`, after which it is inconclusive (default 10m, or what a verdict needs)")
+		f.BoolVar(&flags.ab.Together, "together", false, "keep both launched servers up, rather than one at a time")
+		f.Var(parsed(&flags.ab.Budget, "", duration),
+			"budget", "measuring `time`, after which it is inconclusive (default 10m, or what a verdict needs)")
 	})
 	define(cmd, topicServer, func(f *pflag.FlagSet) {
-		f.StringVar(&ab.server.url, "base-url", "", "the `URL` of one server that plays both sides")
+		f.StringVar(&flags.server.url, "base-url", "", "the `URL` of one server that plays both sides")
+		mark(f, holdsURL, "base-url")
 	})
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.StringVarP(&ab.server.label, "label", "l", "", "label the runs `NAME`-A and NAME-B")
+		f.StringVarP(&flags.server.label, "label", "l", "", "label the runs `NAME`-A and NAME-B")
+		mark(f, holdsLabel, "label")
 	})
-	ab.server.define(cmd)
-	ab.workload.define(cmd, "3", "`number` of rounds of each cell in one launch")
-	ab.judge.define(cmd)
-	defineOut(cmd, &ab.out)
+	flags.server.define(cmd)
+	definePlan(cmd, &flags.ab.Plan, bench.DefaultConcurrency, bench.DefaultABRepeat,
+		"`number` of rounds of each cell in one launch")
+	flags.judge.define(cmd)
+	defineOut(cmd, &flags.out)
 	return cmd
 }
 
-func (ab *abFlags) subjects(a *app) (subjects [2]bench.Subject, err error) {
-	base, head := ab.sides[0], ab.sides[1]
-	oneServer := base.model != head.model || base.extraBody != head.extraBody
-	for i, side := range ab.sides {
-		name := sideNames[i]
-		if side.url == "" && side.command == "" && oneServer {
-			side.url = cmp.Or(ab.server.url, ab.sides[1-i].url, os.Getenv("SCREEN_BASE_URL"))
-		} else if side.url == "" && side.command == "" {
-			return subjects, fmt.Errorf("name server %s with --%s URL or --%[2]s-cmd 'COMMAND {port}'", strings.ToUpper(name), name)
-		}
-		side.label = sideLabel(side.label, ab.server.label, name)
-		if subjects[i], err = ab.server.subject(a, side, "--"+name); err != nil {
-			return subjects, err
-		}
-	}
-	if subjects[0].Label == subjects[1].Label {
-		err = errors.New("the two runs have one label, so one would hide the other; change --a-label or --b-label")
-	}
-	return subjects, err
+func (s *subjectFlags) defineSide(f *pflag.FlagSet, name string) {
+	title := strings.ToUpper(name)
+	f.StringVar(&s.url, name, "", "the `URL` of server "+title)
+	f.StringVar(&s.command, name+"-cmd", "", "start "+title+" with this `command`, in which {port} is a free port")
+	f.StringVar(&s.model, name+"-model", "", "`name` of "+title+"'s model")
+	f.StringVar(&s.extraBody, name+"-extra-body", "", "`JSON` to merge into "+title+"'s requests")
+	f.StringVar(&s.label, name+"-label", "", "`name` of "+title+"'s run (default "+title+")")
+	mark(f, holdsURL, name)
+	mark(f, holdsCommand, name+"-cmd")
+	mark(f, holdsJSON, name+"-extra-body")
+	mark(f, holdsLabel, name+"-label")
 }
 
-func (a *app) ab(ctx context.Context, ab *abFlags) error {
+// subject returns side A for 0, and side B for 1.
+func (f *abFlags) subject(i int) (subject bench.Subject, err error) {
+	side, other, name := f.sides[i], f.sides[1-i], sideNames[i]
+	if side.url == "" && side.command == "" {
+		if side.model == other.model && side.extraBody == other.extraBody {
+			return subject, fmt.Errorf("name server %s with --%s URL or --%[2]s-cmd 'COMMAND {port}'",
+				strings.ToUpper(name), name)
+		}
+		// The requests tell the sides apart, so one server can play both.
+		side.url = cmp.Or(f.server.url, other.url, os.Getenv("SCREEN_BASE_URL"))
+	}
+	side.label = sideLabel(side.label, f.server.label, name)
+	common, own := jsonOrNil(f.server.extraBody), jsonOrNil(side.extraBody)
+	if err := cmp.Or(bench.ValidateExtraBody(common), bench.ValidateExtraBody(own)); err != nil {
+		return subject, err
+	}
+	subject = f.server.subject(side)
+	subject.ExtraBody, err = targets.MergeBodies(common, own)
+	return subject, err
+}
+
+// experiment completes the comparison from the flags that do not go straight into it.
+func (f *abFlags) experiment(flags *pflag.FlagSet) (bench.AB, error) {
+	ab := f.ab
+	ab.Force, ab.Require = f.judge.force, f.judge.thresholds
+	var errA, errB, errGates error
+	ab.A, errA = f.subject(0)
+	ab.B, errB = f.subject(1)
+	ab.Gates, errGates = f.judge.chosenGates(result.DefaultGates())
+	err := cmp.Or(checkNeeded(flags, "a-cmd", "together"), checkNeeded(flags, "b-cmd", "together"),
+		ab.Validate(), errA, errB, errGates)
+	if err == nil && ab.A.Label == ab.B.Label {
+		err = errors.New("the two runs have one label, so one would hide the other; change --a-label or --b-label")
+	}
+	return ab, err
+}
+
+func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
 	progress := a.newProgress()
 	defer progress.stop()
-	plan, err := ab.workload.build(progress)
+	if err := checkPlanFlags(cmd.Flags(), progress); err != nil {
+		return err
+	}
+	ab, err := f.experiment(cmd.Flags())
 	if err != nil {
 		return err
 	}
-	subjects, err := ab.subjects(a)
-	if err != nil {
-		return err
-	}
-	if ab.options.Gates, err = ab.judge.chosenGates(result.DefaultGates()); err != nil {
-		return err
-	}
-	out, err := a.openOut(ab.out)
+	out, err := a.openOut(f.out)
 	if err != nil {
 		return err
 	}
 	defer out.close()
-	ab.options.Force, ab.options.Thresholds = ab.judge.force, ab.judge.thresholds
-	monitor := verdict.Monitor{Thresholds: ab.judge.thresholds}
+	monitor := &verdict.Monitor{Thresholds: ab.Require}
 	monitor.OnLook = func(rows []verdict.Row) { progress.stand(report.Closing(rows)) }
-	ab.options.Open, ab.options.Fewest = monitor.Open, monitor.FewestSamples
-
-	measured, measureErr := a.lab(progress, ab.server.provenance).AB(ctx, plan, subjects[0], subjects[1], ab.options)
+	measured, measureErr := a.lab(progress, &f.server).AB(cmd.Context(), ab, monitor)
 	progress.stop()
+
 	// Judging the saved files gives the very verdict that a later diff will.
 	var runs []*result.Run
 	for _, run := range measured {
@@ -125,17 +146,18 @@ func (a *app) ab(ctx context.Context, ab *abFlags) error {
 		}
 		runs = append(runs, saved...)
 	}
-	measureErr = cmp.Or(measureErr, out.writeRuns(runs))
+	writeErr := out.writeRuns(runs)
+	measureErr = cmp.Or(measureErr, writeErr)
 	out.succeeded = measureErr == nil
 	if measureErr != nil && (len(runs) < 2 || len(runs[1].Rounds) == 0) {
 		return measureErr
 	}
 	// A B that dies under a load that A carries is a regression, here as in a later diff.
-	outcome := a.judge(&ab.judge, runs[:1], runs[1:])
+	outcome := a.judge(&f.judge, runs[:1], runs[1:])
 	if measureErr == nil {
 		return outcome
 	}
-	if ctx.Err() == nil && errors.Is(outcome, exitRegression) {
+	if cmd.Context().Err() == nil && errors.Is(outcome, exitRegression) {
 		a.complain(measureErr)
 		return outcome
 	}

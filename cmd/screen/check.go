@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -14,13 +13,10 @@ import (
 )
 
 type checkFlags struct {
-	server     serverFlags
-	workload   workloadFlags
-	output     runOutput
-	options    bench.CheckOptions
-	cell       result.Cell
-	only, skip []string
-	casesFile  string
+	check     bench.Check
+	server    serverFlags
+	output    runOutput
+	casesFile string
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -33,58 +29,51 @@ func (a *app) checkCommand() *cobra.Command {
   $0 check --only retrieval --input-tokens 32k
   $0 check --only cases --cases cases.jsonl --warmup 1 --repeat 20
   $0 check --serve 'llama-server -m m.gguf --port {port}' --out check.json`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			progress := a.newProgress()
-			defer progress.stop()
-			plan, err := c.plan(progress)
-			if err != nil {
-				return err
-			}
-			run, err := a.measureOne(&c.server, c.output, progress, func(lab *bench.Lab, subject bench.Subject) (*result.Run, error) {
-				return lab.Check(cmd.Context(), plan, subject, c.options)
-			})
-			if err != nil {
-				return err
-			}
-			return checksOutcome(run)
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.check(cmd, &c) },
 	}
 	define(cmd, topicCommand, func(f *pflag.FlagSet) {
-		names, p := listOf(oneOf(bench.CheckNames)), &c.workload.plan
-		f.Var(parsed(&c.only, "", names), "only", "a `list` of the checks to run: "+listed(bench.CheckNames))
-		f.Var(parsed(&c.skip, "", names), "skip", "a `list` of checks to leave out")
+		names, check := listOf(oneOf(bench.CheckNames)), &c.check
+		f.Var(parsed(&check.Only, "", names), "only", "a `list` of the checks to run: "+listed(bench.CheckNames))
+		f.Var(parsed(&check.Skip, "", names), "skip", "a `list` of checks to leave out")
 		f.StringVar(&c.casesFile, "cases", "", "a JSONL `file` of your own prompt and expect, or contains")
-		f.Var(parsed(&c.cell.Input, "", tokens), "input-tokens", "depth of the retrieval in `tokens` (default 120 items)")
-		f.Var(parsed(&c.cell.Output, strconv.Itoa(bench.AnswerTokens), tokens), "output-tokens", "the most `tokens` in an answer")
-		f.Var(parsed(&c.options.Context, "", tokens), "context", "the server's context in `tokens`, if it does not say")
-		f.Var(parsed(&p.Repeat, "1", integer(1, maxCount)), "repeat", "ask each question this `number` of times, and time it")
-		f.Var(parsed(&p.Warmup, "", integer(0, maxCount)), "warmup", "ask it this `number` of times before that")
+		f.Var(parsed(&check.InputTokens, "", tokens),
+			"input-tokens", "depth of the retrieval in `tokens` (default 120 items)")
+		f.Var(parsed(&check.OutputTokens, strconv.Itoa(bench.DefaultAnswerTokens), tokens),
+			"output-tokens", "the most `tokens` in an answer")
+		f.Var(parsed(&check.Context, "", tokens), "context", "the server's context in `tokens`, if it does not say")
+		f.Var(parsed(&check.Repeat, "1", integer(1, bench.MaxCount)),
+			"repeat", "ask each question this `number` of times, and time it")
+		f.Var(parsed(&check.Warmup, "", integer(0, bench.MaxCount)),
+			"warmup", "ask it this `number` of times before that")
+		mark(f, holdsInputFile, "cases")
 	})
 	c.server.defineOne(cmd)
 	c.output.define(cmd, "table")
-	c.workload.defineGeneration(cmd)
+	defineGeneration(cmd, &c.check.Generation)
 	return cmd
 }
 
-func (c *checkFlags) plan(progress bench.Progress) (*bench.Plan, error) {
-	for _, name := range bench.CheckNames {
-		if (c.only == nil || slices.Contains(c.only, name)) && !slices.Contains(c.skip, name) && (name != "cases" || c.casesFile != "") {
-			c.options.Chosen = append(c.options.Chosen, name)
+func (a *app) check(cmd *cobra.Command, c *checkFlags) (err error) {
+	if c.check.OutputTokens == 0 {
+		return errors.New("--output-tokens must be at least 1")
+	}
+	if c.casesFile != "" {
+		c.check.Cases, err = prompt.ReadCases(c.casesFile)
+		if err != nil {
+			return err
 		}
 	}
-	if len(c.options.Chosen) == 0 || slices.Contains(c.only, "cases") && c.casesFile == "" {
-		return nil, errors.New("that leaves nothing to check; change --only or --skip, and give cases with --cases FILE")
+	c.check.Subject = c.server.onlySubject()
+	if err := c.check.Validate(); err != nil {
+		return err
 	}
-	plan, err := c.workload.build(progress)
-	if err == nil {
-		err = checkCell(c.cell, false)
-	}
-	if err == nil && c.casesFile != "" {
-		c.options.Cases, err = prompt.ReadCases(c.casesFile)
-	}
+	progress := a.newProgress()
+	defer progress.stop()
+	run, err := a.measureOne(&c.check.Subject, c.output, progress, func() (*result.Run, error) {
+		return a.lab(progress, &c.server).Check(cmd.Context(), c.check)
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	plan.Cells, plan.NumRequests = []result.Cell{c.cell}, 1
-	return plan, nil
+	return checksOutcome(run)
 }

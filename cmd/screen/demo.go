@@ -25,8 +25,9 @@ func (a *app) demo(ctx context.Context) error {
 	fmt.Fprintln(a.stdout, "Both servers here are simulated. B's decode steps take 25% longer than A's.")
 	for i, label := range []string{"demo-A", "demo-B"} {
 		config := sim.Defaults()
-		config.Step, config.StepPerSeq, config.Noise = time.Duration(8+2*i)*time.Millisecond, time.Duration(200+50*i)*time.Microsecond, 0.03
-		config.Prefill, config.Seed = 50*time.Microsecond, uint64(i)
+		config.Step = time.Duration(8+2*i) * time.Millisecond
+		config.StepPerSeq = config.Step / 40
+		config.Prefill, config.Noise, config.Seed = 50*time.Microsecond, 0.03, uint64(i)
 		server, err := sim.Start("127.0.0.1:0", config)
 		if err != nil {
 			return err

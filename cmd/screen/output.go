@@ -34,7 +34,8 @@ func terminalWidth(w io.Writer) int {
 
 func (a *app) style(w io.Writer) report.Options {
 	width := terminalWidth(w)
-	return report.Options{Width: width, Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Program: a.name}
+	color := width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return report.Options{Width: width, Color: color, Program: a.name}
 }
 
 // unlessClosed passes over a reader that has seen enough, as head does.
@@ -66,16 +67,15 @@ func defineOut(cmd *cobra.Command, path *string) {
 func (o *runOutput) define(cmd *cobra.Command, formatDefault string) {
 	defineOut(cmd, &o.path)
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.Var(choose(&o.format, "", report.RunFormats()), "format", "`format` of stdout: "+listed(report.RunFormats())+" (default "+formatDefault+")")
+		f.Var(choose(&o.format, "", report.RunFormats()),
+			"format", "`format` of stdout: "+listed(report.RunFormats())+" (default "+formatDefault+")")
 	})
 }
 
-// measureOne has measure make a run of the server that the flags name, and shows it.
-func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress, measure func(*bench.Lab, bench.Subject) (*result.Run, error)) (*result.Run, error) {
-	subject, err := server.only(a)
-	if err != nil {
-		return nil, err
-	}
+// measureOne tells a subject where its run goes, has measure make the run, and shows it.
+func (a *app) measureOne(
+	subject *bench.Subject, out runOutput, progress *progress, measure func() (*result.Run, error),
+) (*result.Run, error) {
 	file, err := a.openOut(out.path)
 	if err != nil {
 		return nil, err
@@ -92,10 +92,11 @@ func (a *app) measureOne(server *serverFlags, out runOutput, progress *progress,
 		format, shownOn = report.Table, a.stderr
 	}
 
-	run, err := measure(a.lab(progress, server.provenance), subject)
+	run, err := measure()
 	progress.stop()
 	if run != nil && file.format == report.JSON && file.path == "" { // a stream takes one summary, the last
-		err = cmp.Or(err, file.writeRuns([]*result.Run{run}))
+		writeErr := file.writeRuns([]*result.Run{run})
+		err = cmp.Or(err, writeErr)
 	}
 	file.succeeded = err == nil && bench.Unserved(run) == nil
 	if run == nil || len(run.Rounds)+len(run.Checks) == 0 && format == report.Table {
@@ -120,6 +121,7 @@ func checksOutcome(runs ...*result.Run) error {
 
 func defineRequire(cmd *cobra.Command, thresholds *[]threshold.Threshold) {
 	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
-		f.Var(repeated[threshold.Threshold]{thresholds, threshold.Parse}, "require", "exit 1 unless every cell meets a `limit` like 'ttft_ms_p95<500'; repeatable")
+		f.Var(repeated[threshold.Threshold]{thresholds, threshold.Parse},
+			"require", "exit 1 unless every cell meets a `limit` like 'ttft_ms_p95<500'; repeatable")
 	})
 }

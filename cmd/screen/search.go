@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
-	"errors"
+	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -12,11 +12,10 @@ import (
 )
 
 type searchFlags struct {
-	server   serverFlags
-	workload workloadFlags
-	output   runOutput
-	options  bench.SearchOptions
-	by       string
+	search bench.Search
+	server serverFlags
+	output runOutput
+	by     string
 }
 
 func (a *app) searchCommand() *cobra.Command {
@@ -30,49 +29,43 @@ Exit 1 means that no load met the SLO.`,
 		Args: noOperands,
 		Example: `  $0 search --slo ttft:500ms,itl:50ms
   $0 search --slo ttft:1s --by rate --duration 30s --attainment 95%`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			progress := a.newProgress()
-			defer progress.stop()
-			plan, err := s.plan(progress)
-			if err != nil {
-				return err
-			}
-			run, err := a.measureOne(&s.server, s.output, progress, func(lab *bench.Lab, subject bench.Subject) (*result.Run, error) {
-				return lab.Search(cmd.Context(), plan, subject, s.options)
-			})
-			if err == nil && run.Search.Highest == nil {
-				return exitRegression
-			}
-			return err
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.search(cmd, &s) },
 	}
 	define(cmd, topicCommand, func(f *pflag.FlagSet) {
-		f.Var(choose(&s.by, "concurrency", []string{"concurrency", "rate"}), "by", "the `load` to raise: concurrency or rate")
-		f.Var(parsed(&s.options.Attainment, "99%", share), "attainment", "`share` of requests that must meet the SLO")
-		f.Var(parsed(&s.options.Max, "4096", number(1, maxConcurrency)), "max", "the highest `load` to try")
+		f.Var(choose(&s.by, "concurrency", []string{"concurrency", "rate"}),
+			"by", "the `load` to raise: concurrency or rate")
+		f.Var(optional(&s.search.Attainment, share).showingDefault(fmt.Sprint(100*bench.DefaultAttainment, "%")),
+			"attainment", "`share` of requests that must meet the SLO")
+		f.Var(parsed(&s.search.Max, strconv.Itoa(bench.DefaultSearchMax), number(1, bench.MaxConcurrency)),
+			"max", "the highest `load` to try")
 	})
 	s.server.defineOne(cmd)
 	s.output.define(cmd, "table")
-	s.workload.define(cmd, "3", "`number` of rounds on each side of the edge")
-	s.workload.concurrency, cmd.Flag("concurrency").DefValue = []int{1}, "1"
+	definePlan(cmd, &s.search.Plan, []int{1}, bench.DefaultSearchRepeat, "`number` of rounds on each side of the edge")
 	return cmd
 }
 
-func (s *searchFlags) plan(progress bench.Progress) (*bench.Plan, error) {
-	w := &s.workload
-	if s.by == "rate" && w.rates == nil {
-		w.rates = []float64{1}
+func (a *app) search(cmd *cobra.Command, s *searchFlags) error {
+	progress := a.newProgress()
+	defer progress.stop()
+	if err := checkPlanFlags(cmd.Flags(), progress); err != nil {
+		return err
 	}
-	plan, err := w.build(progress)
-	switch {
-	case err != nil:
-		return nil, err
-	case plan.SLO == result.SLO{}:
-		return nil, errors.New("a search needs --slo, like --slo ttft:500ms,itl:50ms")
-	case len(plan.Cells) > 1 || cmp.Or(float64(int(plan.Cells[0].Load.LevelOf(result.ClosedLoop))), plan.Cells[0].Load.LevelOf(result.OpenLoop)) == 0:
-		return nil, errors.New("a search starts from one concurrency or rate, with one kind and length of prompt; shorten the lists")
-	case plan.NumRequests > 0 && w.rates == nil:
-		s.options.Max = min(s.options.Max, float64(plan.NumRequests)) // no more can be in flight
+	// One config may serve both kinds of search, so --by sets the other kind's flags aside.
+	if plan := &s.search.Plan; plan.Rate == nil && s.by == "rate" {
+		plan.Rate, plan.Concurrency = []float64{1}, nil
+	} else if plan.Rate == nil && cmd.Flags().Changed("by") {
+		plan.Arrival, plan.MaxInflight = "", 0
 	}
-	return plan, nil
+	s.search.Subject = s.server.onlySubject()
+	if err := s.search.Validate(); err != nil {
+		return err
+	}
+	run, err := a.measureOne(&s.search.Subject, s.output, progress, func() (*result.Run, error) {
+		return a.lab(progress, &s.server).Search(cmd.Context(), s.search)
+	})
+	if err == nil && run.Search.Highest == nil {
+		return exitRegression
+	}
+	return err
 }

@@ -1,0 +1,18 @@
+// Package bench runs experiments on inference servers: a [Sweep], an [AB] comparison, a [Search] or a [Check].
+//
+// An experiment names its servers by a [Subject] each, and most describe their work by a [Plan]. Every field has a
+// default. A [Lab] runs the experiment and returns its runs, which package verdict compares and package report shows.
+// The zero Lab keeps them in memory.
+//
+// Inside, each subject has three parts, none of which embeds another:
+//
+//   - A server is the subject as it runs. It is launched, recognised and probed with unmeasured requests.
+//   - A workload turns the cells of the plan into prompts. Of the server it sees only how tokens are counted.
+//   - A measurer sends the workload to the server through package attack, one round at a time, and records the rounds.
+//
+// Sweep, AB and Search decide only which round comes next. They know a measurer and a clock as interfaces,
+// so their tests need no server and take no time.
+//
+// An experiment runs on the caller's goroutine. During a round, package attack calls the workload and the recorder
+// from goroutines of its own, and one more goroutine samples the server's gauges. All have ended when the round has.
+package bench

@@ -1,0 +1,152 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"screen/result"
+)
+
+// A fakeClock moves only when work takes time on it.
+type fakeClock struct {
+	elapsed time.Duration
+	// deadline is when the work under way is cancelled, if it is above 0.
+	deadline time.Duration
+}
+
+func (c *fakeClock) now() time.Time { return time.Unix(1e9, 0).Add(c.elapsed) }
+
+func (c *fakeClock) within(ctx context.Context, limit time.Duration, work func(context.Context) error) (bool, error) {
+	if limit > 0 {
+		c.deadline = c.elapsed + limit
+	}
+	err := work(ctx)
+	expired := err != nil && c.elapsed == c.deadline
+	c.deadline = 0
+	return expired, err
+}
+
+func (c *fakeClock) take(d time.Duration) error {
+	c.elapsed += d
+	if c.deadline > 0 && c.elapsed > c.deadline {
+		c.elapsed = c.deadline
+		return context.Canceled
+	}
+	return nil
+}
+
+// A fakeLab is what the fake measurers of one experiment share. It is their Progress too.
+type fakeLab struct {
+	silence
+	clock fakeClock
+	plan  *checkedPlan
+	// calls has a line, such as "A measure c=4", for each call of any measurer.
+	calls    []string
+	notes    []string
+	expected []time.Duration
+}
+
+func (l *fakeLab) Note(text string)          { l.notes = append(l.notes, text) }
+func (l *fakeLab) Expect(left time.Duration) { l.expected = append(l.expected, left) }
+
+func newFakeLab(t *testing.T, plan Plan) *fakeLab {
+	t.Helper()
+	checked, err := plan.check(1)
+	if err != nil {
+		t.Fatalf("got %v, want the test's plan to be valid", err)
+	}
+	return &fakeLab{plan: checked}
+}
+
+// callsWith returns the calls that hold some text.
+func (l *fakeLab) callsWith(text string) []string {
+	return slices.DeleteFunc(slices.Clone(l.calls), func(call string) bool { return !strings.Contains(call, text) })
+}
+
+type fakeMeasurer struct {
+	lab      *fakeLab
+	recorded result.Run
+	specs    []roundSpec
+	// roundTime and warmTime are taken on the clock.
+	roundTime, warmTime time.Duration
+	// skips are cells that do not fit the server.
+	skips []result.Load
+	// alter, if set, changes a round in which all went well.
+	alter func(roundSpec, *result.Round) error
+}
+
+// measurer returns one whose rounds take a second.
+func (l *fakeLab) measurer(label string) *fakeMeasurer {
+	return &fakeMeasurer{lab: l, recorded: result.Run{Header: result.Header{Label: label}}, roundTime: time.Second}
+}
+
+func (m *fakeMeasurer) called(what string) error {
+	m.lab.calls = append(m.lab.calls, m.recorded.Label+" "+what)
+	return nil
+}
+
+func (m *fakeMeasurer) run() *result.Run            { return &m.recorded }
+func (m *fakeMeasurer) start(context.Context) error { return m.called("start") }
+func (m *fakeMeasurer) begin() error                { return m.called("begin") }
+func (m *fakeMeasurer) stop() error                 { return m.called("stop") }
+
+func (m *fakeMeasurer) prepare(context.Context) error {
+	for _, cell := range m.lab.plan.cells {
+		if slices.Contains(m.skips, cell.Load) {
+			m.recorded.Skipped = append(m.recorded.Skipped, result.Skip{Cell: cell, Reason: "no room"})
+		} else {
+			m.recorded.Cells = append(m.recorded.Cells, cell)
+		}
+	}
+	return m.called("prepare")
+}
+
+func (m *fakeMeasurer) warm(_ context.Context, cells []result.Cell) error {
+	if err := m.lab.clock.take(m.warmTime); err != nil {
+		return err
+	}
+	return m.called(fmt.Sprint("warm ", len(cells)))
+}
+
+func (m *fakeMeasurer) measure(_ context.Context, spec roundSpec) (result.Round, error) {
+	m.specs = append(m.specs, spec)
+	if err := m.lab.clock.take(m.roundTime); err != nil {
+		return result.Round{}, err
+	}
+	n := max(1, spec.size.requests)
+	if spec.observe != nil {
+		waves := n / shapeOf(spec.cell).streams()
+		spec.observe(&result.Request{Elapsed: result.Millis(m.roundTime) / float64(waves)})
+		spec.observe(&result.Request{Elapsed: 1e9})
+	}
+	round := result.Round{Cell: spec.cell, Repeat: spec.repeat}
+	round.NRequests, round.NOK, round.Tally.WallS = n, n, m.roundTime.Seconds()
+	round.Tally.SLO.Add(float64(n), float64(n))
+	if m.alter != nil {
+		if err := m.alter(spec, &round); err != nil {
+			return round, err
+		}
+	}
+	round.Compute()
+	m.recorded.Rounds = append(m.recorded.Rounds, round)
+	return round, m.called("measure " + spec.cell.Load.String())
+}
+
+func wantEqual[T comparable](t *testing.T, what string, got, want []T) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// wantError checks that err holds some text, or is nil if the text is empty.
+func wantError(t *testing.T, what string, err error, text string) {
+	t.Helper()
+	if (err == nil) != (text == "") || err != nil && !strings.Contains(err.Error(), text) {
+		t.Errorf("%s: got the error %v, want %q", what, err, text)
+	}
+}

@@ -1,0 +1,200 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"screen/redact"
+	"screen/result"
+	"screen/setting"
+	"screen/store"
+)
+
+// A Lab runs experiments. The zero Lab is silent, and writes nothing to disk.
+type Lab struct {
+	// Store, if set, saves each run as it is measured, and the logs of launched servers.
+	Store *store.Store
+	// LockDir, if set, holds the locks that keep two measurements from loading one server.
+	LockDir  string
+	Progress Progress
+	// Secrets, if set, gains the keys that an experiment comes upon. They are hidden in its runs either way.
+	Secrets *redact.Secrets
+	// Ports are where to look for a server on loopback. The default is UsualPorts.
+	Ports []int
+	// Version is recorded in each run, and so is what CommandLine returns once the subjects' keys are among Secrets.
+	Version     string
+	CommandLine func() string
+	Provenance
+}
+
+// Progress hears how an experiment is going. Calls may come from any goroutine.
+type Progress interface {
+	// Note reports something that the user should know.
+	Note(text string)
+	// Doing says what is happening now.
+	Doing(text string)
+	// Expect gives a new estimate of the time left.
+	Expect(left time.Duration)
+	// Finished reports a measured round.
+	Finished(run *result.Run, round result.Round)
+}
+
+type silence struct{}
+
+func (silence) Note(string)                        {}
+func (silence) Doing(string)                       {}
+func (silence) Expect(time.Duration)               {}
+func (silence) Finished(*result.Run, result.Round) {}
+
+func (l Lab) withDefaults() *Lab {
+	if l.Progress == nil {
+		l.Progress = silence{}
+	}
+	l.Secrets = cmp.Or(l.Secrets, &redact.Secrets{})
+	l.Ports = listOr(l.Ports, UsualPorts...)
+	return &l
+}
+
+// conduct surrounds an experiment with what each one needs. Its runs claim their labels before anything can fail,
+// and are ended whatever happens. No launched server outlives it. It returns the runs also with an error.
+func (l *Lab) conduct(
+	ctx context.Context, kind result.RunKind, plan *checkedPlan, subjects []Subject,
+	experiment func([]*liveMeasurer) error,
+) ([]*result.Run, error) {
+	locks := newLocks(l.LockDir)
+	defer locks.release()
+	machine := sync.OnceValue(describeMachine)
+	go machine() // it runs other programs, which can work while the server is being recognised
+	l.addSecrets(subjects)
+
+	var measurers []*liveMeasurer
+	var err error
+	for _, subject := range subjects { // B claims its label even if A cannot be saved
+		record, claimErr := l.claim(kind, plan, subject)
+		if record != nil {
+			measurers = append(measurers, newMeasurer(l, plan, subject, record, machine))
+		}
+		err = cmp.Or(err, claimErr)
+	}
+	if err == nil {
+		err = l.setUp(ctx, plan, measurers, locks)
+	}
+	if err == nil {
+		err = l.tearDown(ctx, measurers, experiment(measurers))
+	}
+
+	var runs []*result.Run
+	var copyErr error
+	for _, m := range measurers {
+		l.setStatus(ctx, m.run(), err)
+		finishErr := m.record.log.Finish()
+		err, copyErr = cmp.Or(err, finishErr), cmp.Or(copyErr, m.record.log.CopyError())
+		runs = append(runs, m.run())
+	}
+	return runs, cmp.Or(err, copyErr)
+}
+
+// conductOne is conduct for an experiment on one server.
+func (l *Lab) conductOne(
+	ctx context.Context, kind result.RunKind, plan *checkedPlan, subject Subject, experiment func(*liveMeasurer) error,
+) (*result.Run, error) {
+	subject.Label = cmp.Or(subject.Label, "run")
+	runs, err := l.conduct(ctx, kind, plan, []Subject{subject}, func(m []*liveMeasurer) error {
+		return experiment(m[0])
+	})
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return runs[0], err
+}
+
+func (l *Lab) addSecrets(subjects []Subject) {
+	l.Secrets.AddEnvironment(os.Environ())
+	l.Secrets.AddCommand(l.Before)
+	l.Secrets.AddCommand(l.After)
+	for _, subject := range subjects {
+		subject.addSecrets(l.Secrets)
+	}
+}
+
+// setUp does all that comes before a server is launched or loaded.
+func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMeasurer, locks locks) error {
+	for _, m := range measurers {
+		if err := m.server.locate(ctx, l.Ports); err != nil {
+			return err
+		}
+		m.run().Config.BaseURL = l.Secrets.Hide(m.server.address.String())
+		if err := locks.takeFor(m.server.subject, m.server.address, plan.sharded()); err != nil {
+			return err
+		}
+	}
+	if err := l.checkPins(); err != nil {
+		return err
+	}
+	if err := l.hook(ctx, setting.Before, l.Before, ""); err != nil {
+		return err
+	}
+	// The hook may have written the data. A client copies the secrets, so it comes after the data's.
+	data, err := openData(plan)
+	if err != nil {
+		return err
+	}
+	*l.Secrets = slices.Concat(*l.Secrets, data.needs.Secrets)
+	for _, m := range measurers {
+		m.workload.data = data
+		if err := m.server.connect(data.needs.Models); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tearDown stops the servers, takes the attachments and runs the after hook, which sees a failed run too.
+// It takes the experiment's error, and returns the first of all.
+func (l *Lab) tearDown(ctx context.Context, measurers []*liveMeasurer, err error) error {
+	for _, m := range measurers {
+		stopErr := m.stop()
+		err = cmp.Or(err, stopErr)
+	}
+	for _, m := range measurers {
+		if ctx.Err() != nil {
+			break
+		}
+		attachErr := l.attach(m.run(), m.server.since)
+		err = cmp.Or(err, attachErr)
+		l.setStatus(ctx, m.run(), err)
+		hookErr := l.afterHook(ctx, m.run())
+		err = cmp.Or(err, hookErr)
+	}
+	return err
+}
+
+func (l *Lab) setStatus(ctx context.Context, run *result.Run, err error) {
+	switch {
+	case err == nil:
+		run.Status = result.Complete
+	case ctx.Err() != nil:
+		run.Status = result.Interrupted
+	default:
+		run.Status, run.Error = result.Failed, l.Secrets.Message(err)
+	}
+}
+
+// Unserved returns an error for the first cell of a run in which nothing succeeded.
+func Unserved(run *result.Run) error {
+	for _, cell := range run.Measured() {
+		if rounds := run.RoundsOf(cell); !served(rounds) && len(rounds[0].Errors) > 0 {
+			return fmt.Errorf("nothing succeeded at %s: %s", cell.Among(run.Cells), rounds[0].Errors[0])
+		}
+	}
+	return nil
+}
+
+func served(rounds []result.Round) bool {
+	return slices.ContainsFunc(rounds, func(r result.Round) bool { return r.NOK > 0 })
+}

@@ -1,0 +1,196 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"screen/attack"
+	"screen/attack/wire"
+	"screen/result"
+	"screen/setting"
+	"screen/targets"
+)
+
+// A measurer makes the rounds of one run. It is all that a sweep, a comparison or a search knows of a server.
+type measurer interface {
+	// run returns the run as it stands.
+	run() *result.Run
+	// start launches the server, unless it has no command or is running.
+	start(ctx context.Context) error
+	// prepare recognises the server, and puts each cell of the plan in the run's Cells or its Skipped.
+	prepare(ctx context.Context) error
+	// begin records the run's header, after which rounds may follow.
+	begin() error
+	// warm readies the server for the loads of some cells, which need not be in the plan.
+	warm(ctx context.Context, cells []result.Cell) error
+	// measure runs one round and adds it to the run. With an error, the round may have been added too.
+	measure(ctx context.Context, spec roundSpec) (result.Round, error)
+	// stop ends the server if start launched it.
+	stop() error
+}
+
+// A roundSpec says which round to measure.
+type roundSpec struct {
+	cell   result.Cell
+	repeat int
+	size   roundSize
+	// firstTag is the serial of the first prompt's tag. Two rounds with the same one send the very same prompts.
+	firstTag uint64
+	// startAt, if set, is when to begin.
+	startAt time.Time
+	// observe, if set, sees each request as it ends.
+	observe func(*result.Request)
+	// mustKeepUp says that a growing queue counts against the round, however few its requests.
+	mustKeepUp bool
+}
+
+func (p *checkedPlan) newRound(cell result.Cell, repeat int) roundSpec {
+	return roundSpec{cell: cell, repeat: repeat, size: p.size(cell), firstTag: rand.Uint64N(1e12)}
+}
+
+// A liveMeasurer sends a workload to a real server, and records what comes back.
+type liveMeasurer struct {
+	lab      *Lab
+	plan     *checkedPlan
+	server   *server
+	workload *workload
+	record   *record
+	note     noter
+	machine  func() machine
+	// show, if set, receives generated text as it comes.
+	show io.Writer
+}
+
+func newMeasurer(l *Lab, plan *checkedPlan, subject Subject, record *record, machine func() machine) *liveMeasurer {
+	note := l.noter(record.run)
+	return &liveMeasurer{
+		lab: l, plan: plan, record: record, note: note, machine: machine,
+		workload: &workload{plan: plan, note: note, cells: map[result.Cell]cellPrompts{}},
+		server: &server{
+			subject: subject, plan: plan, secrets: l.Secrets, progress: l.Progress, note: note, since: time.Now(),
+		},
+	}
+}
+
+func (m *liveMeasurer) run() *result.Run { return m.record.run }
+
+func (m *liveMeasurer) start(ctx context.Context) error {
+	var logPath string
+	if m.lab.Store != nil {
+		logPath = m.lab.Store.Path(&m.run().Header, fmt.Sprintf(".server%d.log", len(m.run().Launches)+1))
+	}
+	return m.server.start(ctx, logPath)
+}
+
+func (m *liveMeasurer) stop() error {
+	if m.server.process == nil {
+		return nil
+	}
+	launch, err := m.server.stop()
+	m.run().Launches = append(m.run().Launches, launch)
+	return err
+}
+
+// open recognises the server and sends it its first requests.
+func (m *liveMeasurer) open(ctx context.Context) error {
+	if err := m.server.recognise(ctx); err != nil {
+		return err
+	}
+	m.run().Clock, m.workload.models = wire.ClockSeen(), m.server.models()
+	return m.server.warmUp(ctx)
+}
+
+func (m *liveMeasurer) prepare(ctx context.Context) error {
+	if err := m.open(ctx); err != nil {
+		return err
+	}
+	m.lab.Progress.Doing("sizing prompts")
+	run := m.run()
+	for _, cell := range m.plan.cells {
+		err := m.addCell(ctx, cell)
+		_, tooLarge := errors.AsType[tooLargeError](err)
+		switch {
+		case tooLarge || isOverlong(err):
+			run.Skipped = append(run.Skipped, result.Skip{Cell: cell, Reason: m.lab.Secrets.Message(err)})
+		case err != nil:
+			return m.server.explain(err)
+		default:
+			run.Cells = append(run.Cells, cell)
+			m.noteLoad(cell)
+		}
+	}
+	if len(run.Cells) == 0 {
+		return errors.New(run.Skipped[0].Reason)
+	}
+	if refused := m.server.target.Refused; len(refused) > 0 {
+		m.note("the server refuses %s, so requests go without", strings.Join(refused, ", "))
+	}
+	return nil
+}
+
+// addCell checks that a cell can run, and makes its prompts.
+func (m *liveMeasurer) addCell(ctx context.Context, cell result.Cell) error {
+	shape := shapeOf(cell)
+	streams := m.plan.share(max(shape.streams(), m.plan.MaxInflight))
+	if limit := attack.OpenFileLimit(); streams+reservedFiles > limit {
+		return fmt.Errorf("%d streams need %d open files, and the limit is %d; raise it with ulimit -n",
+			streams, streams+reservedFiles, limit)
+	}
+	if err := shape.fits(m.server.target.Server); err != nil {
+		return tooLargeError{err}
+	}
+	if err := m.workload.checkRows(cell, m.server.api()); err != nil {
+		return err
+	}
+	m.workload.noteRows()
+	return m.server.sizePrompts(func() error { return m.workload.add(ctx, cell, m.server) })
+}
+
+func (m *liveMeasurer) noteLoad(cell result.Cell) {
+	streams, requests, slots := shapeOf(cell).streams(), m.plan.size(cell).requests, m.server.target.Server.Slots
+	if requests > 0 && requests < streams {
+		m.note("%s cannot be reached with %d requests a round; raise %s", cell.Load, requests, setting.NumRequests)
+	} else if slots > 0 && streams > slots {
+		m.note("%s is above the server's %d slots, so requests queue, and TTFT includes the wait", cell.Load, slots)
+	}
+}
+
+func (m *liveMeasurer) begin() error {
+	h, target, hide := &m.run().Header, m.server.target, m.lab.Secrets.Hide
+	h.Git, h.Host, h.Server = m.machine().git, m.machine().host, target.Server
+	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
+	h.Config.Model, h.Config.API, h.Config.Data = hide(target.Model), m.server.api().Name, m.workload.data.digest
+	h.Fingerprint = result.Fingerprint(h.Config.Workload, m.plan.cells)
+	return m.record.log.Start()
+}
+
+// warm sends one cheap wave at each load, so that the server has built its graphs and buffers for that batch size.
+func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) error {
+	if err := m.server.warmUp(ctx); err != nil {
+		return err
+	}
+	warmed := map[result.Load]bool{}
+	for _, cell := range cells {
+		if _, known := m.workload.cells[cell]; !known {
+			if err := m.addCell(ctx, cell); err != nil {
+				return err
+			}
+		}
+		if m.plan.warmup == 0 || warmed[cell.Load] {
+			continue
+		}
+		warmed[cell.Load] = true
+		m.lab.Progress.Doing("warming up " + cell.Load.String())
+		wave := max(1, m.plan.share(shapeOf(cell).streams()))
+		err := m.server.askMany(ctx, wave, wave, func(i int) (targets.Ask, error) { return m.workload.warmUp(cell, i) })
+		if isGone(ctx, err) {
+			return m.server.explain(err)
+		}
+	}
+	return nil
+}

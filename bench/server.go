@@ -1,0 +1,173 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"screen/attack"
+	"screen/attack/wire"
+	"screen/bench/launch"
+	"screen/prompt"
+	"screen/redact"
+	"screen/result"
+	"screen/setting"
+	"screen/targets"
+)
+
+// A server is a subject as it runs. It is located, connected, started and recognised, in that order.
+type server struct {
+	subject Subject
+	// plan shapes the unmeasured requests, so that they are like the measured ones.
+	plan     *checkedPlan
+	secrets  *redact.Secrets
+	progress Progress
+	note     noter
+
+	address targets.Address
+	client  *attack.Client
+	// rowModels are those that the rows of the plan's data name.
+	rowModels []string
+	process   *launch.Server // nil unless launched and running
+	since     time.Time      // of the latest launch, or else of the run
+	target    *targets.Target
+
+	probes probeHistory
+	sizer  *prompt.Sizer
+}
+
+// locate settles the server's address.
+func (s *server) locate(ctx context.Context, ports []int) (err error) {
+	switch {
+	case s.subject.BaseURL != "":
+		s.address, err = targets.ParseAddress(s.subject.BaseURL)
+	case s.subject.Command != "":
+		var port int
+		port, err = launch.FreePort()
+		s.address = loopback(port)
+	default:
+		s.address, err = discover(ctx, ports)
+	}
+	return err
+}
+
+func (s *server) connect(rowModels []string) (err error) {
+	s.rowModels = rowModels
+	s.client, err = attack.NewClient(s.address, s.subject.wireOptions(), s.secrets)
+	return err
+}
+
+// start launches the server, unless it has no command or is running. An empty logPath keeps no log.
+func (s *server) start(ctx context.Context, logPath string) (err error) {
+	if s.subject.Command == "" || s.process != nil {
+		return nil
+	}
+	s.progress.Doing("starting the server of " + s.subject.Label)
+	s.since, s.probes.warmedUp = time.Now(), false
+	s.process, err = launch.Start(ctx, launch.Spec{
+		Command:  strings.ReplaceAll(s.subject.Command, "{port}", wire.Port(s.address.URL)),
+		HostPort: wire.HostPort(s.address.URL),
+		LogPath:  logPath,
+		Timeout:  cmp.Or(s.subject.StartupTimeout, DefaultStartupTimeout),
+		Secrets:  *s.secrets,
+		Ready:    targets.NewReadiness(s.address, s.client.Fetch, s.targetOptions()).Ready,
+	})
+	return err
+}
+
+// stop ends the running process.
+func (s *server) stop() (result.Launch, error) {
+	s.progress.Doing("stopping the server of " + s.subject.Label)
+	process := s.process
+	s.process = nil
+	return process.Stop()
+}
+
+func (s *server) targetOptions() targets.Options {
+	return targets.Options{
+		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(s.plan.API, s.address.API, "chat")),
+		Sampling: s.plan.sampling(), ExtraBody: s.subject.ExtraBody, WantCache: s.plan.workload().UsesCache(),
+	}
+}
+
+// recognise finds out what kind of server this is, and settles the model and the dialect.
+func (s *server) recognise(ctx context.Context) (err error) {
+	options := s.targetOptions()
+	if options.Model == "" && len(s.rowModels) > 0 { // the rows choose among a server's several models
+		options.Model = targets.BaseModel(ctx, s.address, s.client.Fetch, s.rowModels)
+	}
+	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, options)
+	if err != nil {
+		return err
+	}
+	s.secrets.SpareModel(s.target.Model)
+	if wire.ClockSeen() != wire.Clock { // the kernel starts stamping a moment after it is first asked
+		time.Sleep(50 * time.Millisecond)
+		s.target.ListsModels(ctx)
+	}
+	if s.target.KeepsConnections() {
+		s.client.TrustReuse()
+	}
+	return s.settleDialect()
+}
+
+func (s *server) settleDialect() error {
+	inBatches := shapeOf(s.plan.cells[0]).batch() > 0
+	if inBatches && s.plan.API == "" && s.address.API == "" {
+		s.target.Dialect = s.target.BatchDialect()
+	}
+	switch api := s.api(); {
+	case api.Chat && inBatches:
+		return fmt.Errorf("the %s API takes no batch; leave %s out, or use completions, sglang or llama",
+			api.Name, setting.API)
+	case !api.Chat && s.plan.hasImage():
+		return fmt.Errorf("the %s API takes no image; use %s chat", api.Name, setting.API)
+	}
+	return nil
+}
+
+func (s *server) api() targets.Traits { return s.target.Dialect.Traits() }
+
+func (s *server) models() modelChoice {
+	return modelChoice{own: s.target.Model, forced: s.subject.Model != "", listed: s.target.Lists}
+}
+
+// encode builds the bytes of a request.
+func (s *server) encode(ctx context.Context, ask targets.Ask) (*attack.Request, error) {
+	request, err := s.target.Request(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	return s.client.Prepare(request), nil
+}
+
+// explain adds to an error what became of the server, if it could not be reached.
+func (s *server) explain(err error) error {
+	if _, gone := errors.AsType[*attack.Unreachable](err); gone {
+		return s.wentAway(err)
+	}
+	return err
+}
+
+// wentAway prefers the end of a launched server's own log, if it has died.
+func (s *server) wentAway(err error) error {
+	if s.process != nil {
+		if died := s.process.Died(time.Second); died != nil {
+			return died
+		}
+	}
+	return fmt.Errorf("the server went away: %w", err)
+}
+
+// isGone reports an error after which nothing more can be sent.
+func isGone(ctx context.Context, err error) bool {
+	return err != nil && (errors.Is(err, targets.ErrUnreachable) || ctx.Err() != nil)
+}
+
+func isOverlong(err error) bool {
+	refusal, refused := errors.AsType[*targets.Refusal](err)
+	return refused && refusal.Overlong()
+}
