@@ -36,15 +36,15 @@ func numberIf[N int | float64](known bool, name string, n N) field {
 func boolField(name string, b bool) field { return field{name, strconv.FormatBool(b)} }
 
 // cellFields leaves empty what does not apply to the cell.
-func cellFields(c result.Cell) []field {
-	level := c.Load.LevelOf
-	return []field{
-		nonZeroField("concurrency", level(result.ClosedLoop)), nonZeroField("rate", level(result.OpenLoop)),
-		nonZeroField("batch", level(result.Batched)),
-		nonZeroField("input_tokens", c.Input), nonZeroField("input_tokens_max", c.InputMax),
-		nonZeroField("output_tokens", c.Output), nonZeroField("output_tokens_max", c.OutputMax),
-		textField("prompt_kind", c.Prompts),
+func cellFields(c result.Cell) (fields []field) {
+	for kind, name := range result.LevelNames {
+		if name != "" {
+			fields = append(fields, nonZeroField(name, c.Load.LevelOf(result.LoadKind(kind))))
+		}
 	}
+	return append(fields, nonZeroField("input_tokens", c.Input), nonZeroField("input_tokens_max", c.InputMax),
+		nonZeroField("output_tokens", c.Output), nonZeroField("output_tokens_max", c.OutputMax),
+		textField("prompt_kind", c.Prompts))
 }
 
 // keyFields say which round a record is of.

@@ -21,9 +21,7 @@ func (s summary) groups() []group {
 	batched := s.has(result.BatchLatency)
 	depthVaries := slices.ContainsFunc(s.cells, func(c result.Cell) bool { return c.Input != s.cells[0].Input })
 	aboutDepth := !batched && (depthVaries || s.Config.API == "llama" || s.singleRequest())
-	paced := slices.ContainsFunc(s.cells, func(c result.Cell) bool {
-		return c.Load.Kind == result.OpenLoop || c.Load.Kind == result.Replay
-	})
+	paced := slices.ContainsFunc(s.cells, func(c result.Cell) bool { return c.Load.Paced() })
 	aboutTraffic := s.Search == nil && (paced || s.Config.DurationS > 0 || s.has(result.Attainment))
 	speculates := s.has(result.AcceptLength, result.AcceptRate, result.ServerAcceptAfter)
 	return []group{

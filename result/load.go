@@ -17,6 +17,9 @@ const (
 	Batched
 )
 
+// LevelNames names the level of each kind that has one, as a column of a table.
+var LevelNames = [...]string{ClosedLoop: "concurrency", OpenLoop: "rate", Batched: "batch"}
+
 // A Load is how hard a cell drives a server.
 type Load struct {
 	Kind  LoadKind
@@ -39,6 +42,9 @@ func (l Load) LevelOf(kind LoadKind) float64 {
 	}
 	return l.Level
 }
+
+// Paced reports whether requests are sent at set times, rather than when others end.
+func (l Load) Paced() bool { return l.Kind == OpenLoop || l.Kind == Replay }
 
 // String names the load, such as "c=4".
 func (l Load) String() string {
