@@ -72,16 +72,9 @@ func (s summary) has(names ...result.MetricName) bool {
 
 func (s summary) singleRequest() bool { return len(s.Rounds) == 1 && s.Rounds[0].NRequests == 1 }
 
-// timesCases reports whether the cells are the cases of a check, not a sweep's.
-func (s summary) timesCases() bool {
-	return slices.ContainsFunc(s.Checks, func(check result.Check) bool {
-		return slices.ContainsFunc(s.cells, func(c result.Cell) bool { return c.Prompts == check.Name })
-	})
-}
-
 // figures returns the main table, and the groups that apply and have a value.
 func (s summary) figures(o Options) document {
-	if s.timesCases() {
+	if s.Kind == result.CheckRun {
 		return document{s.mainTable(
 			result.E2EP50, result.E2EP95, result.TTFTP50, result.ITLP50, result.PromptTokens, result.OutputTokens)}
 	}
@@ -106,8 +99,9 @@ func (s summary) mainTable(metrics ...result.MetricName) section {
 	})}
 }
 
+// cellName names a check's cells by their questions, and other cells by what sets them apart.
 func (s summary) cellName(i int) entry {
-	if s.timesCases() {
+	if s.Kind == result.CheckRun {
 		return entry{Text: s.pooled[i].Cell.Prompts, Tone: strong}
 	}
 	return entry{Text: s.pooled[i].Cell.Among(s.cells), Tone: strong}

@@ -61,6 +61,7 @@ func searchRun() *result.Run {
 
 func checkRun() *result.Run {
 	run := madeUpRun("check", 8000, []result.Cell{{Load: result.Concurrency(1), Prompts: "answer", Input: 30, Output: 4}})
+	run.Kind = result.CheckRun
 	run.Checks = []result.Check{
 		{Name: "answer", Outcome: result.CheckPassed},
 		{Name: "overlong", Outcome: result.CheckFailed, Detail: "a prompt of 9000 tokens was answered, though the context holds 8192, so the server cut it without saying so"},
