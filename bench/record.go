@@ -111,6 +111,3 @@ func RecordFailure(folder store.Store, label, reason string) error {
 	recorder.Status, recorder.Error = result.Failed, reason
 	return recorder.Finish()
 }
-
-// Forfeit is RecordFailure.
-var Forfeit = RecordFailure

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"screen/bench"
+	"screen/setting"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
@@ -110,9 +113,10 @@ func isConfigKey(root *cobra.Command, name string) bool {
 
 // overridden reports that the command line gives a flag, or one that excludes it.
 func overridden(name string, typed []string) bool {
-	wasTyped := func(name string) bool { return slices.Contains(typed, name) }
-	return wasTyped(name) || slices.ContainsFunc(exclusive, func(set []string) bool {
-		return slices.Contains(set, name) && slices.ContainsFunc(set, wasTyped)
+	isThis := func(s setting.Name) bool { return flagFor(s) == name }
+	wasTyped := func(s setting.Name) bool { return slices.Contains(typed, flagFor(s)) }
+	return slices.Contains(typed, name) || slices.ContainsFunc(bench.Exclusive, func(set []setting.Name) bool {
+		return slices.ContainsFunc(set, isThis) && slices.ContainsFunc(set, wasTyped)
 	})
 }
 

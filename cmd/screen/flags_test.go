@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"screen/bench"
 	"screen/internal/sim"
 	"screen/result"
 	"screen/threshold"
@@ -35,8 +36,10 @@ func checkParser[T comparable](t *testing.T, parse func(string) (T, error), good
 }
 
 func TestFlagValues(t *testing.T) {
-	spans := map[string]span{"8k": {low: 8192}, "1.5K": {low: 1536}, "1m": {low: 1 << 20}, "256-2k": {256, 2048}}
-	checkParser(t, tokenSpan, spans, "2k-256", "1.5", "9m", "0-5")
+	spans := map[string]bench.Length{
+		"8k": {Tokens: 8192}, "1.5K": {Tokens: 1536}, "1m": {Tokens: 1 << 20}, "256-2k": {Tokens: 256, Max: 2048},
+	}
+	checkParser(t, tokenLength, spans, "2k-256", "1.5", "9m", "0-5")
 	durations := map[string]time.Duration{"600": 10 * time.Minute, "0.5": time.Second / 2, "10m": 10 * time.Minute}
 	checkParser(t, duration, durations, "0", "1y", "9999h")
 	checkParser(t, rate, map[string]float64{"5": 5, "300/m": 5, "1/2s": 0.5, "0.5": 0.5}, "0", "5/0s", "Inf", "5/x")
@@ -46,8 +49,8 @@ func TestFlagValues(t *testing.T) {
 	checkParser(t, parseSLO, slos, "ttft:500", "gap:1s")
 	gates := map[string]result.Gate{"tpot_ms_p95=20%": {Metric: result.ITLP95, Margin: 0.2}}
 	checkParser(t, parseGate, gates, "wall_s=5%", "itl=5%")
-	arrivals := map[string]arrival{"gamma:0.50": {"gamma:0.5", 0.5}, "Poisson": {"poisson", 1}}
-	checkParser(t, parseArrival, arrivals, "gamma", "2")
+	arrivals := map[string]bench.Arrival{"gamma:0.50": "gamma:0.5", "Poisson": bench.Poisson}
+	checkParser(t, bench.ParseArrival, arrivals, "gamma", "2")
 }
 
 // A flag whose role was forgotten would be recorded as free text, with any secret in it, and --out could replace
@@ -74,11 +77,11 @@ func FuzzFlagValues(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if s, err := tokenSpan(text); err == nil && (s.low < 0 || max(s.low, s.high) > maxTokens) {
-			t.Errorf("%q: got the span %v, want it within 0 to %d", text, s, maxTokens)
+		if s, err := tokenLength(text); err == nil && (s.Tokens < 0 || max(s.Tokens, s.Max) > bench.MaxTokens) {
+			t.Errorf("%q: got the span %v, want it within 0 to %d", text, s, bench.MaxTokens)
 		}
-		if r, err := rate(text); err == nil && !(r > 0 && r <= maxRate) {
-			t.Errorf("%q: got the rate %v, want it above 0 and up to %d", text, r, maxRate)
+		if r, err := rate(text); err == nil && !(r > 0 && r <= bench.MaxRate) {
+			t.Errorf("%q: got the rate %v, want it above 0 and up to %d", text, r, bench.MaxRate)
 		}
 		if g, err := parseGate(text); err == nil && (math.IsNaN(g.Margin) || g.Margin == 0) {
 			t.Errorf("%q: got the gate %v, want a margin above 0", text, g)

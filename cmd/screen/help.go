@@ -38,7 +38,6 @@ func define(cmd *cobra.Command, topic string, add func(*pflag.FlagSet)) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	add(flags)
-	markByName(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
 		if f.Annotations["topic"] != nil {
 			return

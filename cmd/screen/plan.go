@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,25 +12,6 @@ import (
 	"screen/prompt"
 	"screen/targets"
 )
-
-// showingDefault makes help show a default that package bench applies.
-func (v *value[T]) showingDefault(text string) *value[T] {
-	v.text = text
-	return v
-}
-
-// optional parses a setting for which zero and absence differ.
-func optional[T int | uint64 | float64](into **T, parse func(string) (T, error)) *value[*T] {
-	return parsed(into, "", func(text string) (*T, error) {
-		v, err := parse(text)
-		return &v, err
-	})
-}
-
-func tokenLength(text string) (bench.Length, error) {
-	s, err := tokenSpan(text)
-	return bench.Length{Tokens: s.low, Max: s.high}, err
-}
 
 // definePlan defines the flags of a plan. Their defaults, and which of them go together, are the plan's own affair.
 func definePlan(cmd *cobra.Command, p *bench.Plan, usualConcurrency []int, usualRepeat int, repeatUsage string) {
@@ -100,14 +80,6 @@ func defineGeneration(cmd *cobra.Command, g *bench.Generation) {
 		f.Var(parsed(&g.IdleTimeout, "", duration),
 			"idle-timeout", "`time` between chunks, from the first on (default 2m; 1h at 128k)")
 	})
-}
-
-func parseSeed(text string) (uint64, error) {
-	seed, err := strconv.ParseUint(text, 10, 53) // JSON readers keep no more
-	if err != nil {
-		return 0, errors.New("give a whole number from 0 to 2^53")
-	}
-	return seed, nil
 }
 
 // checkPlanFlags looks at what a plan cannot see: an empty value, as from an unset variable, and a needless flag.

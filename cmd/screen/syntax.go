@@ -15,28 +15,6 @@ import (
 	"screen/result"
 )
 
-// arrival is a distribution of intervals, by its name and its gamma shape.
-type arrival struct {
-	name  string
-	shape float64
-}
-
-func parseArrival(text string) (arrival, error) {
-	text = strings.ToLower(text)
-	switch text {
-	case "poisson":
-		return arrival{text, 1}, nil
-	case "constant":
-		return arrival{text, 0}, nil
-	}
-	digits, isGamma := strings.CutPrefix(text, "gamma:")
-	shape, err := number(0.05, 1000)(digits)
-	if !isGamma || err != nil {
-		return arrival{}, errors.New("choose poisson, constant or gamma:K, with K from 0.05 to 1000")
-	}
-	return arrival{fmt.Sprintf("gamma:%g", shape), shape}, nil
-}
-
 func parseSLO(text string) (slo result.SLO, err error) {
 	limits := map[string]*float64{
 		"ttft": &slo.TTFT, "itl": &slo.ITL, "tpot": &slo.ITL, "e2e": &slo.E2E, "e2el": &slo.E2E,
@@ -53,12 +31,20 @@ func parseSLO(text string) (slo result.SLO, err error) {
 	return slo, nil
 }
 
+func parseSeed(text string) (uint64, error) {
+	seed, err := strconv.ParseUint(text, 10, 53) // JSON readers keep no more
+	if err != nil {
+		return 0, errors.New("give a whole number from 0 to 2^53")
+	}
+	return seed, nil
+}
+
 func parseImage(text string) (image.Point, error) {
 	width, height, _ := strings.Cut(strings.ToLower(text), "x")
-	x, errX := integer(1, maxImageSide)(width)
-	y, errY := integer(1, maxImageSide)(height)
+	x, errX := integer(1, bench.MaxImageSide)(width)
+	y, errY := integer(1, bench.MaxImageSide)(height)
 	if errX != nil || errY != nil {
-		return image.Point{}, fmt.Errorf("write a size like 640x480, up to %d a side", maxImageSide)
+		return image.Point{}, fmt.Errorf("write a size like 640x480, up to %d a side", bench.MaxImageSide)
 	}
 	return image.Pt(x, y), nil
 }

@@ -8,18 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// Limits, far above real use, keep a slip of the finger from exhausting the machine.
-const (
-	maxConcurrency    = 100_000
-	maxRate           = 1_000_000
-	maxTokens         = 4 << 20
-	maxTokensInFlight = 1 << 30
-	maxCells          = 1000
-	maxCount          = 1_000_000_000
-	maxImageSide      = 8192
-	maxDuration       = 7 * 24 * time.Hour
+	"screen/bench"
 )
 
 // A value is a flag that parses and checks itself.
@@ -48,6 +38,20 @@ func (v *value[T]) Set(text string) (err error) {
 
 func (v *value[T]) String() string { return v.text }
 func (v *value[T]) Type() string   { return "value" }
+
+// showingDefault makes help show a default that package bench applies.
+func (v *value[T]) showingDefault(text string) *value[T] {
+	v.text = text
+	return v
+}
+
+// optional parses a setting for which zero and absence differ.
+func optional[T int | uint64 | float64](into **T, parse func(string) (T, error)) *value[*T] {
+	return parsed(into, "", func(text string) (*T, error) {
+		v, err := parse(text)
+		return &v, err
+	})
+}
 
 // repeatable is pflag's Type for a flag that may be given many times. Completion offers such a flag again.
 const repeatable = "stringArray"
@@ -99,8 +103,8 @@ func listed[S ~string](words []S) string {
 func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
 	return func(text string) (items []T, err error) {
 		fields := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
-		if len(fields) == 0 || len(fields) > maxCells {
-			return nil, fmt.Errorf("give 1 to %d values, with commas between", maxCells)
+		if len(fields) == 0 || len(fields) > bench.MaxCells {
+			return nil, fmt.Errorf("give 1 to %d values, with commas between", bench.MaxCells)
 		}
 		for _, field := range fields {
 			item, err := parse(field)
@@ -143,24 +147,22 @@ func tokens(text string) (int, error) {
 	} else if cut, ok := strings.CutSuffix(digits, "m"); ok {
 		digits, unit = cut, 1<<20
 	}
-	n, err := number(0, maxTokens/unit)(digits)
+	n, err := number(0, bench.MaxTokens/unit)(digits)
 	if err != nil || n*unit != math.Trunc(n*unit) {
-		return 0, fmt.Errorf("give a number of tokens up to %dm, like 512 or 8k", maxTokens>>20)
+		return 0, fmt.Errorf("give a number of tokens up to %dm, like 512 or 8k", bench.MaxTokens>>20)
 	}
 	return int(n * unit), nil
 }
 
-// A span is a length, or a range of them if high is above 0.
-type span struct{ low, high int }
-
-func tokenSpan(text string) (s span, err error) {
+// tokenLength reads a length, or a range of them such as 256-2k.
+func tokenLength(text string) (s bench.Length, err error) {
 	low, high, ranged := strings.Cut(text, "-")
-	s.low, err = tokens(low)
+	s.Tokens, err = tokens(low)
 	if err != nil || !ranged {
 		return s, err
 	}
-	s.high, err = tokens(high)
-	if err == nil && (s.low == 0 || s.high <= s.low) {
+	s.Max, err = tokens(high)
+	if err == nil && (s.Tokens == 0 || s.Max <= s.Tokens) {
 		err = errors.New("a range runs from a lower length to a higher, like 256-2k")
 	}
 	return s, err
@@ -172,9 +174,9 @@ func duration(text string) (time.Duration, error) {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 || d > maxDuration {
+	if err != nil || d <= 0 || d > bench.MaxDuration {
 		return 0, fmt.Errorf("give seconds, or a time like 500ms or 10m, above 0 and up to %.0fh",
-			maxDuration.Hours())
+			bench.MaxDuration.Hours())
 	}
 	return d, nil
 }
@@ -192,8 +194,8 @@ func rate(text string) (float64, error) {
 	}
 	const lowest = 1e-4
 	n /= unit.Seconds()
-	if err != nil || !(n >= lowest && n <= maxRate) {
-		return 0, fmt.Errorf("give requests per second, above 0 and up to %d, like 5, 0.5 or 300/m", maxRate)
+	if err != nil || !(n >= lowest && n <= bench.MaxRate) {
+		return 0, fmt.Errorf("give requests per second, above 0 and up to %d, like 5, 0.5 or 300/m", bench.MaxRate)
 	}
 	return n, nil
 }
