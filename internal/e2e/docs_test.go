@@ -195,7 +195,9 @@ func (u *user) standIns(markdown string) *strings.Replacer {
 	u.write("nvidia-smi", "#!/bin/sh\n")
 	u.set("PATH", u.dir+":"+binDir+":"+os.Getenv("PATH"))
 	u.sh("mkdir main pr && cp llama-server main && cp llama-server pr").exits(0)
-	u.shareGoCaches()
+	if strings.Contains(markdown, "go build") {
+		u.shareGoCaches()
+	}
 
 	serverA, serverB := u.twoServers()
 	u.use(serverA)
@@ -252,6 +254,8 @@ func (u *user) shareGoCaches() {
 		u.Fatal(err)
 	}
 	u.set("CHECKOUT", checkout)
+	// go build does not link again if its output is up to date.
+	u.sh("mkdir -p .local/bin && cp " + binDir + "/screen .local/bin/llm-screen").exits(0)
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		dir, err := exec.Command("go", "env", name).Output()
 		if err != nil {
