@@ -13,7 +13,7 @@ type Address struct {
 	URL *url.URL
 	// API is the dialect whose endpoint the user named, if any.
 	API string
-	// v1 is the path under the root at which the OpenAI endpoints are.
+	// v1 is the path of the OpenAI endpoints under the root: "/v1", or "" at some gateways.
 	v1 string
 	// v1Guessed says that neither the user nor a reply has shown that v1 is right.
 	v1Guessed bool
@@ -37,9 +37,10 @@ func ParseAddress(raw string) (Address, error) {
 	address := Address{URL: u, v1: "/v1"}
 	path := strings.TrimRight(u.Path, "/")
 	for _, d := range Dialects {
-		if root, found := strings.CutSuffix(path, d.path); found {
-			path, address.API = root, d.Name
-			if d.underV1 && !strings.HasSuffix(path, "/v1") {
+		traits := d.Traits()
+		if root, found := strings.CutSuffix(path, traits.path); found {
+			path, address.API = root, traits.Name
+			if traits.underV1 && !strings.HasSuffix(path, "/v1") {
 				address.v1 = ""
 			}
 			break
@@ -48,6 +49,14 @@ func ParseAddress(raw string) (Address, error) {
 	address.v1Guessed = address.API == "" && !strings.HasSuffix(path, "/v1")
 	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(path, "/v1"), "", ""
 	return address, nil
+}
+
+// endpoint returns the path of a dialect's requests, under the root.
+func (a Address) endpoint(d Dialect) string {
+	if d.Traits().underV1 {
+		return a.v1 + d.Traits().path
+	}
+	return d.Traits().path
 }
 
 // String leaves out the user, the password and the query, which can hold keys.

@@ -7,21 +7,21 @@ import (
 	"fmt"
 
 	"github.com/tidwall/gjson"
-)
 
-var emptyBody = []byte("{}")
+	"screen/setting"
+)
 
 // FlushCache empties the server's prefix cache.
 func (t *Target) FlushCache(ctx context.Context) error {
 	if t.family.flush == nil {
-		return errors.New("this server has no known way to flush its cache; leave out --flush-cache")
+		return fmt.Errorf("this server has no known way to flush its cache; leave out %s", setting.FlushCache)
 	}
 	return t.family.flush(ctx, t)
 }
 
 func flushLlama(ctx context.Context, t *Target) error {
 	for slot := range max(1, t.Server.Slots) {
-		if _, err := t.fetch(ctx, fmt.Sprintf("/slots/%d?action=erase", slot), emptyBody); err != nil {
+		if _, err := t.fetch(ctx, fmt.Sprintf("/slots/%d?action=erase", slot), emptyObject); err != nil {
 			return fmt.Errorf("%w; start llama-server with --slot-save-path DIR --cache-ram 0", err)
 		}
 	}
@@ -29,7 +29,7 @@ func flushLlama(ctx context.Context, t *Target) error {
 }
 
 func flushVLLM(ctx context.Context, t *Target) error {
-	reply, err := t.fetch(ctx, "/reset_prefix_cache", emptyBody)
+	reply, err := t.fetch(ctx, "/reset_prefix_cache", emptyObject)
 	if err != nil {
 		return fmt.Errorf("%w; start vLLM with VLLM_SERVER_DEV_MODE=1", err)
 	}
@@ -40,13 +40,13 @@ func flushVLLM(ctx context.Context, t *Target) error {
 }
 
 func flushSGLang(ctx context.Context, t *Target) error {
-	if _, err := t.fetch(ctx, "/flush_cache", emptyBody); err != nil {
+	if _, err := t.fetch(ctx, "/flush_cache", emptyObject); err != nil {
 		return fmt.Errorf("%w; stop the server's other clients, or give its admin key", err)
 	}
 	return nil
 }
 
-// flushOllama unloads the model, which is its only way, and loads it again.
+// flushOllama unloads the model and loads it again, since Ollama has no other way to empty its cache.
 func flushOllama(ctx context.Context, t *Target) error {
 	model, _ := json.Marshal(t.Model) // a string always encodes
 	if _, err := t.fetch(ctx, "/api/generate", fmt.Appendf(nil, `{"model":%s,"keep_alive":0}`, model)); err != nil {
@@ -68,9 +68,10 @@ type Profile struct {
 func (t *Target) CanProfile(p Profile) error {
 	switch {
 	case !t.family.profiles:
-		return errors.New("--profile needs SGLang or vLLM; this server has no profiler")
+		return fmt.Errorf("%s needs SGLang or vLLM; this server has no profiler", setting.Profile)
 	case t.family == &vllmFamily && p != Profile{}:
-		return errors.New("vLLM takes its profiler's settings at launch (--profiler-config); give --profile alone")
+		return fmt.Errorf("vLLM takes its profiler's settings at launch (--profiler-config); give %s alone",
+			setting.Profile)
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func (t *Target) Profiled(ctx context.Context, p Profile, run func() error) erro
 		return fmt.Errorf("cannot start the profiler: %w; vLLM needs --profiler-config", err)
 	}
 	runErr := run()
-	_, err := t.fetch(context.WithoutCancel(ctx), "/stop_profile", emptyBody)
+	_, err := t.fetch(context.WithoutCancel(ctx), "/stop_profile", emptyObject)
 	if err != nil && runErr == nil && p.Steps == 0 { // after a number of steps it has stopped itself
 		return fmt.Errorf("cannot stop the profiler: %w", err)
 	}

@@ -1,93 +1,85 @@
-// Package targets knows how each server speaks: how to recognise it, what to
-// send it, and what its events mean. It does no I/O of its own.
 package targets
 
 import (
-	"encoding/json"
+	"context"
 	"slices"
-
-	"screen/prompt"
+	"strings"
 )
 
-// A Dialect is one streaming API.
-type Dialect struct {
-	Name string
-	// Chat dialects take messages; the others take text, token ids and batches.
-	Chat bool
-
-	path    string
-	underV1 bool
-	// ndjson streams have one event a line; the others are server-sent events.
-	ndjson bool
-	// repetitive streams have runs of events that differ only in their text.
-	repetitive bool
-	// settings returns the JSON of a request without its prompt.
-	settings func(*Target, shape) ([]byte, error)
-	// vocabulary is nil if the dialect takes OpenAI-style options as they are.
-	vocabulary vocabulary
-	// schemaAsText says that a JSON schema goes in a string.
-	schemaAsText bool
-	// textField and idsField name the prompt of a dialect that is not Chat.
-	textField, idsField string
-	// message encodes one turn of a Chat dialect.
-	message func(prompt.Message) (json.RawMessage, error)
-	// decode applies one event, which is valid JSON. It must not allocate for a chunk.
-	decode func(*Reply, []byte)
+// A Dialect is one API: how a request is written and how its reply is read.
+type Dialect interface {
+	Traits() Traits
+	// defaults returns the JSON object of the options that we send on our own account. The fields that the server
+	// refuses are then taken out of it, and the user's are merged in.
+	defaults(t *Target, gen generation, user userFields) ([]byte, error)
+	// encode returns the body of a request, which is those merged options and the prompt.
+	encode(ctx context.Context, t *Target, ask Ask, options []byte) ([]byte, error)
+	// decode applies one event to a reply. It must not allocate for a chunk.
+	decode(r *Reply, event jsonValue)
 }
 
-// Traits are what other packages need to know of a dialect.
+// Traits are all that shared code knows of a dialect.
 type Traits struct {
 	Name string
 	// Chat dialects take messages; the others take text, token ids and batches.
 	Chat bool
+
+	// path is the endpoint, under the server's root or, with underV1, beside the other OpenAI endpoints.
+	path    string
+	underV1 bool
+	// needsModel says that a request must name a model.
+	needsModel bool
+	// reserved names the fields that hold the prompt or ask for a stream, with spaces between them.
+	reserved string
+	// options is nil if the dialect takes OpenAI-style options as they are.
+	options vocabulary
+	// contextOption is the path of the option, if any, by which a request sets the size of the context.
+	contextOption string
+	framing       framing
+	// repetitive streams have runs of events that differ only in their text, and are worth an eventTemplate.
+	repetitive bool
 }
 
-// Traits describes the dialect.
-func (d *Dialect) Traits() Traits { return Traits{d.Name, d.Chat} }
+// Dialects lists every dialect. One whose path ends in another's comes before that one.
+var Dialects = withNames(
+	chatDialect{},
+	completionsDialect{},
+	llamaDialect{},
+	sglangDialect{},
+	ollamaDialect{},
+)
 
-// Dialects lists every dialect. A path that ends in another's comes before it.
-var Dialects = []*Dialect{&chatDialect, &completionsDialect, &llamaDialect, &sglangDialect, &ollamaDialect}
+// A ListedDialect is an entry of Dialects.
+type ListedDialect struct {
+	Dialect
+	Name string
+}
+
+func withNames(dialects ...Dialect) (listed []ListedDialect) {
+	for _, d := range dialects {
+		listed = append(listed, ListedDialect{d, d.Traits().Name})
+	}
+	return listed
+}
 
 // DialectNamed returns nil for an unknown name.
-func DialectNamed(name string) *Dialect {
+func DialectNamed(name string) Dialect {
 	for _, d := range Dialects {
-		if d.Name == name {
-			return d
+		if d.Traits().Name == name {
+			return d.Dialect
 		}
 	}
 	return nil
 }
 
 // ReservedFields lists the fields of a request that a measurement rests on, and that an extra body must not set.
-func ReservedFields() []string {
-	fields := []string{"stream"}
+func ReservedFields() (fields []string) {
 	for _, d := range Dialects {
-		own := []string{d.textField, d.idsField}
-		if d.Chat {
-			own = []string{"messages"}
-		}
-		for _, name := range own {
+		for name := range strings.FieldsSeq(d.Traits().reserved) {
 			if !slices.Contains(fields, name) {
 				fields = append(fields, name)
 			}
 		}
 	}
 	return fields
-}
-
-// A shape is what varies among the requests of a run, beside the prompt.
-type shape struct {
-	maxTokens int
-	exact     bool // generate maxTokens even past an end token
-	batch     bool
-	// newerLimitName says that the user gives the limit as max_completion_tokens.
-	newerLimitName bool
-}
-
-// minTokens is the lower limit that goes with the shape, or 0 for none.
-func (s shape) minTokens() int {
-	if s.exact {
-		return s.maxTokens
-	}
-	return 0
 }

@@ -16,9 +16,9 @@ type family struct {
 	kind  string
 	owner string // owned_by in its list of models
 	// describe fills t.Server and reports whether the server is of this kind.
-	// It takes single fields: whole replies hold keys.
+	// It copies single fields, because a server's whole description can hold its API key.
 	describe func(context.Context, *Target) bool
-	takes    optionalFields
+	takes    extensions
 	// tokenizePath is empty if it has no tokenizer.
 	tokenizePath string
 	// rendersTemplate says that it has /apply-template rather than tokenizing messages.
@@ -27,41 +27,59 @@ type family struct {
 	profiles        bool
 	// keepsConnections says that a connection outlives a stream, unless a header says otherwise.
 	keepsConnections bool
+	// batchDialect takes a batch better than OpenAI's completions do. It may be nil.
+	batchDialect Dialect
 }
 
-// optionalFields says which fields beyond OpenAI's a server is sent.
-type optionalFields struct {
+// extensions says which fields beyond OpenAI's a server is sent on its OpenAI endpoints.
+type extensions struct {
 	ignoreEOS, minTokens, cachePrompt, templateKwargs, reasoningEffort, specDetails, runningUsage bool
 }
 
 var (
 	llamaFamily = family{
 		kind: "llama.cpp", owner: "llamacpp", describe: describeLlama,
-		takes:        optionalFields{ignoreEOS: true, cachePrompt: true, templateKwargs: true},
 		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushLlama,
+		takes: extensions{ignoreEOS: true, cachePrompt: true, templateKwargs: true},
 	}
 	vllmFamily = family{
 		kind: "vllm", owner: "vllm", describe: describeVLLM,
-		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true},
 		tokenizePath: "/tokenize", flush: flushVLLM, profiles: true, keepsConnections: true,
+		takes: extensions{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true},
 	}
 	sglangFamily = family{
-		kind: "sglang", owner: "sglang", describe: describeSGLang,
-		takes:        optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true, specDetails: true},
+		kind: "sglang", owner: "sglang", describe: describeSGLang, batchDialect: sglangDialect{},
 		tokenizePath: "/v1/tokenize", flush: flushSGLang, profiles: true, keepsConnections: true,
+		takes: extensions{
+			ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true, specDetails: true,
+		},
 	}
 	ollamaFamily = family{
-		kind: "ollama", describe: describeOllama, takes: optionalFields{reasoningEffort: true}, flush: flushOllama, keepsConnections: true,
+		kind: "ollama", describe: describeOllama, flush: flushOllama, keepsConnections: true,
+		takes: extensions{reasoningEffort: true},
 	}
 	simulatorFamily = family{
-		kind: result.Simulator, owner: "screen-sim", describe: describeLlama,
-		takes:        optionalFields{ignoreEOS: true},
+		kind: result.Simulator, owner: "screen-sim", describe: describeLlama, takes: extensions{ignoreEOS: true},
 		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushSGLang, keepsConnections: true,
 	}
 	unknownFamily = family{
-		takes: optionalFields{ignoreEOS: true, minTokens: true, templateKwargs: true}, tokenizePath: "/tokenize",
+		tokenizePath: "/tokenize", takes: extensions{ignoreEOS: true, minTokens: true, templateKwargs: true},
 	}
 )
+
+// Known reports whether the server is of a kind whose fields need no trial.
+func (t *Target) Known() bool { return t.family != &unknownFamily }
+
+// KeepsConnections reports that the server is known to take a second request on a connection.
+func (t *Target) KeepsConnections() bool { return t.family.keepsConnections }
+
+// HasFewSlots reports a server that hides its slots, but is known to have only a few.
+func (t *Target) HasFewSlots() bool { return t.family == &ollamaFamily }
+
+// BatchDialect is the dialect in which this server best takes a batch.
+func (t *Target) BatchDialect() Dialect {
+	return cmp.Or[Dialect](t.family.batchDialect, completionsDialect{})
+}
 
 // recognise trusts the model's owner, and otherwise tries each kind's own endpoint.
 func (t *Target) recognise(ctx context.Context, owner string) {
@@ -72,7 +90,6 @@ func (t *Target) recognise(ctx context.Context, owner string) {
 			return
 		}
 	}
-	t.family = &unknownFamily
 	for _, f := range []*family{&ollamaFamily, &llamaFamily, &sglangFamily} {
 		if f.describe(ctx, t) {
 			t.family, t.Server.Kind = f, f.kind
@@ -90,7 +107,7 @@ func (t *Target) Refresh(ctx context.Context) {
 
 func describeLlama(ctx context.Context, t *Target) bool {
 	reply, err := t.probe(ctx, "/props", nil)
-	t.keyDenied = t.Server.Kind != "" && hasStatus(err, http.StatusUnauthorized)
+	t.keyDenied = t.Server.Kind != "" && statusOf(err) == http.StatusUnauthorized
 	props := gjson.ParseBytes(reply)
 	if !props.Get("default_generation_settings").Exists() {
 		return false
@@ -103,8 +120,7 @@ func describeLlama(ctx context.Context, t *Target) bool {
 }
 
 func describeVLLM(ctx context.Context, t *Target) bool {
-	version := t.get(ctx, "/version")
-	t.Server.Version = version.Get("version").Str
+	t.Server.Version = t.get(ctx, "/version").Get("version").Str
 	info := t.get(ctx, "/server_info?config_format=json") // only in development mode
 	t.Server.Slots = int(info.Get("vllm_config.scheduler_config.max_num_seqs").Int())
 	t.Server.KVTokens = t.scrape(ctx).kvTokens()
@@ -121,7 +137,8 @@ func describeSGLang(ctx context.Context, t *Target) bool {
 		t.infoPath = path
 		t.Server.Version = info.Get("version").Str
 		t.Server.Model = cmp.Or(t.Server.Model, info.Get("served_model_name").Str, info.Get("model_path").Str)
-		t.Server.Slots = int(states.Get("0.effective_max_running_requests_per_dp").Int() * max(1, info.Get("dp_size").Int()))
+		replicas := max(1, info.Get("dp_size").Int())
+		t.Server.Slots = int(replicas * states.Get("0.effective_max_running_requests_per_dp").Int())
 		for _, capacity := range states.Get("#.memory_usage.token_capacity").Array() {
 			t.Server.KVTokens += int(capacity.Int())
 		}
@@ -131,18 +148,18 @@ func describeSGLang(ctx context.Context, t *Target) bool {
 }
 
 func describeOllama(ctx context.Context, t *Target) bool {
-	version := t.get(ctx, "/api/version")
-	if version.Get("version").Type != gjson.String {
+	version := t.get(ctx, "/api/version").Get("version")
+	if version.Type != gjson.String {
 		return false
 	}
-	t.Server.Version = version.Get("version").Str
-	loaded := t.get(ctx, "/api/ps")
-	for _, model := range loaded.Get("models").Array() {
+	t.Server.Version = version.Str
+	for _, model := range t.get(ctx, "/api/ps").Get("models").Array() {
 		if strings.TrimSuffix(model.Get("name").Str, ":latest") == strings.TrimSuffix(t.Model, ":latest") {
 			t.Server.Context = int(model.Get("context_length").Int())
 		}
 	}
-	if asked := gjson.GetBytes(t.ExtraBody, "options.num_ctx"); asked.Exists() && t.Dialect.ndjson {
+	option := t.Dialect.Traits().contextOption
+	if asked := gjson.GetBytes(t.ExtraBody, option); option != "" && asked.Exists() {
 		t.Server.Context = int(asked.Int()) // the next request reloads the model
 	}
 	return true

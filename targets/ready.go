@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// trialInterval is how long the request for the models must fail before each trial.
+	// A prompt is tried each time that the request for the models has kept failing for trialInterval.
 	trialInterval = 3 * time.Second
-	trialPatience = 30 * time.Second
-	// trialTokens is the lowest output limit that some gateways take.
+	trialTimeout  = 30 * time.Second
+	// trialTokens is no lower because some gateways refuse a lower limit.
 	trialTokens = 16
 )
 
@@ -25,22 +25,20 @@ type Readiness struct {
 	nextTrial time.Time
 }
 
-// NewReadiness sends nothing yet.
+// NewReadiness returns a Readiness for the server at an address. It sends nothing.
 func NewReadiness(address Address, fetch Fetch, options Options) *Readiness {
-	return &Readiness{target: &Target{
-		Options: options, address: address, fetch: fetch, family: &unknownFamily, encoded: map[shape]settings{},
-	}}
+	return &Readiness{target: newTarget(address, fetch, options)}
 }
 
-// Ready reports whether the server has loaded its model. It asks for the models, which generates nothing:
-// SGLang's /health would. Where that keeps failing with no word of loading, only an answer to a prompt can tell.
+// Ready reports whether the server has loaded its model. It asks for the list of models, because SGLang's /health
+// would generate. If that keeps failing and the server does not say that it is loading, it tries a prompt.
 func (r *Readiness) Ready(ctx context.Context) bool {
 	began := time.Now()
 	_, err := r.target.fetch(ctx, r.target.address.v1+"/models", nil)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case err == nil, refused && refusal.Status < http.StatusInternalServerError,
-		hasStatus(err, http.StatusNotImplemented):
+		statusOf(err) == http.StatusNotImplemented:
 		return true
 	case errors.Is(err, ErrUnreachable), refused && strings.Contains(strings.ToLower(refusal.Message), "loading"):
 		r.nextTrial = time.Time{}
@@ -53,18 +51,15 @@ func (r *Readiness) Ready(ctx context.Context) bool {
 	}
 	err = r.target.Try(func() error { return r.generate(ctx) })
 	r.nextTrial = time.Now().Add(trialInterval)
-	// Waiting cannot mend a wrong key, and the run will say so.
-	return err == nil || hasStatus(err, http.StatusUnauthorized)
+	// Waiting cannot fix a wrong key, and the run will say so.
+	return err == nil || statusOf(err) == http.StatusUnauthorized
 }
 
 func (r *Readiness) generate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
-	greeting, err := prompt.Literal("Say hello.")(0, "")
-	if err != nil {
-		return err
-	}
-	request, err := r.target.Request(ctx, Ask{Prompts: []prompt.Prompt{greeting}, MaxTokens: trialTokens})
+	hello := prompt.Prompt{Messages: []prompt.Message{{Role: "user", Text: "Say hello."}}}
+	request, err := r.target.Request(ctx, Ask{Prompts: []prompt.Prompt{hello}, MaxTokens: trialTokens})
 	if err != nil {
 		return err
 	}

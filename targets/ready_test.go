@@ -26,7 +26,8 @@ func TestServerWithoutAListingIsReadyOnceItAnswers(t *testing.T) {
 			began, tried := time.Now(), false
 			fetch := func(_ context.Context, _ string, body []byte) ([]byte, error) {
 				loaded := time.Since(began) >= loadTime
-				switch tried = tried || body != nil; {
+				tried = tried || body != nil
+				switch {
 				case body == nil && loaded && !c.tried:
 					return []byte(`{"data":[]}`), nil
 				case body == nil:
@@ -37,7 +38,7 @@ func TestServerWithoutAListingIsReadyOnceItAnswers(t *testing.T) {
 				return []byte("data: " + words(1, 1)[0] + "\n\ndata: [DONE]\n\n"), nil
 			}
 			address, _ := ParseAddress("127.0.0.1:1")
-			readiness := NewReadiness(address, fetch, Options{Dialect: &chatDialect})
+			readiness := NewReadiness(address, fetch, Options{Dialect: chatDialect{}})
 			for !readiness.Ready(t.Context()) && time.Since(began) < 2*loadTime {
 				time.Sleep(time.Second)
 			}

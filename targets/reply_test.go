@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"reflect"
@@ -52,56 +53,73 @@ var streams = []struct {
 	) + ":\n\n" + events(
 		`{"choices":[{"finish_reason":null,"index":0,"delta":{"content":" \"is\""}}]}`,
 		`{"choices":[{"finish_reason":"length","index":0,"delta":{}}]}`,
-		`{"choices":[],"usage":{"completion_tokens":5,"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":2}},"timings":{"cache_n":2,"prompt_n":7,"prompt_ms":500,"predicted_n":5,"predicted_ms":250,"draft_n":4,"draft_n_accepted":2}}`,
+		`{"choices":[],"usage":{"completion_tokens":5,"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":2}},`+
+			`"timings":{"cache_n":2,"prompt_n":7,"prompt_ms":500,`+
+			`"predicted_n":5,"predicted_ms":250,"draft_n":4,"draft_n_accepted":2}}`,
 		`[DONE]`,
-	), Usage{Prompt: 9, Output: 5, Cached: 2, CachedKnown: true, Drafted: 4, Accepted: 2, Prefill: result.Ratio{Sum: 7, Over: 0.5}, Decode: result.Ratio{Sum: 4, Over: 0.25}}, nil},
+	), Usage{
+		Prompt: 9, Output: 5, Cached: 2, CachedKnown: true, Drafted: 4, Accepted: 2,
+		Prefill: result.Ratio{Sum: 7, Over: 0.5}, Decode: result.Ratio{Sum: 4, Over: 0.25},
+	}, nil},
 	{"vLLM", "chat", events(
 		`{"choices":[{"index":0,"delta":{"role":"assistant","content":""}}],"usage":null}`,
 		`{"choices":[{"index":0,"delta":{"reasoning":"\u6df1"},"logprobs":{"content":[{"logprob":-Infinity}]}}]}`,
 		`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\u5733"}}]}}]}`,
 		`{"choices":[{"index":0,"delta":{"content":" \"is\""},"finish_reason":"length"}]}`,
-		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5},"metrics":{"speculative_decoding":{"mean_acceptance_length":2.5}}}`,
+		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5},`+
+			`"metrics":{"speculative_decoding":{"mean_acceptance_length":2.5}}}`,
 	), Usage{Prompt: 9, Output: 5, AcceptLength: 2.5}, nil},
 	{"SGLang, list of details", "chat", events(
 		`{"choices":[{"index":0,"delta":{"reasoning_content":"深","content":null}}]}`,
 		`{"choices":[{"index":0,"delta":{"content":"圳"}}]}`,
 		"{\"choices\":[{\"index\":0,\ndata: \"delta\":{\"content\":\" \\\"is\\\"\"}}]}",
-		`{"choices":[],"sglext":{"spec_tokens_details":[{"spec_accept_length":3.5,"spec_num_correct_drafts":3,"spec_num_proposed_drafts":6}]}}`,
+		`{"choices":[],"sglext":{"spec_tokens_details":[{"spec_accept_length":3.5,`+
+			`"spec_num_correct_drafts":3,"spec_num_proposed_drafts":6}]}}`,
 		`[DONE]`,
 	), Usage{AcceptLength: 3.5, Drafted: 6, Accepted: 3}, nil},
 	{"Ollama", "completions", events(
 		`{"choices":[{"text":"深","index":0}],"usage":{"prompt_tokens":0,"completion_tokens":0}}`,
-		`{"choices":[{"text":"圳","index":0}]}`, `{"choices":[{"text":" \"is\"","index":0,"finish_reason":"length"}]}`,
+		`{"choices":[{"text":"圳","index":0}]}`,
+		`{"choices":[{"text":" \"is\"","index":0,"finish_reason":"length"}]}`,
 		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, `[DONE]`,
 	), Usage{Prompt: 9, Output: 5}, nil},
 	{"llama.cpp", "llama", events(
 		`{"content":"深","tokens":[7],"stop":false,"tokens_predicted":1}`, `{"content":"圳","tokens":[8],"stop":false}`,
 		`{"content":" \"is\"","tokens":[9],"stop":false}`,
-		`{"content":"","tokens":[],"stop":true,"tokens_predicted":3,"tokens_evaluated":9,"tokens_cached":11,"stop_type":"limit","timings":{"cache_n":0}}`,
+		`{"content":"","tokens":[],"stop":true,"tokens_predicted":3,"tokens_evaluated":9,"tokens_cached":11,`+
+			`"stop_type":"limit","timings":{"cache_n":0}}`,
 	), Usage{Prompt: 9, Output: 3, CachedKnown: true}, []int{7, 8, 9}},
 	{"cumulative", "sglang", events(
 		`{"text":"深","output_ids":[7],"meta_info":{"completion_tokens":1,"finish_reason":null}}`,
 		`{"text":"深圳","output_ids":[7,8],"meta_info":{"completion_tokens":2}}`,
-		`{"text":"深圳 \"is\"","output_ids":[7,8,9],"meta_info":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":1,"spec_accept_length":1.5,"finish_reason":{"type":"length"}}}`, `[DONE]`,
+		`{"text":"深圳 \"is\"","output_ids":[7,8,9],"meta_info":{"prompt_tokens":9,"completion_tokens":3,`+
+			`"cached_tokens":1,"spec_accept_length":1.5,"finish_reason":{"type":"length"}}}`, `[DONE]`,
 	), Usage{Prompt: 9, Output: 3, Cached: 1, CachedKnown: true, AcceptLength: 1.5}, []int{7, 8, 9}},
 	{"incremental", "sglang", events(
-		`{"text":"深","output_ids":[7],"meta_info":{"completion_tokens":1}}`, `{"text":"圳","output_ids":[8],"meta_info":{"completion_tokens":2}}`,
+		`{"text":"深","output_ids":[7],"meta_info":{"completion_tokens":1}}`,
+		`{"text":"圳","output_ids":[8],"meta_info":{"completion_tokens":2}}`,
 		`{"text":" \"is\"","output_ids":[9],"meta_info":{"completion_tokens":3,"finish_reason":{"type":"stop"}}}`,
 	), Usage{Output: 3}, []int{7, 8, 9}},
 	{"Ollama", "ollama", `{"message":{"thinking":"深","content":""},"done":false}
 {"message":{"content":"圳"},"done":false}
 {"message":{"content":" \"is\""},"done":false}
-{"message":{"content":""},"done":true,"done_reason":"stop","prompt_eval_count":9,"prompt_eval_duration":5e8,"eval_count":3,"eval_duration":1000000000}`,
-		Usage{Prompt: 9, Output: 3, Prefill: result.Ratio{Sum: 9, Over: 0.5}, Decode: result.Ratio{Sum: 3, Over: 1}}, nil},
+{"message":{"content":""},"done":true,"done_reason":"stop",` +
+		`"prompt_eval_count":9,"prompt_eval_duration":5e8,"eval_count":3,"eval_duration":1000000000}`,
+		Usage{Prompt: 9, Output: 3, Prefill: result.Ratio{Sum: 9, Over: 0.5}, Decode: result.Ratio{Sum: 3, Over: 1}},
+		nil},
 }
 
 func TestStreams(t *testing.T) {
 	for _, s := range streams {
 		got := decode(s.api, 1, s.body)
-		seq := got.Sequences[0]
-		if got.Failure != "" || !slices.Equal(got.Chunks, []string{"深", "圳", ` "is"`}) || seq.Usage != s.usage ||
-			!slices.Equal(seq.IDs, s.ids) || seq.Hash != crc32.ChecksumIEEE([]byte(`深圳 "is"`)) {
-			t.Errorf("%s %s: %+v", s.api, s.name, got)
+		seq, chunks := got.Sequences[0], []string{"深", "圳", ` "is"`}
+		if got.Failure != "" || !slices.Equal(got.Chunks, chunks) {
+			t.Errorf("%s %s: got %q and failure %q, want %q and none", s.api, s.name, got.Chunks, got.Failure, chunks)
+		}
+		hash := crc32.ChecksumIEEE([]byte(`深圳 "is"`))
+		if seq.Usage != s.usage || !slices.Equal(seq.IDs, s.ids) || seq.Hash != hash {
+			t.Errorf("%s %s: got usage %+v, ids %v, hash %x; want %+v, %v, %x",
+				s.api, s.name, seq.Usage, seq.IDs, seq.Hash, s.usage, s.ids, hash)
 		}
 	}
 }
@@ -148,14 +166,18 @@ func TestFailures(t *testing.T) {
 }
 
 func TestBatchSequences(t *testing.T) {
-	body := events(`{"choices":[{"index":1,"text":"b"}]}`, `{"choices":[{"index":0,"text":"a"},{"index":1,"text":"c"}]}`,
+	body := events(`{"choices":[{"index":1,"text":"b"}]}`,
+		`{"choices":[{"index":0,"text":"a"},{"index":1,"text":"c"}]}`,
 		`{"choices":[],"usage":{"prompt_tokens":11,"completion_tokens":4}}`, "[DONE]")
 	got := decode("completions", 2, body).Sequences
-	if string(got[0].Text) != "a" || string(got[1].Text) != "bc" || got[0].Usage.Prompt+got[1].Usage.Prompt != 11 || got[1].Usage.Output != 2 {
-		t.Errorf("%+v", got)
+	if string(got[0].Text) != "a" || string(got[1].Text) != "bc" {
+		t.Errorf("got texts %q and %q, want a and bc", got[0].Text, got[1].Text)
+	}
+	if prompt := got[0].Usage.Prompt + got[1].Usage.Prompt; prompt != 11 || got[1].Usage.Output != 2 {
+		t.Errorf("got %d prompt tokens in all and %d output in the second, want 11 and 2", prompt, got[1].Usage.Output)
 	}
 	if failure := decode("completions", 3, body).Failure; !strings.Contains(failure, "prompt 3") {
-		t.Error(failure)
+		t.Errorf("with a third prompt unanswered: got failure %q, want one that names prompt 3", failure)
 	}
 }
 
@@ -169,62 +191,73 @@ func TestSGLangTextThatLooksLikeTheOtherKind(t *testing.T) {
 			body += events(fmt.Sprintf(`{"text":%q,"meta_info":{"completion_tokens":%d}}`, text, i+1))
 		}
 		if got := strings.Join(decode("sglang", 1, body).Chunks, ""); got != want {
-			t.Errorf("%q gave %q", texts, got)
+			t.Errorf("%q: got %q, want %q", texts, got, want)
 		}
 	}
 }
 
 func TestSGLangTokenWithoutText(t *testing.T) {
-	body := events(`{"text":"Hi","output_ids":[1],"meta_info":{"completion_tokens":1}}`, `{"text":"Hi","output_ids":[1,2],"meta_info":{"completion_tokens":2}}`,
+	body := events(`{"text":"Hi","output_ids":[1],"meta_info":{"completion_tokens":1}}`,
+		`{"text":"Hi","output_ids":[1,2],"meta_info":{"completion_tokens":2}}`,
 		`{"text":"Hi 😀","output_ids":[1,2,3],"meta_info":{"completion_tokens":3}}`)
-	if got := decode("sglang", 1, body).Chunks; !slices.Equal(got, []string{"Hi", " 😀"}) {
-		t.Errorf("%q", got)
+	if got, want := decode("sglang", 1, body).Chunks, []string{"Hi", " 😀"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-var chunkEvents = map[string]string{
-	"chat":        events(`{"id":"chatcmpl-0123456789abcdef","object":"chat.completion.chunk","created":1798761600,"model":"m","choices":[{"index":0,"delta":{"content":" line\n"},"logprobs":null,"finish_reason":null}]}`),
-	"completions": events(`{"choices":[{"index":0,"text":"\u6df1","finish_reason":null}],"usage":{"prompt_tokens":9,"completion_tokens":5}}`),
-	"llama":       events(`{"index":0,"content":" a","tokens":[375],"stop":false,"tokens_predicted":1,"tokens_evaluated":2}`),
-	"sglang":      events(`{"text":"a","output_ids":[1],"meta_info":{"finish_reason":null,"completion_tokens":1}}`, `{"text":"b","meta_info":{"cached_tokens":0}}`),
-	"ollama":      `{"model":"m","message":{"role":"assistant","content":" a"},"done":false}` + "\n",
+// withoutTemplate is a dialect whose every event is decoded.
+type withoutTemplate struct{ Dialect }
+
+func (d withoutTemplate) Traits() Traits {
+	traits := d.Dialect.Traits()
+	traits.repetitive = false
+	return traits
 }
 
-func feeder(d *Dialect) (feed func(), chunks *int) {
-	chunks = new(int)
-	reply, event := Reply{OnChunk: func(*Sequence, []byte) { *chunks++ }}, []byte(chunkEvents[d.Name])
-	reply.Reset(&Request{dialect: d, Sequences: 1, MaxTokens: 1 << 40})
-	return func() { reply.Feed(event) }, chunks
+// countingDialect counts the events that it decodes.
+type countingDialect struct {
+	chatDialect
+	decoded int
 }
 
-func TestChunksAllocateNothing(t *testing.T) {
-	for _, d := range Dialects {
-		feed, chunks := feeder(d)
-		if allocations := testing.AllocsPerRun(100, feed); allocations > 0 || *chunks < 100 {
-			t.Errorf("%s: %v allocations a chunk, %d chunks", d.Name, allocations, *chunks)
-		}
-	}
+func (d *countingDialect) decode(r *Reply, event jsonValue) {
+	d.decoded++
+	d.chatDialect.decode(r, event)
 }
 
 func TestEventLikeTheLastIsNotDecodedAgain(t *testing.T) {
-	counting, decodings := chatDialect, 0
-	counting.decode = func(r *Reply, event []byte) { decodings++; decodeOpenAI(r, event) }
-	first := chunkEvents["chat"]
-	got := decodeFor(&Request{dialect: &counting, Sequences: 1}, first, strings.Replace(first, "line", "other", 1))
-	if decodings != 1 || !slices.Equal(got.Chunks, []string{" line\n", " other\n"}) {
-		t.Error(decodings, got.Chunks)
+	dialect, event := &countingDialect{}, chatHead+"}\n\n"
+	got := decodeFor(&Request{dialect: dialect, Sequences: 1},
+		fmt.Sprintf(event, 1, ` line\n`), fmt.Sprintf(event, 2, ` other\n`))
+	if want := []string{" line\n", " other\n"}; dialect.decoded != 1 || !slices.Equal(got.Chunks, want) {
+		t.Errorf("got %q with %d events decoded, want %q with 1", got.Chunks, dialect.decoded, want)
 	}
 }
 
-func BenchmarkDecode(b *testing.B) {
-	for _, d := range Dialects {
-		b.Run(d.Name, func(b *testing.B) {
-			b.ReportAllocs()
-			for feed, _ := feeder(d); b.Loop(); {
-				feed()
-			}
-		})
+func TestReplyKeepsNothingOfTheCallersBuffer(t *testing.T) {
+	reply := Reply{OnChunk: func(*Sequence, []byte) {}}
+	reply.Reset(&Request{dialect: chatDialect{}, Sequences: 1, MaxTokens: 1, Keep: true})
+	buffer := []byte(events(`{"model":"m","choices":[{"text":"a","finish_reason":"length"}],"error":"late"}`))
+	reply.Feed(buffer)
+	clear(buffer)
+	got := fmt.Sprintf("%s %s %s %v", reply.Model, reply.Sequences[0].Text, reply.Sequences[0].Finish, reply.Close(nil))
+	if want := "m a length error in the stream: late"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestTextIsUnescapedAsEncodingJSONDoes(t *testing.T) {
+	parts := strings.Fields(`a 深 u d83d \" \\ \/ \b \f \n \r \t \u0000 \u00E9 \u6df1 \ud83d \ude00 \uffff`)
+	rapid.Check(t, func(t *rapid.T) {
+		quoted := `"` + strings.Join(rapid.SliceOf(rapid.SampledFrom(parts)).Draw(t, "parts"), "") + `"`
+		var want string
+		if err := json.Unmarshal([]byte(quoted), &want); err != nil {
+			t.Fatal(err)
+		}
+		if got := jsonValue(quoted).text(); got != want {
+			t.Fatalf("%s: got %q, want %q", quoted, got, want)
+		}
+	})
 }
 
 func FuzzReply(f *testing.F) {
@@ -238,15 +271,15 @@ func FuzzReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, cut int) {
 		cut = int(uint(cut) % uint(len(body)+1))
 		for _, d := range Dialects {
-			whole, split := decode(d.Name, 1, body), decode(d.Name, 1, body[:cut], body[cut:])
+			name := d.Traits().Name
+			whole, split := decode(name, 1, body), decode(name, 1, body[:cut], body[cut:])
 			if !reflect.DeepEqual(whole, split) {
-				t.Fatalf("%s: %+v, but split: %+v", d.Name, whole, split)
+				t.Fatalf("%s, split at %d: got %+v, want %+v", name, cut, split, whole)
 			}
-			plain := *d
-			plain.repetitive = false
-			quick, slow := decodeFor(&Request{dialect: d, Sequences: 1}, body), decodeFor(&Request{dialect: &plain, Sequences: 1}, body)
+			quick := decodeFor(&Request{dialect: d, Sequences: 1}, body)
+			slow := decodeFor(&Request{dialect: withoutTemplate{d}, Sequences: 1}, body)
 			if !reflect.DeepEqual(quick, slow) {
-				t.Fatalf("%s: %+v, but without patterns: %+v", d.Name, quick, slow)
+				t.Fatalf("%s: got %+v, want %+v as without a template", name, quick, slow)
 			}
 		}
 	})

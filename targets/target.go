@@ -23,15 +23,14 @@ type Fetch func(ctx context.Context, path string, body []byte) ([]byte, error)
 type Options struct {
 	// Model may be empty if the server has only one.
 	Model     string
-	Dialect   *Dialect
+	Dialect   Dialect
 	Sampling  Sampling
 	ExtraBody json.RawMessage
 	// WantCache leaves the server's prompt cache on where a request can turn it off.
 	WantCache bool
 }
 
-// A Target is one recognised server and model. It is safe for concurrent use
-// once Try and Counter have returned.
+// A Target is one recognised server and model. It is safe for concurrent use once Try and Counter have returned.
 type Target struct {
 	Options
 	Server result.Server
@@ -51,18 +50,27 @@ type Target struct {
 	// hangs says that a probe has gone unanswered, and none has worked since.
 	hangs     atomic.Bool
 	tokenizes atomic.Bool
+	// templates says that the tokenizer can apply the chat template.
 	templates bool
-	infoPath  string // of SGLang's live state
-	metrics   availability
+	// infoPath is where SGLang gives its live state.
+	infoPath string
+	// metricsDenials counts the scrapes that hung, or were told that there are no metrics.
+	metricsDenials int
+	hasMetrics     bool
 
-	mu      sync.Mutex
-	encoded map[shape]settings
+	mu          sync.Mutex // guards optionCache
+	optionCache map[generation]mergedOptions
+}
+
+func newTarget(address Address, fetch Fetch, options Options) *Target {
+	cache := map[generation]mergedOptions{}
+	return &Target{Options: options, address: address, fetch: fetch, family: &unknownFamily, optionCache: cache}
 }
 
 // Open recognises the server at an address and settles on a model. It makes the server
 // generate nothing. A gateway may refuse all that it asks, which leaves the target Unproven.
 func Open(ctx context.Context, address Address, fetch Fetch, options Options) (*Target, error) {
-	t := &Target{Options: options, address: address, fetch: fetch, encoded: map[shape]settings{}}
+	t := newTarget(address, fetch, options)
 	cards := t.listModels(ctx)
 	if errors.Is(t.listingErr, ErrUnreachable) {
 		return nil, t.listingErr
@@ -77,30 +85,14 @@ func Open(ctx context.Context, address Address, fetch Fetch, options Options) (*
 	return t, ctx.Err()
 }
 
-func (t *Target) listModels(ctx context.Context) []gjson.Result {
-	t.listingPath = t.address.v1 + "/models"
-	listing, err := t.fetch(ctx, t.listingPath, nil)
-	if !isMissing(err) {
-		t.listingErr = err
-		t.hangs.Store(t.ListingHung())
-	}
-	cards := gjson.GetBytes(listing, "data")
-	if !cards.IsArray() && t.address.v1Guessed && !errors.Is(err, ErrUnreachable) {
-		if bare := t.get(ctx, "/models").Get("data"); bare.IsArray() {
-			t.listingPath, t.listingErr, cards = "/models", nil, bare
-		}
-	}
-	return cards.Array()
-}
-
-// probe is fetch for an endpoint that a run can do without. A gateway that
-// swallows one such request will swallow others, so those get less time.
+// probe is fetch for an endpoint that a run can do without. A gateway that leaves one such request unanswered will
+// do so with others, so those get less time.
 func (t *Target) probe(ctx context.Context, path string, body []byte) ([]byte, error) {
-	patience := 10 * time.Second
+	timeout := 10 * time.Second
 	if t.hangs.Load() {
-		patience = time.Second / 2
+		timeout = time.Second / 2
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, ErrNoAnswer)
 	defer cancel()
 	reply, err := t.fetch(ctx, path, body)
 	if hung := errors.Is(err, ErrNoAnswer); hung || err == nil {
@@ -109,7 +101,7 @@ func (t *Target) probe(ctx context.Context, path string, body []byte) ([]byte, e
 	return reply, err
 }
 
-// get reads an endpoint that the server may not have, or a gateway may refuse. It then gives nothing.
+// get reads an endpoint that the server may not have, or a gateway may refuse. The result is then empty.
 func (t *Target) get(ctx context.Context, path string) gjson.Result {
 	body, err := t.probe(ctx, path, nil)
 	if err != nil || !gjson.ValidBytes(body) {
@@ -118,33 +110,13 @@ func (t *Target) get(ctx context.Context, path string) gjson.Result {
 	return gjson.ParseBytes(body)
 }
 
-// Known reports whether the server is of a kind whose fields need no trial.
-func (t *Target) Known() bool { return t.family != &unknownFamily }
-
-// KeepsConnections reports that the server is known to take a second request on a connection.
-func (t *Target) KeepsConnections() bool { return t.family.keepsConnections }
-
-// BatchDialect is the dialect in which this server best takes a batch.
-func (t *Target) BatchDialect() *Dialect {
-	if t.family == &sglangFamily {
-		return &sglangDialect
-	}
-	return &completionsDialect
-}
-
 // Present reports whether an inference server, ready or not, answers at an address.
 func Present(ctx context.Context, address Address, fetch Fetch) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	listing, err := fetch(ctx, address.v1+"/models", nil)
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusServiceUnavailable
+	if status := statusOf(err); status != 0 {
+		return status == http.StatusUnauthorized || status == http.StatusServiceUnavailable
 	}
 	return gjson.GetBytes(listing, "data").Exists()
-}
-
-// ListsModels reports whether the server answers the request for its models, if only to refuse it.
-func (t *Target) ListsModels(ctx context.Context) bool {
-	_, err := t.probe(ctx, t.listingPath, nil)
-	return err == nil || isRefusal(err)
 }

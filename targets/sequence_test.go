@@ -26,7 +26,8 @@ func ending(reason string, tokens int, moreUsage string) []string {
 }
 
 func decodeChat(parts ...[]string) decoded {
-	return decodeFor(&Request{dialect: &chatDialect, Sequences: 1, MaxTokens: 40}, events(slices.Concat(parts...)...))
+	request := &Request{dialect: chatDialect{}, Sequences: 1, MaxTokens: 40}
+	return decodeFor(request, events(slices.Concat(parts...)...))
 }
 
 func TestSpanHoldsOnlyItsOwnTokens(t *testing.T) {

@@ -59,7 +59,8 @@ func TestLoopOfSentences(t *testing.T) {
 		var seq Sequence
 		seq.tail.add([]byte(text))
 		if got, known := seq.Looping(); got != want || !known {
-			t.Errorf("%d bytes ending in %q: looping %t, known %t; want %t, true", len(text), text[len(text)-60:], got, known, want)
+			t.Errorf("%d bytes ending in %q: looping %t, known %t; want %t, true",
+				len(text), text[len(text)-60:], got, known, want)
 		}
 	}
 }

@@ -8,25 +8,25 @@ import (
 // collapseWindow is how much of the end of an output tells whether it has collapsed.
 const collapseWindow = 128
 
-// A tail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
-type tail struct {
+// An outputTail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
+type outputTail struct {
 	// ring holds byte i of the output at i modulo its size.
 	ring   [512]byte
 	length int
 }
 
-func (t *tail) add(output []byte) {
+func (t *outputTail) add(output []byte) {
 	for len(output) > 0 {
 		n := copy(t.ring[t.length%len(t.ring):], output)
 		t.length, output = t.length+n, output[n:]
 	}
 }
 
-// fromEnd returns the byte that i others follow.
-func (t *tail) fromEnd(i int) byte { return t.ring[(t.length-1-i)%len(t.ring)] }
+// fromEnd returns the last byte for 0, the one before it for 1, and so on.
+func (t *outputTail) fromEnd(i int) byte { return t.ring[(t.length-1-i)%len(t.ring)] }
 
 // loopLength returns how many of the last bytes repeat with a period.
-func (t *tail) loopLength(period int) int {
+func (t *outputTail) loopLength(period int) int {
 	n := period
 	for n < min(t.length, len(t.ring)) && t.fromEnd(n) == t.fromEnd(n-period) {
 		n++
@@ -35,7 +35,7 @@ func (t *tail) loopLength(period int) int {
 }
 
 // wordless reports that the last n bytes hold no letter or digit.
-func (t *tail) wordless(n int) bool {
+func (t *outputTail) wordless(n int) bool {
 	var last [collapseWindow]byte
 	for i := range n {
 		last[i] = t.fromEnd(n - 1 - i)

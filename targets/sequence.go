@@ -4,25 +4,78 @@ import (
 	"cmp"
 	"math"
 	"strings"
+
+	"screen/result"
 )
 
-// A span is the evidence of how many tokens came between a sequence's first chunk and its last.
+// Usage is what a server says of a request or of one sequence. Zero is unknown.
+type Usage struct {
+	Prompt, Output int
+	// Reasoning is the part of Output that was reasoning.
+	Reasoning         int
+	Cached            int
+	CachedKnown       bool
+	AcceptLength      float64
+	Drafted, Accepted int
+	// Prefill and Decode are tokens over seconds by the server's own clock.
+	Prefill, Decode result.Ratio
+}
+
+func (u *Usage) setCached(count jsonValue) {
+	if count.escaped() != "" {
+		u.Cached, u.CachedKnown = count.integer(), true
+	}
+}
+
+// update takes from newer whatever it knows.
+func (u *Usage) update(newer Usage) {
+	u.Prompt, u.Output = cmp.Or(newer.Prompt, u.Prompt), cmp.Or(newer.Output, u.Output)
+	u.Drafted, u.Accepted = cmp.Or(newer.Drafted, u.Drafted), cmp.Or(newer.Accepted, u.Accepted)
+	u.Prefill, u.Decode = cmp.Or(newer.Prefill, u.Prefill), cmp.Or(newer.Decode, u.Decode)
+	u.AcceptLength, u.Reasoning = cmp.Or(newer.AcceptLength, u.AcceptLength), cmp.Or(newer.Reasoning, u.Reasoning)
+	if newer.CachedKnown {
+		u.Cached, u.CachedKnown = newer.Cached, true
+	}
+}
+
+// A Sequence is the reply to one prompt.
+type Sequence struct {
+	Index  int
+	Chunks int
+	Usage  Usage
+	// Finish is empty until the server gives a reason.
+	Finish string
+	// Hash covers all output, however it was cut into chunks.
+	Hash uint32
+	// Text is the answer without reasoning. It and IDs are filled only if the request asks.
+	Text []byte
+	IDs  []int
+
+	idLists   []byte // the JSON arrays that IDs will be parsed from
+	tail      outputTail
+	span      span
+	textSoFar cumulativeText
+}
+
+// A span is the time from a sequence's first chunk to its last, over which the time per token is taken. A chunk may
+// hold several tokens and a token may have no text, so this is the evidence of how many tokens the span holds.
 type span struct {
-	firstBytes int
-	// firstCount and lastCount are the server's running counts at those two chunks, or 0.
+	// firstBytes is the size of the first chunk, and firstAnswerBytes that of the first without reasoning.
+	firstBytes, firstAnswerBytes int
+	// firstCount and lastCount are the server's running counts of tokens at the first and last chunks, or 0.
 	firstCount, lastCount int
 	// ids counts the token ids so far, which are a running count too.
 	ids int
-	// Events without output came before the first chunk, between chunks, and after the last.
+	// These count the events without output before the first chunk, between chunks, and after the last.
 	emptyBefore, emptyBetween, emptyAfter int
-	// opened says that the event which only announces the role has come.
-	opened bool
-	// The reasoning that was streamed came in so many chunks and bytes.
+	// sawRole says that the event which only announces the role has come. It stands for no token.
+	sawRole bool
+	// These measure the reasoning that was streamed.
 	reasoningChunks, reasoningBytes int
-	firstAnswerBytes                int
 }
 
 func (s *Sequence) noteChunk(size int, isReasoning bool) {
+	s.Chunks++
 	sp := &s.span
 	sp.lastCount = cmp.Or(sp.ids, s.Usage.Output)
 	if s.Chunks == 1 {
@@ -38,12 +91,14 @@ func (s *Sequence) noteChunk(size int, isReasoning bool) {
 }
 
 func (s *Sequence) noteEmpty(hasRole bool) {
+	if s.Finish != "" {
+		return
+	}
 	switch sp := &s.span; {
-	case s.Finish != "":
 	case s.Chunks > 0:
 		sp.emptyAfter++
-	case hasRole && !sp.opened:
-		sp.opened = true
+	case hasRole && !sp.sawRole:
+		sp.sawRole = true
 	default:
 		sp.emptyBefore++
 	}
@@ -65,16 +120,16 @@ func (s *Sequence) SummarisesReasoning() bool {
 	if s.AnswerChunks() < 2 {
 		return counted > sp.reasoningBytes // a token has at least one byte
 	}
-	likeTheAnswer := sp.reasoningBytes * (s.Tokens() - counted) / (s.Bytes() - sp.reasoningBytes)
-	return counted > likeTheAnswer+likeTheAnswer/4
+	// The reasoning would have this many tokens if they were as long as the answer's.
+	expected := sp.reasoningBytes * (s.Tokens() - counted) / (s.Bytes() - sp.reasoningBytes)
+	return counted > expected+expected/4
 }
 
-// answer returns the sequence as it would be without its reasoning.
-func (s *Sequence) answer() Sequence {
-	return Sequence{
+func (s *Sequence) withoutReasoning() *Sequence {
+	return &Sequence{
 		Chunks: s.AnswerChunks(), Finish: s.Finish,
 		Usage: Usage{Output: max(s.AnswerChunks(), s.Tokens()-s.Usage.Reasoning)},
-		tail:  tail{length: s.Bytes() - s.span.reasoningBytes},
+		tail:  outputTail{length: s.Bytes() - s.span.reasoningBytes},
 		span:  span{firstBytes: s.span.firstAnswerBytes, emptyAfter: s.span.emptyAfter},
 	}
 }
@@ -82,8 +137,7 @@ func (s *Sequence) answer() Sequence {
 // SpanTokens is the number of tokens made after the span's first chunk, up to the last.
 func (s *Sequence) SpanTokens() int {
 	if s.SummarisesReasoning() {
-		answer := s.answer()
-		return answer.SpanTokens()
+		return s.withoutReasoning().SpanTokens()
 	}
 	if s.Chunks < 2 {
 		return 0
@@ -92,6 +146,7 @@ func (s *Sequence) SpanTokens() int {
 	if counted := sp.lastCount - sp.firstCount; sp.firstCount > 0 && counted >= s.Chunks-1 {
 		return counted
 	}
+	// With no running count, the first chunk has its share of the tokens by size, and each later event at least one.
 	tokens := s.TokensInChunks()
 	byText := int(math.Round(float64(tokens) * float64(sp.firstBytes) / float64(max(1, s.Bytes()))))
 	laterEvents := s.Chunks - 1 + sp.emptyBetween

@@ -28,7 +28,7 @@ func (t *Target) findTokenizer(ctx context.Context) {
 	if t.family.tokenizePath == "" {
 		return
 	}
-	_, err := t.tokenIDs(ctx, "Hello")
+	_, err := t.textIDs(ctx, "Hello")
 	if err == nil && t.Known() {
 		_, templateErr := t.templatedIDs(ctx, greeting)
 		t.templates = templateErr == nil
@@ -39,19 +39,25 @@ func (t *Target) findTokenizer(ctx context.Context) {
 // ErrTokenizerLost says that a tokenizer which had worked has failed, and will not be used again.
 var ErrTokenizerLost = errors.New("the server's tokenizer stopped answering")
 
-// loseTokenizer takes the outcome of a call to the tokenizer. A gateway may limit those, and a run can go on without.
-func (t *Target) loseTokenizer(ctx context.Context, err error) error {
+// promptIDs returns the token ids of a prompt. After a failure the tokenizer is given up, because a gateway may limit
+// calls to it and a run can go on without.
+func (t *Target) promptIDs(ctx context.Context, p prompt.Prompt, templated bool) (ids []byte, err error) {
+	if templated {
+		ids, err = t.templatedIDs(ctx, p)
+	} else {
+		ids, err = t.textIDs(ctx, p.Text())
+	}
 	if err == nil || ctx.Err() != nil || errors.Is(err, ErrUnreachable) {
-		return err
+		return ids, err
 	}
 	t.tokenizes.Store(false)
-	return fmt.Errorf("%w: %w", ErrTokenizerLost, err)
+	return nil, fmt.Errorf("%w: %w", ErrTokenizerLost, err)
 }
 
 var greeting = prompt.Prompt{Messages: []prompt.Message{{Role: "user", Text: "Hello"}}}
 
-// tokenIDs returns text as a JSON array of ids, with the model's opening token.
-func (t *Target) tokenIDs(ctx context.Context, text string) ([]byte, error) {
+// textIDs returns text as a JSON array of ids, with the model's opening token.
+func (t *Target) textIDs(ctx context.Context, text string) ([]byte, error) {
 	request := tokenizeRequest{Model: t.Model}
 	if t.family.rendersTemplate || !t.Known() {
 		request.Content, request.AddSpecial = text, true
@@ -64,7 +70,7 @@ func (t *Target) tokenIDs(ctx context.Context, text string) ([]byte, error) {
 
 // templatedIDs returns the ids that a chat request for p would start from.
 func (t *Target) templatedIDs(ctx context.Context, p prompt.Prompt) ([]byte, error) {
-	messages, err := encodeMessages(p.Messages, openAIMessage)
+	messages, err := jsonArray(p.Messages, openAIMessage)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +88,7 @@ func (t *Target) templatedIDs(ctx context.Context, p prompt.Prompt) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	return t.tokenIDs(ctx, gjson.GetBytes(rendered, "prompt").Str)
+	return t.textIDs(ctx, gjson.GetBytes(rendered, "prompt").Str)
 }
 
 func (t *Target) tokenize(ctx context.Context, request tokenizeRequest) ([]byte, error) {
@@ -102,30 +108,26 @@ func (t *Target) post(ctx context.Context, path string, request tokenizeRequest)
 	if err != nil {
 		return nil, err
 	}
-	if !t.Tokenizes() { // it is being looked for
+	if !t.Tokenizes() { // findTokenizer is calling, and the endpoint may not exist
 		return t.probe(ctx, path, body)
 	}
-	patience := 15*time.Second + time.Duration(len(body))*10*time.Microsecond
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	// A long prompt takes longer to tokenize.
+	timeout := 15*time.Second + time.Duration(len(body))*10*time.Microsecond
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, ErrNoAnswer)
 	defer cancel()
 	return t.fetch(ctx, path, body)
 }
 
-// Counter sizes prompts with the server's tokenizer. Where that cannot apply
-// the chat template, the template's size is learnt once from reported, which
-// asks the server for a prompt's usage.
+// Counter sizes prompts with the server's tokenizer. Where that cannot apply the chat template, the template's size
+// is learnt once from reported, which asks the server for a prompt's usage.
 func (t *Target) Counter(ctx context.Context, reported prompt.Counter) (prompt.Counter, error) {
-	templated, overhead := t.Dialect.Chat && t.templates, 0
-	count := func(p prompt.Prompt) (n int, err error) {
-		var ids []byte
-		if templated {
-			ids, err = t.templatedIDs(ctx, p)
-		} else {
-			ids, err = t.tokenIDs(ctx, p.Text())
-		}
-		return bytes.Count(ids, []byte(",")) + 1 + overhead, t.loseTokenizer(ctx, err)
+	chat := t.Dialect.Traits().Chat
+	templated, overhead := chat && t.templates, 0
+	count := func(p prompt.Prompt) (int, error) {
+		ids, err := t.promptIDs(ctx, p, templated)
+		return bytes.Count(ids, []byte(",")) + 1 + overhead, err
 	}
-	if templated || !t.Dialect.Chat && t.Known() {
+	if templated || !chat && t.Known() {
 		return count, nil
 	}
 	bare, err := count(greeting)
