@@ -54,7 +54,7 @@ type progress struct {
 // NewScanner returns a Scanner of the UTF-8 text in r.
 func NewScanner(r io.Reader, options Options) *Scanner {
 	s := &Scanner{options: options, scanner: bufio.NewScanner(r)}
-	s.scanner.Buffer(make([]byte, min(256<<10, options.MaxBytes)), options.MaxBytes)
+	s.scanner.Buffer(make([]byte, min(64<<10, options.MaxBytes)), options.MaxBytes)
 	s.scanner.Split(s.split)
 	return s
 }

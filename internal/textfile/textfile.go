@@ -16,7 +16,7 @@ const gzipMagic = "\x1f\x8b"
 // Decode returns the text in r, which may be gzipped. Errors of gzip, here or on reading, are those of
 // [compress/gzip]; data that is cut off gives [io.ErrUnexpectedEOF].
 func Decode(r io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(r, 64<<10)
+	buffered := bufio.NewReader(r)
 	magic, _ := buffered.Peek(len(gzipMagic)) // An error comes again on reading.
 	if string(magic) != gzipMagic {
 		return UTF8(buffered), nil
