@@ -1,11 +1,12 @@
 // Package importer makes runs of other tools' results: those of vLLM's and SGLang's benchmarks, and of screen.py,
 // the Python script that this program replaces.
 //
-// [Append] takes one JSON document, tells the tool by a key that only it writes, and maps the tool's fields to our
-// metrics. An imported round has those values and its counts, but no sums or histograms.
+// [Importer.Append] takes one JSON document, tells the tool by a key that only it writes, and maps the tool's fields
+// to our metrics. An imported round has those values and its counts, but no sums or histograms.
 //
 // vLLM and SGLang append a document to their file for each measurement, whatever was changed in between. So the
-// documents that have the same set-up become rounds of one run, and [LabelSetups] names the others apart.
+// documents that have the same set-up become rounds of one run, and [Importer.LabelSetups] names the others
+// apart.
 package importer
 
 import (
@@ -37,8 +38,11 @@ var formats = []format{
 	{key: "total_output_tokens", read: readServing, appends: true},
 }
 
+// An Importer remembers the set-ups of the runs that it made. The zero value is ready to use.
+type Importer struct{ setups map[*result.Run]*setup }
+
 // Append adds what another tool wrote as one JSON document: as a new run, or as a round of one of runs.
-func Append(runs []*result.Run, document []byte) ([]*result.Run, error) {
+func (im *Importer) Append(runs []*result.Run, document []byte) ([]*result.Run, error) {
 	i := slices.IndexFunc(formats, func(f format) bool { return gjson.GetBytes(document, f.key).Exists() })
 	if i < 0 {
 		return nil, errors.New("this JSON is neither a run " +
@@ -56,13 +60,16 @@ func Append(runs []*result.Run, document []byte) ([]*result.Run, error) {
 			return nil, err
 		}
 	}
-	setup := readSetup(document, run)
-	earlier := slices.IndexFunc(runs, func(other *result.Run) bool { return setup.same(setupOf(other)) })
+	added := readSetup(document, run)
+	earlier := slices.IndexFunc(runs, func(other *result.Run) bool { return added.same(im.setups[other]) })
 	if formats[i].appends && earlier >= 0 {
-		setupOf(runs[earlier]).extend(setup)
+		im.setups[runs[earlier]].extend(added)
 		run = runs[earlier]
 	} else {
-		run.Setup = setup
+		if im.setups == nil {
+			im.setups = map[*result.Run]*setup{}
+		}
+		im.setups[run] = added
 		runs = append(runs, run)
 	}
 	run.FormatVersion, run.Status, run.Cells = result.FormatVersion, result.Complete, run.Measured()
@@ -70,12 +77,6 @@ func Append(runs []*result.Run, document []byte) ([]*result.Run, error) {
 	rounds, _ := json.Marshal(run.Rounds) // finite values always encode
 	run.ID = fmt.Sprintf("imported-%.4x", sha256.Sum256(rounds))
 	return runs, nil
-}
-
-// setupOf returns nil unless the run was imported.
-func setupOf(run *result.Run) *setup {
-	s, _ := run.Setup.(*setup)
-	return s
 }
 
 // normalise makes a round's counts add up, and drops the zeros that other tools write for "not measured".

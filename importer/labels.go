@@ -15,10 +15,10 @@ import (
 
 // LabelSetups gives imported runs that share a label, but not a set-up, labels that say how they differ,
 // such as "vllm engine=north". Otherwise they would be pooled as repeats of one another.
-func LabelSetups(runs []*result.Run) {
+func (im *Importer) LabelSetups(runs []*result.Run) {
 	byLabel := map[string][]*setup{}
 	for _, run := range runs {
-		if s := setupOf(run); s != nil {
+		if s := im.setups[run]; s != nil {
 			byLabel[s.label] = append(byLabel[s.label], s)
 		}
 	}

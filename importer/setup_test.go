@@ -14,14 +14,16 @@ func servingLine(fields string) string {
 	return `{"duration":1,"completed":8,"total_output_tokens":80,` + fields + "}\n"
 }
 
+func newReader() *runfile.Reader { return runfile.NewReader(runfile.RoundsOnly) }
+
 // readLines reads one line for each set of fields, and returns the runs as "label: rounds".
-func readLines(t *testing.T, fields ...string) (runs []*result.Run, described []string) {
+func readLines(t *testing.T, r *runfile.Reader, fields ...string) (runs []*result.Run, described []string) {
 	t.Helper()
 	var text string
 	for _, f := range fields {
 		text += servingLine(f)
 	}
-	runs, err := runfile.Read(strings.NewReader(text), "input", runfile.RoundsOnly)
+	runs, err := r.Read(strings.NewReader(text), "input")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +74,7 @@ func TestImportKeepsSetUpsApart(t *testing.T) {
 				`"ttfts":[2],"server_info":{"random_seed":2}`,
 		}, []string{"vllm: 2"}},
 	} {
-		if _, got := readLines(t, c.lines...); !slices.Equal(got, c.want) {
+		if _, got := readLines(t, newReader(), c.lines...); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.lines, got, c.want)
 		}
 	}
@@ -81,7 +83,7 @@ func TestImportKeepsSetUpsApart(t *testing.T) {
 func TestImportPoolsRepeatsWithTheirOwnIDs(t *testing.T) {
 	for name := range strings.FieldsSeq(`run run_id runId job_id SLURM_JOB_ID uuid seed result_filename output_file
 		started_at end_time timestamp_utc`) {
-		_, got := readLines(t, fmt.Sprintf(`%q:"1"`, name), fmt.Sprintf(`%q:"2"`, name))
+		_, got := readLines(t, newReader(), fmt.Sprintf(`%q:"1"`, name), fmt.Sprintf(`%q:"2"`, name))
 		if want := []string{"vllm: 2"}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
@@ -95,18 +97,20 @@ func TestImportMakesCellsOfStatedDatasetsAndLengths(t *testing.T) {
 		"c=8 out=10 #0 8/8; c=8 out=10 #1 8/8":            {`"random_output_len":10`, `"output_len":10`},
 		"c=8 in=9 out=10 #0 8/8; c=8 in=9 out=100 #0 8/8": {`"input_len":9`, `"input_len":9,"total_output_tokens":800`},
 	} {
-		if runs, _ := readLines(t, lines...); len(runs) != 1 || importedRounds(runs[0]) != want {
+		runs, _ := readLines(t, newReader(), lines...)
+		if len(runs) != 1 || importedRounds(runs[0]) != want {
 			t.Errorf("%s: got %d runs, and %s; want one, and %s", lines, len(runs), importedRounds(runs[0]), want)
 		}
 	}
 }
 
 func TestSetUpsOfSeparateFilesGetOtherLabels(t *testing.T) {
-	first, _ := readLines(t, `"engine":"north","tp":1`, `"engine":"south","tp":1`)
-	second, _ := readLines(t, `"engine":"north","tp":2`)
-	third, _ := readLines(t, `"engine":"north","tp":2`)
+	r := newReader()
+	first, _ := readLines(t, r, `"engine":"north","tp":1`, `"engine":"south","tp":1`)
+	second, _ := readLines(t, r, `"engine":"north","tp":2`)
+	third, _ := readLines(t, r, `"engine":"north","tp":2`)
 	runs := slices.Concat(first, second, third)
-	runfile.LabelSetups(runs)
+	r.LabelSetups(runs)
 	for i, want := range []string{"north tp=1", "south tp=1", "north tp=2", "north tp=2"} {
 		if want = "vllm engine=" + want; runs[i].Label != want {
 			t.Errorf("got %q, want %q", runs[i].Label, want)
@@ -119,7 +123,7 @@ func TestSetUpsShowNoKeys(t *testing.T) {
 		`"api_key":"%s"`, `"server_info":{"admin_api_key":"%s"}`, `"command":"serve --api-key %s"`,
 		`"url":"https://%s@host"`, `"note":"Zx81Qp02Lm77%s"`, `"hf_token":"%[1]s","about":"%[1]s"`,
 	} {
-		runs, got := readLines(t, fmt.Sprintf(form, "hunter1"), fmt.Sprintf(form, "hunter2"))
+		runs, got := readLines(t, newReader(), fmt.Sprintf(form, "hunter1"), fmt.Sprintf(form, "hunter2"))
 		var written strings.Builder
 		for _, run := range runs {
 			if err := runfile.WriteSummary(&written, run); err != nil {

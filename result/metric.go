@@ -1,9 +1,6 @@
 package result
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // A MetricName identifies a metric in run files, gates and thresholds.
 type MetricName string
@@ -100,23 +97,4 @@ func DefaultGates() []Gate {
 		}
 	}
 	return gates
-}
-
-// Named is Lookup for a name that a user typed.
-func Named(name string) (Metric, error) {
-	name = strings.ToLower(strings.TrimSpace(name))
-	if m, ok := Lookup(name); ok {
-		return m, nil
-	}
-	stem, _, _ := strings.Cut(name, "_")
-	var similar []string
-	for _, m := range Metrics {
-		if stem != "" && strings.Contains(string(m.Name), stem) {
-			similar = append(similar, string(m.Name))
-		}
-	}
-	if len(similar) == 0 {
-		similar = []string{string(Throughput), string(TTFTP95), string(GapP99), "another name from docs/metrics.md"}
-	}
-	return Metric{}, fmt.Errorf("there is no metric %q; use %s", name, strings.Join(similar, ", "))
 }

@@ -18,8 +18,6 @@ type Run struct {
 	Rounds []Round `json:"levels"`
 	// File is where the run was read from.
 	File string `json:"-"`
-	// Setup belongs to package importer, which sets it in the runs that it makes.
-	Setup any `json:"-"`
 }
 
 // A Header is all that is known of a run before its first round.

@@ -52,32 +52,51 @@ var (
 // ShowsRun reports that text has the start of a log or a summary somewhere in it.
 func ShowsRun(text []byte) bool { return bytes.Contains(text, []byte(`"format_version":`)) }
 
-// LabelSetups is [importer.LabelSetups], for runs that were read from several files.
-func LabelSetups(runs []*result.Run) { importer.LabelSetups(runs) }
-
 // ReadFile reads every run in a file.
 func ReadFile(path string, detail Detail) ([]*result.Run, error) {
+	return NewReader(detail).ReadFile(path)
+}
+
+// Read reads every run in one input, as [Reader.Read] does.
+func Read(input io.Reader, name string, detail Detail) ([]*result.Run, error) {
+	return NewReader(detail).Read(input, name)
+}
+
+// A Reader reads several inputs, one at a time, whose runs are to be used together.
+type Reader struct {
+	detail   Detail
+	importer importer.Importer
+}
+
+// NewReader returns a Reader that loads so much of each log.
+func NewReader(detail Detail) *Reader { return &Reader{detail: detail} }
+
+// LabelSetups labels apart the imported runs of all of r's inputs, as Read does within one.
+func (r *Reader) LabelSetups(runs []*result.Run) { r.importer.LabelSetups(runs) }
+
+// ReadFile reads every run in a file.
+func (r *Reader) ReadFile(path string) ([]*result.Run, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return Read(file, path, detail)
+	return r.Read(file, path)
 }
 
 // Read reads every run in the input: logs, summaries and other tools' results, in any mix, plain or gzipped.
 // A log that was cut off gives an unfinished run. Errors call the input by name.
-func Read(input io.Reader, name string, detail Detail) ([]*result.Run, error) {
+func (r *Reader) Read(input io.Reader, name string) ([]*result.Run, error) {
 	text, err := textfile.Decode(input)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	d := decoder{detail: detail}
+	d := decoder{Reader: r}
 	if err := d.decode(text, name); err != nil {
 		return nil, err
 	}
 	for _, run := range d.runs {
-		if err := validate(run); err != nil && detail > Outline {
+		if err := validate(run); err != nil && r.detail > Outline {
 			return nil, fmt.Errorf("%s is damaged: %w", name, err)
 		}
 		run.File = name
@@ -88,7 +107,7 @@ func Read(input io.Reader, name string, detail Detail) ([]*result.Run, error) {
 			run.Cells = run.Measured()
 		}
 	}
-	importer.LabelSetups(d.runs)
+	r.LabelSetups(d.runs)
 	return d.runs, nil
 }
 
@@ -135,7 +154,7 @@ func inferKind(run *result.Run) result.RunKind {
 
 // A decoder builds runs from a sequence of JSON documents.
 type decoder struct {
-	detail   Detail
+	*Reader
 	runs     []*result.Run
 	open     *result.Run      // the log whose end line is still to come
 	requests []result.Request // those of the round whose line is still to come
@@ -191,7 +210,7 @@ func (d *decoder) add(document []byte) (err error) {
 	case lineType == "" && gjson.GetBytes(document, "format_version").Exists():
 		_, err = d.addRun(document)
 	case lineType == "":
-		d.runs, err = importer.Append(d.runs, document)
+		d.runs, err = d.importer.Append(d.runs, document)
 	case d.open == nil:
 		err = fmt.Errorf("a %q line with no run line before it; the start of the log is missing", lineType)
 	case lineType == requestLine:

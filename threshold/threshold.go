@@ -32,7 +32,7 @@ func Parse(text string) (Threshold, error) {
 		return Threshold{}, errors.New(
 			"write a metric, < or >, and a number, like 'ttft_ms_p95<500' (quoted, for the shell)")
 	}
-	metric, err := result.Named(text[:at])
+	metric, err := ParseMetric(text[:at])
 	if err != nil {
 		return Threshold{}, err
 	}
@@ -47,6 +47,28 @@ func Parse(text string) (Threshold, error) {
 		limit /= 100
 	}
 	return Threshold{metric.Name, operator, limit}, nil
+}
+
+// ParseMetric finds a metric by a name that a user typed. Its error suggests similar names.
+func ParseMetric(name string) (result.Metric, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if m, ok := result.Lookup(name); ok {
+		return m, nil
+	}
+	stem, _, _ := strings.Cut(name, "_")
+	var similar []string
+	for _, m := range result.Metrics {
+		if stem != "" && strings.Contains(string(m.Name), stem) {
+			similar = append(similar, string(m.Name))
+		}
+	}
+	if len(similar) == 0 {
+		similar = []string{
+			string(result.Throughput), string(result.TTFTP95), string(result.GapP99),
+			"another name from docs/metrics.md",
+		}
+	}
+	return result.Metric{}, fmt.Errorf("there is no metric %q; use %s", name, strings.Join(similar, ", "))
 }
 
 func (t Threshold) String() string { return fmt.Sprintf("%s%s%g", t.metric, t.operator, t.limit) }

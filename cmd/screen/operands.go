@@ -20,6 +20,7 @@ import (
 type finder struct {
 	*app
 	detail runfile.Detail
+	reader *runfile.Reader
 	// piped are the runs that came on stdin.
 	piped []*result.Run
 	// pipe is what became of a pipe that no operand names, and filesBefore are the run files before the wait for it.
@@ -31,7 +32,7 @@ type finder struct {
 
 // newFinder first waits for whatever is piped in, so that its runs are whole in the store and in files.
 func (a *app) newFinder(ctx context.Context, operands []string, detail runfile.Detail) (f *finder, err error) {
-	f = &finder{app: a, detail: detail}
+	f = &finder{app: a, detail: detail, reader: runfile.NewReader(detail)}
 	if slices.Contains(operands, "-") {
 		err = f.readStdin(ctx)
 	} else {
@@ -81,7 +82,7 @@ func (f *finder) find(operand string) ([]*result.Run, error) {
 
 func (f *finder) readFiles(paths []string) (all []*result.Run, err error) {
 	for _, path := range paths {
-		runs, err := runfile.ReadFile(path, f.detail)
+		runs, err := f.reader.ReadFile(path)
 		if errors.Is(err, runfile.ErrNoRun) {
 			err = fmt.Errorf("%w; save one with --out, or with --format jsonl", err)
 		}
@@ -128,7 +129,7 @@ func (f *finder) findAll(operands ...string) ([]*result.Run, error) {
 			}
 		}
 	}
-	runfile.LabelSetups(all)
+	f.reader.LabelSetups(all)
 	return result.MergeShards(all), nil
 }
 

@@ -45,7 +45,7 @@ func (a *app) hasPipedInput() bool {
 // readStdin reads to the end, even past an error, so that the run that feeds it never waits.
 func (f *finder) readStdin(ctx context.Context) (err error) {
 	f.piped, err = interruptibly(ctx, func() ([]*result.Run, error) {
-		runs, err := runfile.Read(f.stdin, "stdin", f.detail)
+		runs, err := f.reader.Read(f.stdin, "stdin")
 		_, _ = io.Copy(io.Discard, f.stdin)
 		return runs, err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"screen/bench"
 	"screen/result"
+	"screen/threshold"
 )
 
 func parseSLO(text string) (slo result.SLO, err error) {
@@ -97,7 +98,7 @@ func parseGate(text string) (result.Gate, error) {
 		return result.Gate{}, errors.New("write one METRIC=MARGIN, like chunk_gap_ms_p99=20%, or METRIC=off; " +
 			"repeat the flag for more")
 	}
-	metric, err := result.Named(name)
+	metric, err := threshold.ParseMetric(name)
 	switch {
 	case err != nil:
 		return result.Gate{}, err
