@@ -7,7 +7,6 @@ import (
 
 	"screen/attack"
 	"screen/attack/wire"
-	"screen/redact"
 	"screen/setting"
 	"screen/targets"
 )
@@ -27,7 +26,7 @@ func discover(ctx context.Context, ports []int) (targets.Address, error) {
 	var names []string
 	for _, port := range ports {
 		address := loopback(port)
-		client, err := attack.NewClient(address, wire.Options{}, &redact.Secrets{})
+		client, err := attack.NewClient(address, wire.Options{}, nil)
 		if err != nil {
 			return address, err
 		}

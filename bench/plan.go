@@ -172,8 +172,8 @@ func (p *checkedPlan) size(cell result.Cell) roundSize {
 func (p *checkedPlan) timeouts(inputTokens int) attack.Timeouts {
 	forDepth := (time.Hour / (128 << 10) * time.Duration(inputTokens)).Round(time.Second)
 	return attack.Timeouts{
-		Total: cmp.Or(p.Timeout, max(10*time.Minute, forDepth)),
-		Idle:  cmp.Or(p.IdleTimeout, max(2*time.Minute, forDepth)),
+		Total: cmp.Or(p.Timeout, max(attack.DefaultTimeout, forDepth)),
+		Idle:  cmp.Or(p.IdleTimeout, max(attack.DefaultIdleTimeout, forDepth)),
 	}
 }
 

@@ -67,7 +67,7 @@ func (s *server) timeouts(ask targets.Ask, timeout time.Duration) attack.Timeout
 // askMany sends a round of probes, for its effect on the server.
 func (s *server) askMany(ctx context.Context, count, concurrency int, build func(int) (targets.Ask, error)) error {
 	round, err := s.client.Round(ctx, attack.Plan{
-		Count: count, Concurrency: concurrency, Timeouts: s.plan.timeouts(0), OnRequest: func(*result.Request) {},
+		Count: count, Concurrency: concurrency, Timeouts: s.plan.timeouts(0),
 		Request: func(i int) (*attack.Request, error) {
 			ask, err := build(i)
 			if err != nil {

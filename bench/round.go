@@ -67,7 +67,7 @@ func (m *liveMeasurer) attackPlan(ctx context.Context, prompts *roundPrompts) at
 	plan := attack.Plan{
 		Count: m.plan.share(spec.size.requests), Duration: spec.size.duration, StartAt: spec.startAt,
 		Concurrency: max(1, m.plan.share(shape.streams())), Batch: shape.batch() > 0,
-		Timeouts: m.plan.timeouts(longestInput(spec.cell)), SLO: m.plan.SLO, OnRequest: func(*result.Request) {},
+		Timeouts: m.plan.timeouts(longestInput(spec.cell)), SLO: m.plan.SLO,
 		Request: func(index int) (*attack.Request, error) {
 			ask, err := prompts.ask(index)
 			if err != nil {
