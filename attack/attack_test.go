@@ -54,14 +54,15 @@ func newFixture(t *testing.T, api string, outputTokens int, adjust func(*sim.Con
 func TestChunksAllocateNothingOnTheWholePath(t *testing.T) {
 	const chunks = 20_000
 	for _, d := range targets.Dialects {
-		f := newFixture(t, d.Name, chunks, func(*sim.Config) {})
+		api := d.Traits().Name
+		f := newFixture(t, api, chunks, func(*sim.Config) {})
 		allocations := testing.AllocsPerRun(1, func() {
 			if round, err := f.client.Round(t.Context(), f.plan); err != nil || round.Tally.Chunks != chunks {
-				t.Errorf("%s: got %d chunks (%v, %q), want %d", d.Name, round.Tally.Chunks, err, round.Errors, chunks)
+				t.Errorf("%s: got %d chunks (%v, %q), want %d", api, round.Tally.Chunks, err, round.Errors, chunks)
 			}
 		})
 		if allocations > chunks/20 {
-			t.Errorf("%s: got %v allocations for %d chunks, want at most %d", d.Name, allocations, chunks, chunks/20)
+			t.Errorf("%s: got %v allocations for %d chunks, want at most %d", api, allocations, chunks, chunks/20)
 		}
 	}
 }

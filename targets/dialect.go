@@ -41,32 +41,19 @@ type Traits struct {
 }
 
 // Dialects lists every dialect. One whose path ends in another's comes before that one.
-var Dialects = withNames(
+var Dialects = []Dialect{
 	chatDialect{},
 	completionsDialect{},
 	llamaDialect{},
 	sglangDialect{},
 	ollamaDialect{},
-)
-
-// A ListedDialect is an entry of Dialects.
-type ListedDialect struct {
-	Dialect
-	Name string
-}
-
-func withNames(dialects ...Dialect) (listed []ListedDialect) {
-	for _, d := range dialects {
-		listed = append(listed, ListedDialect{d, d.Traits().Name})
-	}
-	return listed
 }
 
 // DialectNamed returns nil for an unknown name.
 func DialectNamed(name string) Dialect {
 	for _, d := range Dialects {
 		if d.Traits().Name == name {
-			return d.Dialect
+			return d
 		}
 	}
 	return nil

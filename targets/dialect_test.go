@@ -38,7 +38,7 @@ func (embeddingsDialect) decode(r *Reply, body jsonValue) {
 func embeddingsRequest(t *testing.T, options Options) *Request {
 	t.Helper()
 	before := Dialects
-	Dialects = append(slices.Clone(Dialects), withNames(embeddingsDialect{})...)
+	Dialects = append(slices.Clone(Dialects), embeddingsDialect{})
 	t.Cleanup(func() { Dialects = before })
 
 	address, _ := ParseAddress("server:1/v1/embeddings")

@@ -206,7 +206,7 @@ func (u userFields) liftsLimit() bool {
 	if limit := u.first(limitFields...); limit.Exists() {
 		return limit.Int() < 0
 	}
-	return slices.ContainsFunc(Dialects, func(d ListedDialect) bool {
+	return slices.ContainsFunc(Dialects, func(d Dialect) bool {
 		return u.Get(d.Traits().options.pathOf("max_tokens")).Raw == "null"
 	})
 }
