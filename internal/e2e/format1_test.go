@@ -31,7 +31,7 @@ func TestFormat1Reports(t *testing.T) {
 				u.sh(report + format).exits(0).says(phrase)
 			}
 			for _, format := range []string{"json", "jsonl", "csv"} {
-				u.sh(report + format).exits(0).says("ttft_ms_p50", "ttft_ms_geomean")
+				u.sh(report+format).exits(0).says("ttft_ms_p50", "ttft_ms_geomean")
 			}
 			u.sh(report + "hgrm").exits(0).says("Percentile")
 		}
@@ -42,7 +42,7 @@ func TestFormat1Reports(t *testing.T) {
 func TestFormat1Diffs(t *testing.T) {
 	u := withFormat1(t)
 	for _, extension := range []string{".json", ".jsonl"} {
-		u.sh("screen diff ab" + extension).exits(0).says("PASS", "paired rounds, 6 a side")
+		u.sh("screen diff ab"+extension).exits(0).says("PASS", "paired rounds, 6 a side")
 		// The candidate is a copy under another ID and label, so the two sides have the same figures.
 		// One round a cell is inconclusive; the rate has two, and the sweep failed a threshold.
 		for name, exit := range map[string]int{
