@@ -8,7 +8,7 @@ import (
 	"screen/verdict"
 )
 
-// A bar is a change and its interval, as fractions turned so that positive is worse.
+// A bar is a change and its interval, as fractions with the sign that makes positive worse.
 type bar struct {
 	change, low, high float64
 	margin            float64
@@ -42,10 +42,11 @@ type placement struct {
 // Place lays the bar on a scale that reaches so many percent to either side.
 func (b bar) Place(reach float64) placement {
 	at := func(v float64) float64 { return math.Round(500*(1+min(max(100*v/reach, -1), 1))) / 10 }
-	return placement{at(b.change), at(b.low), at(b.high), at(b.margin), when(100*b.change > reach, "right") + when(100*b.change < -reach, "left")}
+	beyond := when(100*b.change > reach, "right") + when(100*b.change < -reach, "left")
+	return placement{at(b.change), at(b.low), at(b.high), at(b.margin), beyond}
 }
 
-// barLegend stands over the drawings of String, with its stroke on their zero.
+// barLegend heads a column of bars. Its stroke stands above their zero.
 const barLegend = "better│worse"
 
 // String draws the bar on a scale of margins, so that every margin is in the same place.
@@ -56,7 +57,8 @@ func (b bar) String() string {
 	low, high := place(b.low), place(b.high)
 	for i := max(low, 0); i <= min(high, last); i++ {
 		// A mark is crossed only if the interval really holds it, whatever the rounding.
-		if mark := b.margin * float64(i-zero) / perMargin; drawing[i] == ' ' {
+		mark := b.margin * float64(i-zero) / perMargin
+		if drawing[i] == ' ' {
 			drawing[i] = '─'
 		} else if b.low <= mark && mark <= b.high {
 			drawing[i] = '┼'

@@ -20,20 +20,36 @@ var usefulUngated = []result.MetricName{
 
 var letters = [...]string{"A", "B"}
 
+// A diff is a comparison, with the runs that it was made from and with its statements in words.
+type diff struct {
+	verdict.Comparison
+	a, b []*result.Run
+}
+
 func (d diff) document(o Options) document {
 	return document{d.sides(o), d.setup(), d.changes(o), d.notes(), {Lines: []line{d.closing()}}}
 }
 
+var (
+	verdictTones = map[verdict.Verdict]tone{
+		verdict.Pass: good, verdict.Regression: bad, verdict.Inconclusive: warn, verdict.Unusable: bad,
+	}
+	findingTones = map[verdict.Finding]tone{
+		verdict.Better: good, verdict.Worse: bad, verdict.Unsure: warn, verdict.Suspect: warn,
+	}
+)
+
 func (d diff) closing() line {
-	tones := map[verdict.Verdict]tone{verdict.Pass: good, verdict.Regression: bad, verdict.Inconclusive: warn, verdict.Unusable: bad}
-	return line{Lead: strings.ToUpper(string(d.Verdict)), Text: d.Reason, Tone: tones[d.Verdict], Unbroken: true}
+	lead := strings.ToUpper(string(d.Verdict))
+	return line{Lead: lead, Text: d.Sentence, Tone: verdictTones[d.Verdict], Unbroken: true}
 }
 
 func (d diff) sides(o Options) section {
 	var lines []line
 	for i, side := range [][]*result.Run{d.a, d.b} {
 		for _, run := range side {
-			lines = append(lines, line{Lead: letters[i], Text: join(" · ", headline(run, o), when(run.Status != result.Complete, string(run.Status))), Tone: strong})
+			text := join(" · ", headline(run, o), when(run.Status != result.Complete, string(run.Status)))
+			lines = append(lines, line{Lead: letters[i], Text: text, Tone: strong})
 		}
 	}
 	return section{Lines: lines}
@@ -47,77 +63,66 @@ func (d diff) setup() section {
 	return section{Table: t}
 }
 
-func (d diff) notes() section {
-	return section{Lines: each(d.Notes, note)}
-}
+func (d diff) notes() section { return section{Lines: each(d.Notes, note)} }
 
-// shown leaves out, unless asked for detail, what is neither gated nor useful nor worse,
-// and failures where there are none.
-func (d diff) shown(o Options) []verdict.Row {
-	return slices.DeleteFunc(slices.Clone(d.Rows), func(row verdict.Row) bool {
-		switch {
-		case row.A == nil && row.B == nil:
-			return true
-		case o.Detail, row.Finding == verdict.Worse, row.Finding == verdict.Suspect:
-			return false
-		case row.Metric == result.ErrorRate && row.Finding == verdict.Same && orZero(row.A)+orZero(row.B) == 0:
-			return true
-		}
-		return !row.Gated && !slices.Contains(usefulUngated, row.Metric)
-	})
-}
-
+// changes is the table of rows, with its legend.
 func (d diff) changes(o Options) section {
-	rows := d.shown(o)
+	rows := rowsWhere(d.Rows, func(row verdict.Row) bool {
+		return (row.A != nil || row.B != nil) && (o.Detail || shownUnasked(row))
+	})
 	if len(rows) == 0 {
 		return section{}
 	}
 	t := table{Columns: []column{
-		{Title: "cell"}, {Title: "metric"}, {Title: "A", Numeric: true}, {Title: "B", Numeric: true}, {Title: "change", Numeric: true},
-		{Title: "interval %", Numeric: true}, {Title: barLegend, Reach: reachOf(rows), Optional: true}, {Title: "gate", Numeric: true}, {Title: "finding"},
+		{Title: "cell"}, {Title: "metric"}, {Title: "A", Numeric: true}, {Title: "B", Numeric: true},
+		{Title: "change", Numeric: true}, {Title: "interval %", Numeric: true},
+		{Title: barLegend, Reach: reachOf(rows), Optional: true}, {Title: "gate", Numeric: true}, {Title: "finding"},
 	}}
 	cells := cellsOf(rows)
 	for i, row := range rows {
-		m := metric(row.Metric)
-		value := func(v *float64) string {
-			if v == nil {
-				return "-"
-			}
-			return figure(m, *v)
-		}
-		fields := entries(when(i == 0 || rows[i-1].Cell != row.Cell, row.Cell.Among(cells)), join(" ", title(m), unit(m)),
-			value(row.A), value(row.B), change(row), cmp.Or(interval(row), when(row.Change != nil, "none")),
-			"", when(counts(row), gate(row)), finding(row))
-		for j := range fields {
-			fields[j].Tone = tone(when(!counts(row), string(faint)))
-		}
-		fields[0].Tone, fields[6].Bar = strong, newBar(row)
-		if counts(row) {
-			fields[6].Tone, fields[8].Tone = findingTone(row.Finding), findingTone(row.Finding)
-		}
-		t.add(fields...)
+		firstOfCell := i == 0 || rows[i-1].Cell != row.Cell
+		t.add(rowEntries(when(firstOfCell, row.Cell.Among(cells)), row)...)
 	}
 	legend := fmt.Sprintf("Samples: %s, %s. Findings in brackets do not decide the verdict.", d.Method, samples(rows))
 	return section{Table: t, Lines: []line{{Text: legend, Tone: faint}}}
 }
 
-// counts reports that a row's finding bears on the verdict. A guard's does only if it is against B.
-func counts(row verdict.Row) bool {
-	return row.Gated || row.Guarded && (row.Finding == verdict.Worse || row.Finding == verdict.Suspect)
+// shownUnasked holds for rows that are gated, useful or against B, except for failures where there are none.
+func shownUnasked(row verdict.Row) bool {
+	noFailures := row.Metric == result.ErrorRate && row.Finding == verdict.Same && orZero(row.A)+orZero(row.B) == 0
+	return againstB(row) || !noFailures && (row.Gated || slices.Contains(usefulUngated, row.Metric))
 }
 
-// finding is in brackets where it does not count.
-func finding(row verdict.Row) string {
-	if counts(row) || row.Finding == "" {
-		return string(row.Finding)
+// rowEntries lays out a row. One that does not decide the verdict is faint, and has its finding in brackets.
+func rowEntries(cell string, row verdict.Row) []entry {
+	m := metric(row.Metric)
+	value := func(v *float64) string {
+		if v == nil {
+			return "-"
+		}
+		return figure(m, *v)
 	}
-	return "(" + string(row.Finding) + ")"
+	textTone, findingTone, limit, finding := normal, findingTones[row.Finding], gate(row), string(row.Finding)
+	if !decides(row) {
+		textTone, findingTone, limit, finding = faint, faint, "", when(finding != "", "("+finding+")")
+	}
+	text := func(s string) entry { return entry{Text: s, Tone: textTone} }
+	return []entry{
+		{Text: cell, Tone: strong}, text(join(" ", title(m), unit(m))), text(value(row.A)), text(value(row.B)),
+		text(change(row)), text(cmp.Or(interval(row), when(row.Change != nil, "none"))),
+		{Bar: newBar(row), Tone: findingTone}, text(limit), {Text: finding, Tone: findingTone},
+	}
 }
 
-func findingTone(f verdict.Finding) tone {
-	return map[verdict.Finding]tone{
-		verdict.Worse: bad, verdict.Better: good, verdict.Unsure: warn, verdict.Suspect: warn,
-	}[f]
+func againstB(row verdict.Row) bool {
+	return row.Finding == verdict.Worse || row.Finding == verdict.Suspect
+}
+
+// decides reports that a row's finding bears on the verdict. A guard's does only if it is against B.
+func decides(row verdict.Row) bool { return row.Gated || row.Guarded && againstB(row) }
+
+func rowsWhere(rows []verdict.Row, wanted func(verdict.Row) bool) []verdict.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(row verdict.Row) bool { return !wanted(row) })
 }
 
 // change is in percent, or in percentage points for a share of bad outcomes.
@@ -156,12 +161,12 @@ func span(counts []int) string {
 	return strconv.Itoa(low) + when(high > low, " to "+strconv.Itoa(high))
 }
 
-// reachOf is a round percentage that takes in every gated change and margin, up to 100.
+// reachOf returns the scale of the bars: a round percentage, up to 100, that holds every deciding change and margin.
 // Intervals may run off the scale, or one noisy row would squeeze all others.
 func reachOf(rows []verdict.Row) float64 {
 	var widest float64
 	for _, row := range rows {
-		if b := newBar(row); b != nil && counts(row) {
+		if b := newBar(row); b != nil && decides(row) {
 			widest = max(widest, 1.2*math.Abs(b.change), 1.8*b.margin)
 		}
 	}

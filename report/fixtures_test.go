@@ -33,7 +33,7 @@ func golden(t *testing.T, name, got string) {
 		t.Fatal(err)
 	}
 	if got != strings.ReplaceAll(string(want), "\r\n", "\n") {
-		t.Errorf("%s differs (go test ./report -update rewrites it); got:\n%s", path, got)
+		t.Errorf("%s differs (go test ./report -update rewrites it); got:\n%s\nwant:\n%s", path, got, want)
 	}
 }
 
@@ -66,9 +66,11 @@ func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1))
 // madeUpRun has three rounds of each cell, on a server whose step takes about stepMicros.
 func madeUpRun(label string, stepMicros int, cells []result.Cell) *result.Run {
 	run := &result.Run{End: result.End{Status: result.Complete}, Header: result.Header{
-		FormatVersion: result.FormatVersion, ID: "20260301-120000-ab12", Label: label, Time: noon, Cells: cells, Tool: ownTool, Version: "1.0",
-		Config: result.Config{Workload: result.Workload{API: "chat"}, BaseURL: "http://127.0.0.1:9000"}, Clock: "kernel", Command: "screen --label " + label,
-		Server: result.Server{Kind: "llama.cpp", Version: "b7000", Model: "/models/tiny.gguf", Slots: 8}, Host: result.Host{Name: "box", OS: "linux", CPUs: 2},
+		FormatVersion: result.FormatVersion, ID: "20260301-120000-ab12", Label: label, Time: noon, Cells: cells,
+		Tool: ownTool, Version: "1.0", Clock: "kernel", Command: "screen --label " + label,
+		Config: result.Config{Workload: result.Workload{API: "chat"}, BaseURL: "http://127.0.0.1:9000"},
+		Server: result.Server{Kind: "llama.cpp", Version: "b7000", Model: "/models/tiny.gguf", Slots: 8},
+		Host:   result.Host{Name: "box", OS: "linux", CPUs: 2},
 	}}
 	random, start := seeded(stepMicros), noon
 	for repeat := range 3 {
@@ -85,7 +87,7 @@ func madeUpRun(label string, stepMicros int, cells []result.Cell) *result.Run {
 // madeUpRound sends perSlot requests from each slot. Whole microseconds keep it the same on every platform.
 func madeUpRound(random *rand.Rand, cell result.Cell, stepMicros, perSlot int) result.Round {
 	round := result.Round{Cell: cell}
-	slots := max(int(cell.Load.LevelOf(result.ClosedLoop)), int(cell.Load.LevelOf(result.Batched)), int(cell.Load.LevelOf(result.OpenLoop)), 1)
+	slots := max(int(cell.Load.Level), 1)
 	step := stepMicros + stepMicros*slots/10 + cell.Input/16
 	for range slots {
 		var now time.Duration
@@ -106,8 +108,9 @@ func madeUpRound(random *rand.Rand, cell result.Cell, stepMicros, perSlot int) r
 			round.Histograms.ITL.Record(itl)
 			round.Histograms.E2E.Record(elapsed)
 			round.Requests = append(round.Requests, result.Request{
-				Index: round.NOK, Start: result.Millis(now), Elapsed: result.Millis(elapsed), Status: 200, Chunks: cell.Output, Finish: "length",
-				TTFT: new(result.Millis(ttft)), ITL: new(result.Millis(itl)), E2E: new(result.Millis(elapsed)), PromptTokens: &cell.Input, OutputTokens: &cell.Output,
+				Index: round.NOK, Start: result.Millis(now), Elapsed: result.Millis(elapsed), Status: 200,
+				TTFT: new(result.Millis(ttft)), ITL: new(result.Millis(itl)), E2E: new(result.Millis(elapsed)),
+				PromptTokens: &cell.Input, OutputTokens: &cell.Output, Chunks: cell.Output, Finish: "length",
 			})
 			now += elapsed
 			round.NOK++
@@ -135,8 +138,10 @@ func edited(run *result.Run, edit func(*result.Round)) *result.Run {
 // madeUpDiff gives every change an interval of ±4%, so that it does not depend on the statistics.
 func madeUpDiff(a, b *result.Run) diff {
 	d := diff{a: []*result.Run{a}, b: []*result.Run{b}, Comparison: verdict.Comparison{
-		Verdict: verdict.Regression, Reason: "B is slower in 3 cells", Method: verdict.SeparateRounds,
-		Setup: []verdict.Difference{{What: "server build", A: "b7000", B: "b7001"}}, Notes: []string{"the runs were measured apart"},
+		Verdict: verdict.Regression, Method: verdict.SeparateRounds,
+		Reason:  verdict.BrokenCheck{Check: result.Check{Name: "abort"}},
+		Setup:   []verdict.Difference{{What: "server build", A: "b7000", B: "b7001"}},
+		Remarks: []verdict.Statement{verdict.BaselineLast{A: a.Label, B: b.Label}},
 	}}
 	theirs := b.Summary()
 	for i, round := range a.Summary() {
@@ -147,8 +152,10 @@ func madeUpDiff(a, b *result.Run) diff {
 			}
 			change := to/from - 1
 			row := verdict.Row{
-				Cell: round.Cell, Metric: m.Name, A: &from, B: &to, Change: &change, Low: new(change - 0.04), High: new(change + 0.04),
-				Limit: max(m.Margin, 0.05), Gated: m.Margin > 0, Finding: verdict.Unsure, SamplesA: 3, SamplesB: 3,
+				Cell: round.Cell, Metric: m.Name, A: &from, B: &to,
+				Change: &change, Low: new(change - 0.04), High: new(change + 0.04),
+				Limit: max(m.Margin, 0.05), Gated: m.Margin > 0,
+				Finding: verdict.Unsure, SamplesA: 3, SamplesB: 3,
 			}
 			if m.Better == result.Higher {
 				row.Limit = -row.Limit
@@ -169,7 +176,8 @@ func slowerDiff() diff {
 }
 
 // hostile tries to be markup in every format.
-const hostile = "=1+1 </script><img src=x onerror=alert(1)> [a](http://b.test) *c* | `d` @team \x1b[31m\x1b]0;title\a\u202e\u009b2J\r\n# e"
+const hostile = "=1+1 </script><img src=x onerror=alert(1)> [a](http://b.test) *c* | `d` @team " +
+	"\x1b[31m\x1b]0;title\a\u202e\u009b2J\r\n# e"
 
 func hostileDiff() diff {
 	cells := levels(1, 4)
@@ -180,6 +188,8 @@ func hostileDiff() diff {
 	run.Server, run.Command, run.Host.Name = result.Server{Kind: hostile, Model: hostile}, hostile, hostile
 	run.Checks = []result.Check{{Name: "answer", Outcome: result.CheckFailed, Detail: hostile}}
 	d := madeUpDiff(run, run)
-	d.Reason, d.Notes, d.Setup = hostile, []string{hostile}, []verdict.Difference{{What: "model", A: hostile, B: hostile}}
+	// This statement repeats its text as it is.
+	d.Reason = verdict.SameOnBothSides{What: hostile}
+	d.Remarks, d.Setup = []verdict.Statement{d.Reason}, []verdict.Difference{{What: "model", A: hostile, B: hostile}}
 	return d
 }

@@ -1,7 +1,11 @@
 // Package report turns runs and verdicts into tables, pages and exports.
 //
-// What is said is decided once, as a document; the terminal, markdown and HTML
-// renderers only lay it out, and each keeps foreign text from becoming markup.
+// [Runs] and [Diff] write in any [Format]. For readers, what to say is decided once, as a document of tables and
+// lines (run.go, diff.go). The terminal, markdown and HTML renderers only lay it out, and each keeps text from
+// servers and files from becoming markup. The formats for programs are written straight from the data (csv.go,
+// export.go). [Reason] and [Notes] put a verdict's statements into words (wording.go).
+//
+// Nothing here starts a goroutine or changes a run.
 package report
 
 import (
@@ -20,7 +24,7 @@ import (
 // A Format is a way to write runs or a comparison.
 type Format string
 
-// The formats, by their names in flags.
+// The formats, by the names that users give them.
 const (
 	Table    Format = "table"
 	Markdown Format = "markdown"
@@ -58,25 +62,20 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// A diff is a comparison with the runs that it was made from.
-type diff struct {
-	verdict.Comparison
-	a, b []*result.Run
-}
-
 type (
 	runsWriter func(io.Writer, []*result.Run, Options) error
 	diffWriter func(io.Writer, diff, Options) error
 )
 
-type declaration struct {
+// formatWriters says what a format can write, and how.
+type formatWriters struct {
 	name     Format
 	runs     runsWriter
 	diff     diffWriter // nil if the format cannot hold a comparison
-	requests bool       // whether it draws on single requests
+	requests bool       // whether it needs the records of single requests
 }
 
-var formats = []declaration{
+var formats = []formatWriters{
 	{Table, runsAs(writeTerminal), diffAs(writeTerminal), false},
 	{Markdown, runsAs(writeMarkdown), diffAs(writeMarkdown), false},
 	{JSON, eachRun(runfile.WriteSummary), writeDiffJSON, false},
@@ -87,31 +86,31 @@ var formats = []declaration{
 	{HTML, writeRunsPage, writeDiffPage, true},
 }
 
-func (f Format) declaration() declaration {
-	if i := slices.IndexFunc(formats, func(d declaration) bool { return d.name == f }); i >= 0 {
+func (f Format) writers() formatWriters {
+	if i := slices.IndexFunc(formats, func(d formatWriters) bool { return d.name == f }); i >= 0 {
 		return formats[i]
 	}
-	return declaration{}
+	return formatWriters{}
 }
 
 // RunFormats returns the formats that Runs writes.
 func RunFormats() []Format {
-	return each(formats, func(d declaration) Format { return d.name })
+	return each(formats, func(d formatWriters) Format { return d.name })
 }
 
 // DiffFormats returns the formats that Diff writes.
 func DiffFormats() []Format {
-	return slices.DeleteFunc(RunFormats(), func(f Format) bool { return f.declaration().diff == nil })
+	return slices.DeleteFunc(RunFormats(), func(f Format) bool { return f.writers().diff == nil })
 }
 
 // NeedsRequests reports whether runs must be loaded with their requests.
 func (f Format) NeedsRequests(o Options) bool {
-	return f.declaration().requests || f == CSV && o.Requests
+	return f.writers().requests || f == CSV && o.Requests
 }
 
 // Runs writes runs in the given format.
 func Runs(w io.Writer, f Format, runs []*result.Run, o Options) error {
-	write := f.declaration().runs
+	write := f.writers().runs
 	if write == nil {
 		return fmt.Errorf("runs cannot be written as %q; choose one of %v", f, RunFormats())
 	}
@@ -120,11 +119,13 @@ func Runs(w io.Writer, f Format, runs []*result.Run, o Options) error {
 
 // Diff writes the comparison c of the runs a and b in the given format.
 func Diff(w io.Writer, f Format, a, b []*result.Run, c verdict.Comparison, o Options) error {
-	write := f.declaration().diff
+	write := f.writers().diff
 	if write == nil {
 		return fmt.Errorf("a diff cannot be written as %q; choose one of %v", f, DiffFormats())
 	}
-	return buffered(w, func(w io.Writer) error { return write(w, diff{c, a, b}, o.withDefaults()) })
+	c.Sentence, c.Notes = Reason(c, o), Notes(c, o)
+	d := diff{c, a, b}
+	return buffered(w, func(w io.Writer) error { return write(w, d, o.withDefaults()) })
 }
 
 // buffered also lets write ignore errors of the writer, since bufio keeps the first.

@@ -94,6 +94,7 @@ var (
 	tripleTTFT   = oneIn(4, func(r *request) { r.ttft *= 3 })
 	fiveFoldTTFT = oneIn(33, func(r *request) { r.ttft *= 5 })
 	slowReplica  = oneIn(3, func(r *request) { r.itl *= 1.2 })
+	missesSLO    = oneIn(3, func(r *request) { r.ttft *= 1.08 })
 	endsLate     = oneIn(1, func(r *request) { r.late += 80 })
 	rateLimited  = oneIn(50, func(r *request) { r.failed = true })
 	cutsReplies  = oneIn(20, func(r *request) { r.cut = true })
@@ -109,14 +110,16 @@ func TestRatesOfPairedRounds(t *testing.T) {
 	calibrate(t, inPairs,
 		when("trace, unchanged", trace, unchanged, noAlarm, atLeast(60, passed), atLeast(90, letThrough)),
 		when("trace, 3% loss", trace, loss(0.03), atMost(5, caught)),
-		when("trace, 10% loss", trace, loss(0.1), atMost(1, letThrough), atLeast(95, caught), atLeast(50, caught).by(9)),
+		when("trace, 10% loss", trace, loss(0.1),
+			atMost(1, letThrough), atLeast(95, caught), atLeast(50, caught).by(9)),
 		when("trace, 10% loss in one cell", trace, loss(0.1).inOneCell(), atMost(1, letThrough), atLeast(95, caught)),
 		when("trace, one row at the margin", trace, atMargin, noPass),
 		when("trace, 1 round in 5 twice as long", trace, slowRounds(0.2, 2), noPass, atLeast(90, caught)),
 		when("trace, 1 request in 20 waits", trace, waits, noPass, atLeast(95, caught)),
 		when("quiet, unchanged", quiet, unchanged, noAlarm, atLeast(95, passed)),
 		when("quiet, unchanged, c=1 alone", quiet, unchanged, noAlarm, atLeast(95, passed)).at(1),
-		when("quiet, unchanged, an SLO at the median", quiet, unchanged, noAlarm, atLeast(90, passed)).withSLO(nominal[2]),
+		when("quiet, unchanged, an SLO at the median", quiet, unchanged, noAlarm, atLeast(90, passed)).
+			withSLO(nominal[2]),
 		when("quiet, unchanged, both loop", quiet.with(loopsOften), unchanged, noAlarm, atLeast(95, passed)),
 		when("quiet, 10% loss", quiet, loss(0.1), atLeast(95, caught)),
 		when("quiet, 10% loss in one cell", quiet, loss(0.1).inOneCell(), atLeast(95, caught)),
@@ -135,8 +138,7 @@ func TestRatesOfPairedRounds(t *testing.T) {
 			gating(result.TTFTP99, 0.2),
 		when("quiet, 1 replica in 3 is 20% slower", quiet, slowReplica, atMost(1, passed), atLeast(95, caught)),
 		when("quiet, every stream ends late", quiet, endsLate, atLeast(95, caught).by(6)),
-		when("quiet, a third miss the SLO", quiet, oneIn(3, func(r *request) { r.ttft *= 1.08 }), noPass, atLeast(90, caught)).
-			withSLO(1.08*nominal[2]),
+		when("quiet, a third miss the SLO", quiet, missesSLO, noPass, atLeast(90, caught)).withSLO(1.08*nominal[2]),
 		when("quiet, 1 request in 50 fails", quiet, rateLimited, noPass, atLeast(80, caught).by(40)),
 		when("quiet, 1 reply in 20 is cut", quiet, cutsReplies, noPass, atLeast(95, refused)),
 		when("quiet, 1 reply in 10 collapses", quiet, collapses, noPass, atLeast(90, caught)),
@@ -183,7 +185,8 @@ func TestRatesOfSeparateRounds(t *testing.T) {
 		when("quiet, 1 request in 20 waits", quiet, waits, atMost(5, letThrough)),
 		when("quiet, 1 request in 20 pauses", quiet, pauses, atMost(5, letThrough)),
 		when("quiet, 1 request in 4 has triple TTFT", quiet, tripleTTFT, atMost(1, letThrough), atLeast(95, caught)),
-		when("quiet, 3% at five times, p99 gated", quiet, fiveFoldTTFT, atMost(0, letThrough)).gating(result.TTFTP99, 0.2),
+		when("quiet, 3% at five times, p99 gated", quiet, fiveFoldTTFT, atMost(0, letThrough)).
+			gating(result.TTFTP99, 0.2),
 		when("quiet, 1 replica in 3 is 20% slower", quiet, slowReplica, atMost(1, letThrough)),
 		when("quiet, every stream ends late", quiet, endsLate, atLeast(95, caught)),
 		when("wild, unchanged", wild, unchanged, noAlarm),
@@ -198,7 +201,8 @@ func TestRatesOfSeparateRounds(t *testing.T) {
 }
 
 func skipUnlessThorough(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); testing.Short() || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if testing.Short() || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("thousands of trials on one goroutine")
 	}
 }

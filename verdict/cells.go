@@ -1,38 +1,57 @@
 package verdict
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
 	"screen/result"
 )
 
-// A side is the runs of A or of B.
-type side []*result.Run
-
-// A cell is one point of the sweep on both sides. It goes by A's name.
-type cell struct {
-	result.Cell
-	a, b series
-	// decisive are the gated and the guarded rows.
-	decisive []Row
-	// counted holds the findings that rest on a count of samples rather than on an interval.
-	counted map[result.MetricName]Finding
-	// unequal says how the delivered work differs, and plainlyUnequal that noise cannot explain it.
-	unequal        string
-	plainlyUnequal bool
-	// flattersB says that the difference can only make B look faster, so that a loss still counts.
-	flattersB bool
+// A matching is the cells of the two sides, paired up as far as they can be.
+type matching struct {
+	cells []*cell
+	// onlyA and onlyB are the cells without a counterpart.
+	onlyA, onlyB []result.Cell
+	// differences is how the workloads differ.
+	differences []Difference
 }
 
-// settled reports whether the cell rules out a regression.
-func (c *cell) settled() bool {
-	return len(c.a.sound) > 0 && len(c.b.sound) > 0 && c.unequal == "" && !slices.ContainsFunc(c.decisive, Row.blocks)
+// matchCells gives each cell of A its counterpart in B: the same cell, or else the only one that
+// agrees as far as the files state it, or else, by force, the only one at the same load.
+func matchCells(t *terms) matching {
+	cellsA, roundsA := roundsByCell(t.a)
+	cellsB, roundsB := roundsByCell(t.b)
+	m := matching{
+		onlyA:       filter(cellsA, func(c result.Cell) bool { return roundsB[c] == nil }),
+		onlyB:       filter(cellsB, func(c result.Cell) bool { return roundsA[c] == nil }),
+		differences: workloadDifferences(t.a, t.b),
+	}
+	counterparts := map[result.Cell]result.Cell{}
+	m.matchLeftovers(counterparts, func(inA, inB result.Cell) bool { return agreeWhereStated(t, inA, inB) })
+	if t.force {
+		sameLoad := func(inA, inB result.Cell) bool { return inA.Load.String() == inB.Load.String() }
+		m.matchLeftovers(counterparts, sameLoad)
+	}
+	for _, inA := range cellsA {
+		inB, found := counterparts[inA]
+		if !found {
+			inB = inA
+		}
+		if roundsB[inB] != nil {
+			c := newCell(t, inA, inB, roundsA[inA], roundsB[inB])
+			m.cells = append(m.cells, c)
+			m.compareRoundSizes(c)
+		}
+	}
+	differ := len(m.differences) > 0 || toolOf(t.a[0]) != toolOf(t.b[0])
+	for _, c := range m.cells {
+		c.forced = t.force && (differ || c.a.Cell != c.b.Cell)
+	}
+	return m
 }
 
-// byCell returns the cells planned or measured, and for each its rounds run by run.
-func (runs side) byCell() (cells []result.Cell, rounds map[result.Cell][]sample) {
+// roundsByCell returns the cells planned or measured, and for each its rounds, run by run.
+func roundsByCell(runs side) (cells []result.Cell, rounds map[result.Cell][]sample) {
 	rounds = map[result.Cell][]sample{}
 	of := func(c result.Cell) []sample {
 		found, known := rounds[c]
@@ -54,92 +73,31 @@ func (runs side) byCell() (cells []result.Cell, rounds map[result.Cell][]sample)
 	return cells, rounds
 }
 
-// matchCells gives each cell of A its counterpart in B: the same cell, or else
-// the only one that is alike, by ever looser standards.
-func (s *study) matchCells() {
-	cellsA, roundsA := s.a.byCell()
-	cellsB, roundsB := s.b.byCell()
-	s.onlyA = slices.DeleteFunc(slices.Clone(cellsA), func(c result.Cell) bool { return roundsB[c] != nil })
-	s.onlyB = slices.DeleteFunc(cellsB, func(c result.Cell) bool { return roundsA[c] != nil })
-	standIn := map[result.Cell]result.Cell{}
-	s.matchLeftovers(standIn, s.agreeWhereStated)
-	if s.opts.Force {
-		s.matchLeftovers(standIn, func(x, y result.Cell) bool { return x.Load.String() == y.Load.String() })
-	}
-	for _, inA := range cellsA {
-		inB, found := standIn[inA]
-		if !found {
-			inB = inA
-		}
-		if roundsB[inB] == nil {
+// matchLeftovers pairs the unmatched cells that are alike to each other and to no third.
+func (m *matching) matchLeftovers(counterparts map[result.Cell]result.Cell, alike func(inA, inB result.Cell) bool) {
+	for _, inA := range slices.Clone(m.onlyA) {
+		inB := filter(m.onlyB, func(c result.Cell) bool { return alike(inA, c) })
+		if len(inB) != 1 || len(filter(m.onlyA, func(c result.Cell) bool { return alike(c, inB[0]) })) != 1 {
 			continue
 		}
-		overWallTime(roundsA[inA], roundsB[inB])
-		c := &cell{Cell: inA, counted: map[result.MetricName]Finding{}}
-		c.a, c.b = newSeries(inA, roundsA[inA], s.method), newSeries(inB, roundsB[inB], s.method)
-		if s.method == PairedRounds || s.walking {
-			c.a.keepMatching(&c.b)
-			c.b.keepMatching(&c.a)
-		} else {
-			c.a.keepUnstarved()
-			c.b.keepUnstarved()
-		}
-		s.cells = append(s.cells, c)
-		s.compareRoundSizes(c)
+		counterparts[inA] = inB[0]
+		m.onlyA = filter(m.onlyA, func(c result.Cell) bool { return c != inA })
+		m.onlyB = filter(m.onlyB, func(c result.Cell) bool { return c != inB[0] })
 	}
-}
-
-// overWallTime takes both sides' rates over their wall time, if some rounds did not record for how long load was offered.
-func overWallTime(a, b []sample) {
-	lacks := func(rounds sample) bool {
-		return slices.ContainsFunc(rounds, func(r *result.Round) bool { return r.Tally.OfferedS == 0 })
-	}
-	if !slices.ContainsFunc(a, lacks) && !slices.ContainsFunc(b, lacks) {
-		return
-	}
-	for _, rounds := range slices.Concat(a, b) {
-		for i, round := range rounds {
-			if round.Tally.OfferedS > 0 {
-				plain := *round
-				plain.Tally.OfferedS, plain.Values = 0, maps.Clone(round.Values)
-				plain.Compute()
-				rounds[i] = &plain
-			}
-		}
-	}
-}
-
-// matchLeftovers pairs the cells that are alike to each other and to no third.
-func (s *study) matchLeftovers(standIn map[result.Cell]result.Cell, alike func(inA, inB result.Cell) bool) {
-	for _, inA := range slices.Clone(s.onlyA) {
-		inB, unique := only(s.onlyB, func(c result.Cell) bool { return alike(inA, c) })
-		if _, mutual := only(s.onlyA, func(c result.Cell) bool { return alike(c, inB) }); unique && mutual {
-			standIn[inA] = inB
-			s.onlyA = slices.DeleteFunc(s.onlyA, func(c result.Cell) bool { return c == inA })
-			s.onlyB = slices.DeleteFunc(s.onlyB, func(c result.Cell) bool { return c == inB })
-		}
-	}
-}
-
-func only(cells []result.Cell, wanted func(result.Cell) bool) (result.Cell, bool) {
-	i := slices.IndexFunc(cells, wanted)
-	if i < 0 {
-		return result.Cell{}, false
-	}
-	return cells[i], !slices.ContainsFunc(cells[i+1:], wanted)
 }
 
 // agreeWhereStated overlooks what an imported file does not say of a cell.
-func (s *study) agreeWhereStated(inA, inB result.Cell) bool {
-	if imported(s.a[0]) {
+func agreeWhereStated(t *terms, inA, inB result.Cell) bool {
+	if imported(t.a[0]) {
 		inA = completed(inA, inB)
 	}
-	if imported(s.b[0]) {
+	if imported(t.b[0]) {
 		inB = completed(inB, inA)
 	}
 	return inA == inB
 }
 
+// completed returns c with what it leaves out taken from another cell.
 func completed(c, from result.Cell) result.Cell {
 	if c.Prompts == "" {
 		c.Prompts = from.Prompts
@@ -153,26 +111,22 @@ func completed(c, from result.Cell) result.Cell {
 	return c
 }
 
-// compareRoundSizes stands in for --num-requests, which an imported file may
-// not state, or state where this program leaves it to the default.
-func (s *study) compareRoundSizes(c *cell) {
-	if !imported(s.a[0]) && !imported(s.b[0]) || len(c.a.all) == 0 || len(c.b.all) == 0 {
+// compareRoundSizes stands in for comparing NumRequests, which an imported file
+// may leave out, or state where this program leaves it to the default.
+func (m *matching) compareRoundSizes(c *cell) {
+	if !anyImported(c.terms) || len(c.a.all) == 0 || len(c.b.all) == 0 {
 		return
 	}
 	if inA, inB := c.a.all[0][0].NRequests, c.b.all[0][0].NRequests; inA != inB {
-		s.unlike = append(s.unlike, Difference{"requests a round at " + c.Load.String(), strconv.Itoa(inA), strconv.Itoa(inB)})
+		what := "requests a round at " + c.Load.String()
+		m.differences = append(m.differences, Difference{what, strconv.Itoa(inA), strconv.Itoa(inB)})
 	}
 }
 
-// name calls a cell by what tells it from the others.
-func (s *study) name(c result.Cell) string {
-	among := slices.Concat(s.onlyA, s.onlyB)
-	for _, other := range s.cells {
-		among = append(among, other.Cell)
+func (m *matching) allCells() []result.Cell {
+	all := slices.Concat(m.onlyA, m.onlyB)
+	for _, c := range m.cells {
+		all = append(all, c.Cell)
 	}
-	return c.Among(among)
-}
-
-func (s *study) names(cells []result.Cell) string {
-	return listOf(cells, s.name)
+	return all
 }

@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"slices"
 
 	"screen/result"
@@ -9,196 +8,107 @@ import (
 
 // Compare judges each candidate against the baseline, and returns a Comparison for each, in their order.
 // The baseline and every candidate are one or more runs, with shards merged.
+//
+// The candidates share one chance of a false alarm, so among several it takes more evidence to be called worse.
+// That never lets a candidate pass that would fail alone.
 func Compare(baseline []*result.Run, candidates [][]*result.Run, opts Options) []Comparison {
 	comparisons := make([]Comparison, len(candidates))
 	for i, candidate := range candidates {
-		comparisons[i] = compareSides(baseline, candidate, opts)
+		c := compareOne(baseline, candidate, opts, len(candidates))
+		if len(candidates) > 1 && (c.Verdict == Pass || c.OnlyNoise) {
+			alone := compareOne(baseline, candidate, opts, 1)
+			if alone.Verdict != Pass && !alone.OnlyNoise {
+				c.Verdict, c.Reason, c.OnlyNoise = Inconclusive, Unconfirmed{Alone: alone.Reason}, false
+			}
+		}
+		comparisons[i] = c
 	}
 	return comparisons
 }
 
-func compareSides(a, b side, opts Options) Comparison {
-	c := Comparison{Method: SeparateRounds, Rows: []Row{}, Setup: []Difference{}, Notes: []string{}}
+// compareOne judges b as one of so many candidates.
+func compareOne(a, b side, opts Options, candidates int) Comparison {
 	if len(a) == 0 || len(b) == 0 {
-		c.Verdict, c.Reason = Unusable, "a comparison needs a run on each side"
+		return Comparison{Verdict: Unusable, Reason: NoRuns{}, Method: SeparateRounds}
+	}
+	t := newTerms(a, b, opts, candidates)
+	e := gatherEvidence(t, pools{})
+	c := Comparison{Method: t.design.method(), Warning: warning(t), Setup: setupDifferences(a, b), Cells: e.allCells()}
+	c.Verdict, c.Reason = decide(e)
+	c.OnlyNoise = c.Verdict == Inconclusive && doubtBeyondNoise(e) == nil
+	if incomparable(e) != nil {
 		return c
 	}
-	s := newStudy(a, b, opts, nil)
-	c.Method = s.method
-	c.Verdict, c.Reason = s.decide()
-	c.OnlyNoise = c.Verdict == Inconclusive && s.beyondNoise() == ""
-	c.Reason += s.aboutTheSides()
-	c.Setup = append(c.Setup, setupDifferences(a, b)...)
-	if s.incomparable() == "" {
-		for _, cell := range s.cells {
-			c.Rows = append(c.Rows, s.rows(cell, result.Metrics)...)
-			c.Pooled[0], c.Pooled[1] = append(c.Pooled[0], cell.a.pooled), append(c.Pooled[1], cell.b.pooled)
-		}
-		c.Notes = append(c.Notes, s.notes()...)
+	c.Remarks = notes(e)
+	for _, cell := range e.cells {
+		c.Rows = append(c.Rows, e.rowMaker.rows(cell, result.Metrics)...)
+		c.Pooled[0] = append(c.Pooled[0], cell.a.pooled)
+		c.Pooled[1] = append(c.Pooled[1], cell.b.pooled)
 	}
 	return c
 }
 
-// A study is two sides laid out cell by cell.
-type study struct {
-	rule
-	a, b side
-	opts Options
-	// gates are those in force, and off the metrics that the user has taken out of the verdict.
-	gates     []result.Gate
-	off       []result.MetricName
-	standards map[result.MetricName]standard
-	// decisive are the gated and the guarded metrics, in the order of their declaration.
-	decisive []result.Metric
-	cells    []*cell
-	// onlyA and onlyB are the cells without a counterpart.
-	onlyA, onlyB []result.Cell
-	// unlike is how the workloads differ.
-	unlike []Difference
-	// live says that the runs are not meant to be finished yet.
+// A side is the runs of A or of B.
+type side []*result.Run
+
+// The terms of a comparison are what is fixed before any figure is looked at.
+type terms struct {
+	a, b      side
+	design    design
+	standards standards
+	// candidates is how many comparisons share the chance of a false alarm.
+	candidates int
+	force      bool
+	// live says that the runs are still being measured.
 	live bool
-
-	// polls are those of the shares, and stalls what was counted against B.
-	polls  map[result.MetricName]poll
-	stalls []stall
-	// unseenStalls bounds how many more stalls B is to be expected to have than A.
-	unseenStalls float64
-	// needsRequests says that something rare is in doubt, which requests in any cell help to settle.
-	needsRequests bool
 }
 
-// newStudy is of runs that are still being measured if it is given the pools of earlier looks.
-func newStudy(a, b side, opts Options, earlier pools) *study {
-	opts.Program = cmp.Or(opts.Program, "screen")
-	s := &study{a: a, b: b, opts: opts, unlike: workloadDifferences(a, b), live: earlier != nil}
-	s.method = methodOf(a, b)
-	s.walking = a[0].Config.Rounds == result.Walking && b[0].Config.Rounds == result.Walking
-	s.setStandards()
-	s.matchCells()
-	for _, c := range s.cells {
-		earlier.fill(&c.a, false)
-		earlier.fill(&c.b, true)
-		s.checkWork(c)
-	}
-	s.findCutReplies()
-	s.findPlainLosses()
-	s.countStalls()
-	s.polls = map[result.MetricName]poll{}
-	for name, counted := range shares {
-		s.polls[name] = s.pollShare(counted)
-	}
-	for _, c := range s.cells {
-		c.decisive = s.rows(c, s.decisive)
-	}
-	return s
-}
-
-func (s *study) setStandards() {
-	gates := s.opts.Gates
-	if s.interleaved() {
-		recorded := s.a[0].Pair
-		s.opts.Force = s.opts.Force || recorded.Force
+func newTerms(a, b side, opts Options, candidates int) *terms {
+	t := &terms{a: a, b: b, design: designOf(a, b), candidates: candidates, force: opts.Force}
+	gates := opts.Gates
+	if t.design.interleaved() {
+		recorded := a[0].Pair
+		t.force = t.force || recorded.Force
 		if gates == nil {
 			gates = recorded.Gates
 		}
 	}
-	if gates == nil {
-		gates = result.DefaultGates()
-	}
-	for _, gate := range gates {
-		if gate.Off {
-			s.off = append(s.off, gate.Metric)
-		} else {
-			s.gates = append(s.gates, gate)
-		}
-	}
-	s.standards = make(map[result.MetricName]standard, len(result.Metrics))
-	for _, m := range result.Metrics {
-		s.standards[m.Name] = s.standardOf(m)
-		if s.standards[m.Name].role != shown {
-			s.decisive = append(s.decisive, m)
-		}
-	}
+	t.standards = newStandards(gates)
+	return t
 }
 
-// ruleFor gives the gates a chance of a false alarm of their own, so that the many other rows do not slow them down.
-func (s *study) ruleFor(r role) rule {
-	if r == gated {
-		return s.sharing(s.gateAlarms(), len(s.cells)*len(s.gates))
-	}
-	return s.sharing(guardAlarms, len(s.cells)*len(guards))
+// The evidence is all that the runs show, from which the verdict is decided.
+type evidence struct {
+	terms *terms
+	matching
+	stalls   stallCount
+	rowMaker rowMaker
+	// rows are the gated and guarded rows of all cells.
+	rows []Row
+	// needsRequests says that a rare event is in doubt, which requests in any cell help to settle.
+	needsRequests bool
 }
 
-func methodOf(a, b side) Method {
-	pairA, pairB := a[0].Pair, b[0].Pair
-	switch {
-	case len(a) > 1 || len(b) > 1:
-		return SeparateRuns
-	case pairA == nil || pairB == nil || pairA.ID != pairB.ID:
-		return SeparateRounds
-	case pairA.Relaunched:
-		return Launches
+// gatherEvidence takes every step before the decision. It adds to p the rounds that p has not pooled yet.
+func gatherEvidence(t *terms, p pools) *evidence {
+	e := &evidence{terms: t, matching: matchCells(t)}
+	for _, c := range e.cells {
+		c.a.pooled, c.b.pooled = p.pool(&c.a, Sides{A: true}), p.pool(&c.b, Sides{B: true})
+		c.unequal = unequalWork(c)
 	}
-	return PairedRounds
+	anyCut := markCutReplies(e.cells)
+	markPlainLosses(t, e.cells)
+	e.stalls = countStalls(t, e.cells)
+	e.needsRequests = anyCut || e.stalls.inDoubt
+	e.rowMaker = rowMaker{cells: len(e.cells), shares: testShares(e.cells), stalls: e.stalls}
+	for _, c := range e.cells {
+		c.rows = e.rowMaker.rows(c, t.standards.deciding)
+		e.rows = append(e.rows, c.rows...)
+	}
+	return e
 }
 
-func (s *study) decisiveRows() []Row {
-	var rows []Row
-	for _, c := range s.cells {
-		rows = append(rows, c.decisive...)
-	}
-	return rows
-}
-
-// decide gives the verdict of runs to which no round will be added.
-func (s *study) decide() (Verdict, string) {
-	if verdict, reason := s.final(); verdict != "" {
-		return verdict, reason
-	}
-	if reason := s.inAnyCell(s.unfit); reason != "" {
-		return Unusable, reason
-	}
-	if s.overrun()+s.unprovenLimit() != "" || slices.ContainsFunc(s.cells, func(c *cell) bool { return !c.settled() }) {
-		return Inconclusive, s.doubt()
-	}
-	return Pass, s.assurance()
-}
-
-// final gives the verdict that more rounds would not change, if there is one.
-// What B breaks outright comes before whatever spoils only its times.
-func (s *study) final() (Verdict, string) {
-	for _, step := range []struct {
-		verdict Verdict
-		reason  func() string
-	}{
-		{Unusable, s.incomparable},
-		{Regression, func() string { return s.inAnyCell(s.brokenInB) }},
-		{Regression, func() string { return s.inAnyCell(s.hungInB) }},
-		{Unusable, s.unfinished},
-		{Regression, s.failedCheck},
-		{Unusable, s.missingCell},
-		{Unusable, func() string { return s.inAnyCell(s.brokenInA) }},
-		{Regression, func() string { return s.inAnyCell(s.moreBadReplies) }},
-		{Unusable, func() string { return s.inAnyCell(s.distorted) }},
-		{Unusable, s.idleGate},
-		{Regression, s.regression},
-		{Unusable, func() string { return s.inAnyCell(s.hopeless) }},
-		{Unusable, func() string { return s.inAnyCell(s.unmeasuredGate) }},
-		{Unusable, func() string { return s.inAnyCell(s.unvouchedGain) }},
-	} {
-		if reason := step.reason(); reason != "" {
-			return step.verdict, reason
-		}
-	}
-	return "", ""
-}
-
-// inAnyCell returns the first problem found, after the name of its cell.
-func (s *study) inAnyCell(problem func(*cell) string) string {
-	for _, c := range s.cells {
-		if found := problem(c); found != "" {
-			return s.name(c.Cell) + ": " + found
-		}
-	}
-	return ""
+// filter returns the items that are wanted, in a new slice.
+func filter[T any](items []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
 }

@@ -13,13 +13,13 @@ type example struct {
 	name    string
 	arrange func(a, b *result.Run, opts *Options)
 	verdict Verdict
-	says    string
+	says    Statement
 }
 
 func runExamples(t *testing.T, examples []example) {
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
-			a, b, opts := steadyRun("a", 5), steadyRun("b", 5), Options{Program: "llmscreen"}
+			a, b, opts := steadyRun("a", 5), steadyRun("b", 5), Options{}
 			e.arrange(a, b, &opts)
 			expect(t, compare(a, b, opts), e.verdict, e.says)
 		})
@@ -28,42 +28,54 @@ func runExamples(t *testing.T, examples []example) {
 
 func TestSpeed(t *testing.T) {
 	runExamples(t, []example{
-		{"equal", func(_, _ *result.Run, _ *Options) {}, Pass, "no gated metric is worse"},
-		{"a tolerable loss", func(_, b *result.Run, _ *Options) { edit(b, slow(1.02)) }, Pass, "closest is c=4 ITL p50 +2.0%"},
-		{"one slow cell", func(_, b *result.Run, _ *Options) { edit(b, slow(1.25)) }, Regression, "c=4 ITL p50 +25.0%"},
-		{"a loss near the margin", func(_, b *result.Run, _ *Options) { edit(b, slow(1.05)) }, Inconclusive, "drift between separate runs is the limit, so run `llmscreen ab`"},
+		{"equal", func(_, _ *result.Run, _ *Options) {}, Pass, WithinMargins{}},
+		{"a tolerable loss", func(_, b *result.Run, _ *Options) {
+			edit(b, slow(1.02))
+		}, Pass, WithinMargins{Closest: &Row{Cell: c4, Metric: result.ITLP50, Change: new(0.02)}}},
+		{"one slow cell", func(_, b *result.Run, _ *Options) {
+			edit(b, slow(1.25))
+		}, Regression, worseBy(result.ITLP50, 0.25)},
+		{"a loss near the margin", func(_, b *result.Run, _ *Options) {
+			edit(b, slow(1.049))
+		}, Inconclusive, Noisy{Drift: true}},
 		{"some noise", func(_, b *result.Run, _ *Options) {
 			edit(b, slow(1.05), 0, 1)
 			edit(b, slow(0.94), 2, 3)
-		}, Inconclusive, "higher --repeat"},
-		{"one stall", func(_, b *result.Run, _ *Options) { edit(b, slow(2), 3) }, Inconclusive, "the smallest loss that these runs could have shown"},
+		}, Inconclusive, Noisy{Drift: false}},
+		{"one stall", func(_, b *result.Run, _ *Options) {
+			edit(b, slow(2), 3)
+		}, Inconclusive, Noisy{Drift: true}},
 		{"an ungated loss", func(a, b *result.Run, _ *Options) {
 			edit(a, set(result.GapP50, 10))
 			edit(b, set(result.GapP50, 20))
-		}, Pass, ""},
+		}, Pass, nil},
 		{"a gate added", func(a, b *result.Run, o *Options) {
 			edit(a, set(result.GapP99, 10))
 			edit(b, set(result.GapP99, 20))
 			o.Gates = gates(result.Gate{Metric: result.GapP99, Margin: 0.2})
-		}, Regression, "gap p99 +100.0%"},
+		}, Regression, worseBy(result.GapP99, 1)},
 		{"TTFT within its floor", func(a, b *result.Run, _ *Options) {
 			edit(a, set(result.TTFTP50, 2))
 			edit(b, set(result.TTFTP50, 2.8))
-		}, Pass, ""},
+		}, Pass, nil},
 		{"TTFT beyond its floor", func(a, b *result.Run, _ *Options) {
 			edit(a, set(result.TTFTP50, 2))
 			edit(b, set(result.TTFTP50, 3.3))
-		}, Regression, "limit +50%"},
+		}, Regression, WorseRows{Row: Row{Limit: 0.5}}},
 		{"zero on both sides", func(a, b *result.Run, _ *Options) {
 			edit(a, set(result.ITLP50, 0))
 			edit(b, set(result.ITLP50, 0))
-		}, Pass, ""},
-		{"up from zero", func(a, _ *result.Run, _ *Options) { edit(a, set(result.ITLP50, 0)) }, Regression, "ITL p50 from 0 to 10"},
-		{"down to zero", func(_, b *result.Run, _ *Options) { edit(b, set(result.Throughput, 0)) }, Regression, "throughput -100.0%"},
+		}, Pass, nil},
+		{"up from zero", func(a, _ *result.Run, _ *Options) {
+			edit(a, set(result.ITLP50, 0))
+		}, Regression, WorseRows{Row: Row{Metric: result.ITLP50, A: new(0.0), B: new(10.0)}}},
+		{"down to zero", func(_, b *result.Run, _ *Options) {
+			edit(b, set(result.Throughput, 0))
+		}, Regression, worseBy(result.Throughput, -1)},
 		{"a slow round of a starved client", func(_, b *result.Run, _ *Options) {
 			edit(b, slow(3), 2)
 			edit(b, starve, 2)
-		}, Pass, "rounds left out: 0 of A, 1 of B"},
+		}, Pass, StarvedRounds{Rounds: Counts{0, 1}}},
 	})
 }
 
@@ -72,68 +84,74 @@ func TestFailures(t *testing.T) {
 		return []result.Check{{Name: "abort", Outcome: outcome, Detail: "hung"}}
 	}
 	runExamples(t, []example{
-		{"one new failure", func(_, b *result.Run, _ *Options) { edit(b, fail(1), 2) }, Inconclusive, "1 of 40 requests failed in B, against 0 of 40 in A"},
-		{"many new failures", func(_, b *result.Run, _ *Options) { edit(b, fail(2)) }, Regression, "10 of 40 requests failed in B"},
+		{"one new failure", func(_, b *result.Run, _ *Options) {
+			edit(b, fail(1), 2)
+		}, Inconclusive, NewFailures{Failures: failedInB(1, 40)}},
+		{"many new failures", func(_, b *result.Run, _ *Options) {
+			edit(b, fail(2))
+		}, Regression, MoreFailures{Failures: failedInB(10, 40)}},
 		{"B stops working", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(1), 0)
 			edit(b, fail(8), 2, 3, 4)
-		}, Regression, "24 of 40"},
+		}, Regression, MoreFailures{Failures: Failures{Failed: Counts{1, 24}, Sent: Counts{40, 40}}}},
 		{"bursts on both sides", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(8), 0)
 			edit(b, fail(8), 2, 3, 4)
-		}, Inconclusive, "24 of 40"},
+		}, Inconclusive, NewFailures{Failures: Failures{Failed: Counts{8, 24}, Sent: Counts{40, 40}}}},
 		{"failures in starved rounds", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(1), 2)
 			edit(b, starve, 2)
-		}, Inconclusive, "1 of 40"},
+		}, Inconclusive, NewFailures{Failures: failedInB(1, 40)}},
 		{"the same failures on both sides", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(1))
 			edit(b, fail(1))
-		}, Pass, "times are those of the successes"},
-		{"failures mended", func(a, _ *result.Run, _ *Options) { edit(a, fail(1), 2) }, Pass, ""},
+		}, Pass, SomeFailures{}},
+		{"failures mended", func(a, _ *result.Run, _ *Options) { edit(a, fail(1), 2) }, Pass, nil},
 		{"one failure in many thousands", func(a, b *result.Run, _ *Options) {
 			for _, run := range []*result.Run{a, b} {
 				edit(run, func(r *result.Round) { r.NRequests, r.NOK = 1000, 1000 })
 			}
 			edit(b, fail(1), 2)
-		}, Pass, "1 of 5000"},
-		{"no success in B", func(_, b *result.Run, _ *Options) { edit(b, fail(8)) }, Regression, "c=4: works in A, but no request succeeded in B (HTTP 500: out of memory)"},
+		}, Pass, SomeFailures{Failures: failedInB(1, 5000)}},
+		{"no success in B", func(_, b *result.Run, _ *Options) {
+			edit(b, fail(8))
+		}, Regression, inC4(NoSuccess{In: onlyB, Error: "HTTP 500:\nout of memory"})},
 		{"no success in B, whatever the gates", func(_, b *result.Run, o *Options) {
 			edit(b, fail(8))
 			b.Status, o.Gates = result.Failed, []result.Gate{{Metric: result.TTFTP50, Margin: 0.1}}
-		}, Regression, "no request succeeded in B"},
+		}, Regression, NoSuccess{In: onlyB}},
 		{"B dies in a cell", func(_, b *result.Run, _ *Options) {
 			b.Rounds, b.Status, b.Error = b.Rounds[:4], result.Failed, "the server went away"
 			edit(b, fail(3), 1)
-		}, Regression, "c=4: works in A, but B failed there (the server went away)"},
-		{"no success in A", func(a, _ *result.Run, _ *Options) { edit(a, fail(8)) }, Unusable, "no request succeeded in A"},
+		}, Regression, inC4(FailedInB{Error: "the server went away"})},
+		{"no success in A", func(a, _ *result.Run, _ *Options) { edit(a, fail(8)) }, Unusable, NoSuccess{In: onlyA}},
 		{"no success on either side", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(8))
 			edit(b, fail(8))
-		}, Unusable, "either side"},
+		}, Unusable, NoSuccess{In: bothSides}},
 		{"a check breaks", func(a, b *result.Run, _ *Options) {
 			a.Checks, b.Checks = check(result.CheckPassed), check(result.CheckFailed)
-		}, Regression, `"abort" passes in A and fails in B (hung)`},
+		}, Regression, BrokenCheck{Check: check(result.CheckFailed)[0]}},
 		{"a check stays broken", func(a, b *result.Run, _ *Options) {
 			a.Checks, b.Checks = check(result.CheckFailed), check(result.CheckFailed)
-		}, Pass, ""},
+		}, Pass, nil},
 	})
 }
 
 func TestNoWinIsClaimedOnSpoiledTimes(t *testing.T) {
 	for name, spoil := range map[string]func(*result.Round){
 		"failures":     fail(4),
-		"buffering":    func(r *result.Round) { r.Buffered = true },
+		"buffering":    buffer,
 		"short output": set(result.OutputTokens, 8),
 	} {
 		a, b := steadyRun("a", 5), steadyRun("b", 5)
 		edit(b, slow(0.5))
 		if got := itlRow(t, compare(a, b, Options{}).Rows).Finding; got != Better {
-			t.Fatalf("half the ITL is %s", got)
+			t.Fatalf("half the ITL is %s, want better", got)
 		}
 		edit(b, spoil)
 		if got := itlRow(t, compare(a, b, Options{}).Rows).Finding; got == Better {
-			t.Errorf("half the ITL with %s is %s", name, got)
+			t.Errorf("half the ITL with %s is %s, want no gain claimed", name, got)
 		}
 	}
 }
@@ -149,7 +167,8 @@ func TestRows(t *testing.T) {
 	var got []string
 	for _, r := range compare(a, b, Options{}).Rows {
 		if r.Cell == c4 {
-			got = append(got, fmt.Sprintf("%s %.4g %.4g %.2f %.2f %t %s %d", r.Metric, *r.A, *r.B, *r.Change, r.Limit, r.Gated, r.Finding, r.SamplesB))
+			got = append(got, fmt.Sprintf("%s %.4g %.4g %.2f %.2f %t %s %d",
+				r.Metric, *r.A, *r.B, *r.Change, r.Limit, r.Gated, r.Finding, r.SamplesB))
 		}
 	}
 	want := []string{
@@ -170,9 +189,9 @@ func TestOneRoundASide(t *testing.T) {
 	a, b := steadyRun("a", 1), steadyRun("b", 1)
 	edit(b, slow(2))
 	c := compare(a, b, Options{})
-	expect(t, c, Inconclusive, "fewer than 2 rounds a side", "--repeat")
+	expect(t, c, Inconclusive, TooFewSamples{Have: 1, Need: 2})
 	if row := itlRow(t, c.Rows); *row.Change < 0.99 || row.Low != nil || row.Finding != Unsure {
-		t.Errorf("got %+v", row)
+		t.Errorf("got %+v, want a doubling that is unsure and has no interval", row)
 	}
 }
 
@@ -187,7 +206,7 @@ func TestWholeRunsAreTheSamplesOfASideWithSeveral(t *testing.T) {
 	c := compareSides(runs("a", 0.9, 1, 1.1), runs("b", 0.9, 1, 1.1), Options{})
 	expect(t, c, Inconclusive)
 	if row := itlRow(t, c.Rows); c.Method != SeparateRuns || row.SamplesA != 3 {
-		t.Errorf("got %s with %d samples", c.Method, row.SamplesA)
+		t.Errorf("got %s with %d samples, want separate runs with 3", c.Method, row.SamplesA)
 	}
 	expect(t, compareSides(runs("a", 0.9, 1, 1.1), runs("b", 1), Options{}), Inconclusive)
 	expect(t, compareSides(runs("a", 0.995, 1, 1.005), runs("b", 1), Options{}), Pass)
@@ -195,8 +214,9 @@ func TestWholeRunsAreTheSamplesOfASideWithSeveral(t *testing.T) {
 
 	odd := runs("a", 1, 1)
 	odd[1].Config.Seed = 7
-	expect(t, compareSides(odd, runs("b", 1), Options{}), Unusable, "seed is 7 in A")
-	expect(t, compareSides(slices.Repeat(runs("a", 1), 2), runs("b", 1), Options{}), Unusable, "given twice")
+	expect(t, compareSides(odd, runs("b", 1), Options{}), Unusable,
+		DifferentWorkloads{Differences: []Difference{{"seed", "7", "0"}}})
+	expect(t, compareSides(slices.Repeat(runs("a", 1), 2), runs("b", 1), Options{}), Unusable, GivenTwice{Label: "a0"})
 	expect(t, compareSides(nil, runs("b", 1), Options{}), Unusable)
 }
 
@@ -214,6 +234,6 @@ func TestSetupListsWhatDiffers(t *testing.T) {
 		{"commit", "0123456789ab", "0123456789ab (dirty)"},
 	}
 	if !slices.Equal(c.Setup, want) {
-		t.Errorf("got %q", c.Setup)
+		t.Errorf("got %q, want %q", c.Setup, want)
 	}
 }

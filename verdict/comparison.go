@@ -1,4 +1,3 @@
-// Package verdict turns two runs into intervals and a verdict. Its functions are pure.
 package verdict
 
 import "screen/result"
@@ -6,7 +5,7 @@ import "screen/result"
 // A Verdict is the answer to "did B get slower?".
 type Verdict string
 
-// Unusable means that the runs cannot be compared.
+// The verdicts. Unusable means that the runs cannot be compared.
 const (
 	Pass         Verdict = "pass"
 	Regression   Verdict = "regression"
@@ -17,7 +16,7 @@ const (
 // A Finding is what one row shows.
 type Finding string
 
-// Same means that a regression beyond the margin is ruled out. Suspect is a guarded
+// The findings. Same means that a loss beyond the margin is ruled out. Suspect is a guarded
 // row that looks worse, and blocks a pass until more samples settle it.
 const (
 	Worse   Finding = "worse"
@@ -38,30 +37,27 @@ const (
 	Launches       Method = "launches"
 )
 
-// Options adjust a comparison.
+// Options adjust a comparison. The zero value gives the defaults.
 type Options struct {
-	// Gates, if nil, are those that a paired run recorded, or else the default ones.
+	// Gates, if nil, are those that an interleaved run recorded, or else the default ones.
 	Gates []result.Gate
-	// Force compares different workloads. It also applies if a paired run recorded it.
+	// Force compares different workloads. It also applies if an interleaved run recorded it.
 	Force bool
-	// Program is the name by which hints call this program.
-	Program string
 }
 
 // A Row compares one metric in one cell.
 type Row struct {
 	Cell   result.Cell       `json:"cell"`
 	Metric result.MetricName `json:"metric"`
-	// A and B are those of the pooled rounds, in the metric's unit; nil was not measured.
+	// A and B are the figures of each side's pooled rounds, in the metric's unit, or nil if not measured.
 	A *float64 `json:"a"`
 	B *float64 `json:"b"`
-	// Change is B/A - 1, or B - A for a metric that is InPoints. Low and
-	// High bound it; they are nil when samples are too few or times are spoiled,
-	// and when a row is judged by counts alone.
+	// Change is B/A - 1, or B - A for a metric that is InPoints. Low and High bound it. They are nil when
+	// samples are too few or times cannot be trusted, and when the row is judged by counts alone.
 	Change *float64 `json:"change"`
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`
-	// Limit is the Change at which the row turns bad, so negative where higher is better.
+	// Limit is the Change at which the row turns bad, so it is negative where higher is better.
 	Limit float64 `json:"limit"`
 	// A Gated row must be shown to be within its limit. A Guarded one blocks a pass only if it is worse or suspect.
 	Gated    bool    `json:"gated"`
@@ -69,28 +65,44 @@ type Row struct {
 	Finding  Finding `json:"finding,omitempty"` // empty for a metric that is neither good nor bad
 	SamplesA int     `json:"n_a"`
 	SamplesB int     `json:"n_b"`
-	// Shortfall says that a percentile lacks the samples to be cleared.
+	// Shortfall says which samples a percentile lacks, as [result.Percentile.Shortfall] puts it.
 	Shortfall string `json:"shortfall,omitempty"`
+	// Stalls, if the finding rests on them, are the samples of all cells in which each side stalled.
+	Stalls *Counts `json:"-"`
 }
 
-// A Difference is one respect in which the two set-ups differ.
+// Counts are a number for each side.
+type Counts struct{ A, B int }
+
+// Sides says to which sides something applies.
+type Sides struct{ A, B bool }
+
+// A Difference is one respect in which the set-ups or the workloads of the two sides differ.
 type Difference struct {
 	What string `json:"what"`
 	A    string `json:"a"`
 	B    string `json:"b"`
 }
 
-// A Comparison is all that is known of B against A.
+// A Comparison is all that is known of one candidate, B, against the baseline, A.
 type Comparison struct {
 	Verdict Verdict `json:"verdict"`
-	// Reason is the rest of the closing line: why, and what to run next.
-	Reason string `json:"reason"`
+	// Reason is why the verdict is what it is.
+	Reason Statement `json:"-"`
+	// Warning, unless nil, is a sign that the wrong runs were given, or in the wrong order.
+	Warning Statement `json:"-"`
+	// Sentence is where report.Diff puts its wording of Reason and Warning.
+	Sentence string `json:"reason"`
 	// OnlyNoise says that an inconclusive verdict has enough samples, and no sign of a loss.
 	OnlyNoise bool         `json:"only_noise"`
 	Method    Method       `json:"method"`
 	Rows      []Row        `json:"rows"`
 	Setup     []Difference `json:"setup"`
-	Notes     []string     `json:"notes"`
-	// Pooled holds, for A and for B, the rounds behind the rows, as one for each cell.
+	// Remarks are what a reader should know beside the verdict. Notes is where report.Diff puts its wording of them.
+	Remarks []Statement `json:"-"`
+	Notes   []string    `json:"notes"`
+	// Cells are those of both sides, whether or not they could be compared.
+	Cells []result.Cell `json:"-"`
+	// Pooled holds, for A and for B, the rounds behind the rows, pooled into one for each cell.
 	Pooled [2][]result.Round `json:"-"`
 }

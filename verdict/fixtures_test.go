@@ -1,9 +1,7 @@
 package verdict
 
 import (
-	"encoding/json"
 	"slices"
-	"strings"
 	"testing"
 
 	"screen/result"
@@ -57,6 +55,8 @@ func fail(requests int) func(*result.Round) {
 
 func starve(r *result.Round) { r.Starved = "read 40 ms late" }
 
+func buffer(r *result.Round) { r.Buffered = true }
+
 func without(run *result.Run, names ...result.MetricName) {
 	for _, round := range run.Rounds {
 		for _, name := range names {
@@ -70,7 +70,7 @@ func dropCell(run *result.Run, cell result.Cell) {
 	run.Rounds = slices.DeleteFunc(run.Rounds, func(r result.Round) bool { return r.Cell == cell })
 }
 
-func recast(run *result.Run, change func(*result.Cell)) {
+func changeCells(run *result.Run, change func(*result.Cell)) {
 	for i := range run.Cells {
 		change(&run.Cells[i])
 	}
@@ -81,25 +81,21 @@ func recast(run *result.Run, change func(*result.Cell)) {
 
 func gates(extra ...result.Gate) []result.Gate { return append(extra, result.DefaultGates()...) }
 
+func compareSides(a, b side, opts Options) Comparison {
+	return Compare(a, [][]*result.Run{b}, opts)[0]
+}
+
 func compare(a, b *result.Run, opts Options) Comparison { return compareSides(side{a}, side{b}, opts) }
 
-// expect checks the verdict, and that the reason or a note has each phrase.
-func expect(t *testing.T, c Comparison, verdict Verdict, phrases ...string) {
+func openCells(m *Monitor, a, b *result.Run) []result.Cell {
+	cells, _ := m.Open(a, b)
+	return cells
+}
+
+func expectMoreThanNoise(t *testing.T, c Comparison) {
 	t.Helper()
-	said := c.Reason + "\n" + strings.Join(c.Notes, "\n")
-	if c.Verdict != verdict {
-		t.Errorf("got %s, want %s: %s", c.Verdict, verdict, said)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(said, phrase) {
-			t.Errorf("%q is not in: %s", phrase, said)
-		}
-	}
-	if c.Reason == "" || strings.Contains(c.Reason, "\n") {
-		t.Errorf("the reason is not one line: %q", c.Reason)
-	}
-	if _, err := json.Marshal(c); err != nil {
-		t.Error(err)
+	if c.OnlyNoise {
+		t.Errorf("got only noise, want a doubt that is not forgiven: %s", show(c.Reason))
 	}
 }
 
@@ -107,7 +103,7 @@ func itlRow(t *testing.T, rows []Row) Row {
 	t.Helper()
 	i := slices.IndexFunc(rows, func(r Row) bool { return r.Cell == c4 && r.Metric == result.ITLP50 })
 	if i < 0 {
-		t.Fatal("no row of ITL at c=4")
+		t.Fatalf("got %d rows, want one of ITL at c=4 among them", len(rows))
 	}
 	return rows[i]
 }
@@ -115,6 +111,7 @@ func itlRow(t *testing.T, rows []Row) Row {
 // roundOf has figures and no histograms, as an imported round does.
 func roundOf(cell result.Cell, repeat int, t times) result.Round {
 	return result.Round{Cell: cell, Repeat: repeat, Stats: result.Stats{NRequests: 8, NOK: 8, Values: result.Values{
-		result.Throughput: 1 / t[0], result.ITLP50: t[1], result.TTFTP50: t[2], result.OutputTokens: 32, result.PromptTokens: 256,
+		result.Throughput: 1 / t[0], result.ITLP50: t[1], result.TTFTP50: t[2],
+		result.OutputTokens: 32, result.PromptTokens: 256,
 	}}}
 }

@@ -15,18 +15,18 @@ type server func(nth int, r *request)
 
 func healthy(int, *request) {}
 
-func every(n int, befall func(*request)) server {
+func every(n int, alter func(*request)) server {
 	return func(nth int, r *request) {
 		if nth%n == n-1 {
-			befall(r)
+			alter(r)
 		}
 	}
 }
 
-func once(at int, befall func(*request)) server {
+func once(at int, alter func(*request)) server {
 	return func(nth int, r *request) {
 		if nth == at {
-			befall(r)
+			alter(r)
 		}
 	}
 }
@@ -67,45 +67,51 @@ func rowOf(t *testing.T, c Comparison, name result.MetricName) Row {
 	t.Helper()
 	i := slices.IndexFunc(c.Rows, func(r Row) bool { return r.Metric == name })
 	if i < 0 {
-		t.Fatalf("no row of %s: %s", name, c.Reason)
+		t.Fatalf("no row of %s: %s", name, show(c.Reason))
 	}
 	return c.Rows[i]
 }
 
 func TestWhatAUserWouldFeelDoesNotPass(t *testing.T) {
+	stalledIn := func(rounds int) Row { return Row{Stalls: &Counts{B: rounds}} }
 	for _, e := range []struct {
 		name     string
 		pairs    int
 		inA, inB server
 		verdict  Verdict
-		says     string
+		says     Statement
 	}{
-		{"nothing", 9, healthy, healthy, Pass, "could have missed a stall rarer than 1 in 24 requests, or one that strikes whole rounds and is rarer than 1 in 3"},
-		{"triple TTFT in 1 of 4", 6, healthy, every(4, func(r *request) { r.ttft *= 3 }), Regression, "TTFT p95 +"},
-		{"a slow replica", 6, healthy, every(3, func(r *request) { r.itl *= 1.2 }), Regression, "ITL p95 +"},
-		{"a late end", 6, healthy, every(1, func(r *request) { r.late = 85 }), Regression, "end-to-end p50 +2"},
-		{"a late chunk", 6, healthy, every(6, func(r *request) { r.pause = 500 }), Regression, "gap max"},
-		{"a wait in 1 of 29, at first", 9, healthy, every(29, wait), Inconclusive, "B stalled in 2 rounds and A in 0"},
-		{"a wait in 1 of 29, later", 33, healthy, every(29, wait), Regression, "B stalled in 9 rounds and A in 0"},
-		{"one stall, unsettled", 30, healthy, once(5, wait), Inconclusive, "blocks a pass until it is settled"},
-		{"one stall that did not recur", 60, healthy, once(5, wait), Pass, "rarer than 1 in 103 requests"},
-		{"one stall on each side", 20, once(50, wait), once(5, wait), Pass, ""},
-		{"a long stall among short ones", 20, every(40, func(r *request) { r.ttft *= 2 }), once(5, wait), Inconclusive, "TTFT max"},
-		{"17 failures against none", 107, healthy, every(50, func(r *request) { r.failed = true }), Regression, "17 of 856"},
-		{"collapsed output", 2, healthy, every(1, collapse), Regression, "16 of 16 replies end in a loop"},
-		{"loops on both sides", 9, every(4, collapse), every(3, collapse), Pass, ""},
-		{"far more loops than A's", 20, every(5, collapse), every(2, collapse), Regression, "has collapsed"},
-		{"a few loops, and none in A", 6, healthy, every(12, collapse), Inconclusive, "collapsed replies from 0%"},
-		{"more of A's own stalls", 20, every(8, wait), every(3, wait), Regression, "geomean"},
-		{"1 reply in 100 cut", 13, healthy, every(100, func(r *request) { r.cut = true }), Unusable, "B ended 1 of 104 replies early"},
+		{"nothing", 9, healthy, healthy, Pass, RareStalls{Requests: 24, Rounds: 3}},
+		{"triple TTFT in 1 of 4", 6, healthy, every(4, func(r *request) { r.ttft *= 3 }),
+			Regression, worseIn(result.TTFTP95)},
+		{"a slow replica", 6, healthy, every(3, func(r *request) { r.itl *= 1.2 }), Regression, worseIn(result.ITLP95)},
+		{"a late end", 6, healthy, every(1, func(r *request) { r.late = 85 }),
+			Regression, worseBy(result.E2EP50, 0.228)},
+		{"a late chunk", 6, healthy, every(6, func(r *request) { r.pause = 500 }), Regression, worseIn(result.GapMax)},
+		{"a wait in 1 of 29, at first", 9, healthy, every(29, wait), Inconclusive, Suspicion{Row: stalledIn(2)}},
+		{"a wait in 1 of 29, later", 33, healthy, every(29, wait), Regression, WorseRows{Row: stalledIn(9)}},
+		{"one stall, unsettled", 30, healthy, once(5, wait), Inconclusive, Suspicion{}},
+		{"one stall that did not recur", 60, healthy, once(5, wait), Pass, RareStalls{Requests: 103}},
+		{"one stall on each side", 20, once(50, wait), once(5, wait), Pass, nil},
+		{"a long stall among short ones", 20, every(40, func(r *request) { r.ttft *= 2 }), once(5, wait),
+			Inconclusive, Suspicion{Row: Row{Metric: result.TTFTMax}}},
+		{"17 failures against none", 107, healthy, every(50, func(r *request) { r.failed = true }),
+			Regression, MoreFailures{Failures: failedInB(17, 856)}},
+		{"collapsed output", 2, healthy, every(1, collapse),
+			Regression, CollapsedReplies{B: result.Ratio{Sum: 16, Over: 16}}},
+		{"loops on both sides", 9, every(4, collapse), every(3, collapse), Pass, nil},
+		{"far more loops than A's", 20, every(5, collapse), every(2, collapse), Regression, CollapsedReplies{}},
+		{"a few loops, and none in A", 6, healthy, every(12, collapse),
+			Inconclusive, Suspicion{Row: Row{Metric: result.Collapsed, A: new(0.0)}}},
+		{"more of A's own stalls", 20, every(8, wait), every(3, wait), Regression, worseIn(result.TTFTMean)},
+		{"1 reply in 100 cut", 13, healthy, every(100, func(r *request) { r.cut = true }),
+			Unusable, CutReplies{B: result.Ratio{Sum: 1, Over: 104}}},
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			a, b := measuredPair(e.pairs, e.inA, e.inB)
 			c := compare(a, b, Options{})
 			expect(t, c, e.verdict, e.says)
-			if c.OnlyNoise {
-				t.Errorf("put down to noise: %s", c.Reason)
-			}
+			expectMoreThanNoise(t, c)
 		})
 	}
 }
@@ -121,7 +127,7 @@ func TestGuardsFollowTheUsersGates(t *testing.T) {
 	expect(t, compare(a, b, Options{Gates: wide}), Pass)
 
 	a, b = measuredPair(9, healthy, every(1, func(r *request) { r.late = 45 }))
-	expect(t, compare(a, b, Options{}), Regression, "end-to-end p50")
+	expect(t, compare(a, b, Options{}), Regression, worseIn(result.E2EP50))
 	expect(t, compare(a, b, Options{Gates: gates(off(result.E2EP50), off(result.E2EMean))}), Pass)
 }
 
@@ -137,7 +143,7 @@ func TestLargerChunksPassOnlyIfRepliesComeSooner(t *testing.T) {
 		{"speculation", 4, 0.6, false, Pass},
 		{"speculation in bursts of events", 4, 0.6, true, Pass},
 		{"bursts of events, no faster", 4, 1, true, Unusable},
-		{"a little faster, in large lumps", 16, 0.9, false, Regression},
+		{"a little faster, in large chunks", 16, 0.9, false, Regression},
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			a, b := measuredPair(9, healthy, every(1, func(r *request) { r.itl *= e.itl }))
@@ -162,17 +168,17 @@ func TestAGatedTailNeedsItsSamples(t *testing.T) {
 	opts := Options{Gates: gates(result.Gate{Metric: result.TTFTP99, Margin: 0.2})}
 	a, b := measuredPair(37, healthy, healthy)
 	c := compare(a, b, opts)
-	if expect(t, c, Inconclusive, "a p99 takes 299 requests, and there are 296"); c.OnlyNoise {
-		t.Error("a lack of samples was put down to noise")
-	}
+	expect(t, c, Inconclusive, NoInterval{Row: Row{Shortfall: "a p99 takes 299 requests, and there are 296"}})
+	expectMoreThanNoise(t, c)
 	a, b = measuredPair(38, healthy, healthy)
 	expect(t, compare(a, b, opts), Pass)
 
 	// Two slow requests of 304 leave the p99 as it was, but could well be over 1% of all.
 	a, b = measuredPair(38, healthy, every(150, func(r *request) { r.ttft *= 1.4 }))
 	c = compare(a, b, opts)
-	if expect(t, c, Inconclusive); *rowOf(t, c, result.TTFTP99).Change > 0.1 {
-		t.Errorf("the p99 itself moved: %s", c.Reason)
+	expect(t, c, Inconclusive)
+	if change := *rowOf(t, c, result.TTFTP99).Change; change > 0.1 {
+		t.Errorf("the p99 itself moved by %g, want at most 0.1", change)
 	}
 }
 
@@ -181,15 +187,17 @@ func TestAttainmentOfTheSLO(t *testing.T) {
 	a := measuredRun("a", 5, slo, healthy)
 	b := measuredRun("b", 5, slo, every(3, func(r *request) { r.ttft = 69 }))
 	c := compare(a, b, Options{})
-	expect(t, c, Regression, "SLO met from 100% to 67.5%")
+	expect(t, c, Regression, WorseRows{Row: Row{Metric: result.Attainment, A: new(1.0), B: new(0.675)}})
 	if row := rowOf(t, c, result.Attainment); *row.Change > -0.32 || *row.Change < -0.33 || *row.High > row.Limit {
 		t.Errorf("got a change of %g up to %g, want -0.325 and an interval beyond the limit", *row.Change, *row.High)
 	}
 
 	b = measuredRun("b", 5, result.SLO{TTFT: 10}, healthy)
-	expect(t, compare(a, b, Options{}), Unusable, "slo is ttft:68ms in A and ttft:10ms in B")
+	expect(t, compare(a, b, Options{}), Unusable,
+		DifferentWorkloads{Differences: []Difference{{"slo", "ttft:68ms", "ttft:10ms"}}})
 	c = compare(a, b, Options{Force: true})
-	if expect(t, c, Pass); slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Metric == result.Goodput }) {
+	expect(t, c, Pass)
+	if slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Metric == result.Goodput }) {
 		t.Error("goodput under different SLOs was compared")
 	}
 }
@@ -199,7 +207,8 @@ func TestRowsHoldTheFiguresOfTheRunsOwnTable(t *testing.T) {
 	inA, inB := a.Summary()[0].Values, b.Summary()[0].Values
 	for _, row := range compare(a, b, Options{}).Rows {
 		if *row.A != inA[row.Metric] || *row.B != inB[row.Metric] {
-			t.Errorf("%s is %g and %g in the diff, and %g and %g in the runs", row.Metric, *row.A, *row.B, inA[row.Metric], inB[row.Metric])
+			t.Errorf("%s is %g and %g in the diff, and %g and %g in the runs",
+				row.Metric, *row.A, *row.B, inA[row.Metric], inB[row.Metric])
 		}
 	}
 }
@@ -207,22 +216,27 @@ func TestRowsHoldTheFiguresOfTheRunsOwnTable(t *testing.T) {
 func TestLessWork(t *testing.T) {
 	a, b := measuredPair(6, healthy, healthy)
 	retally(b, func(r *result.Round) { r.Tally.TextBytes, r.Tally.Chunks = r.Tally.TextBytes/2, r.Tally.Chunks/2 })
-	expect(t, compare(a, b, Options{}), Unusable, "B sent 2.0 bytes of text for each token that it counted, and A 4.0")
+	expect(t, compare(a, b, Options{}), Unusable, MissingText{A: 4, B: 2})
 	a, b = measuredPair(6, healthy, every(1, func(r *request) { r.itl *= 1.5 }))
 	retally(b, func(r *result.Round) { r.Tally.TextBytes, r.Tally.Chunks = r.Tally.TextBytes/2, r.Tally.Chunks/2 })
-	expect(t, compare(a, b, Options{}), Regression, "ITL p50")
+	expect(t, compare(a, b, Options{}), Regression, worseIn(result.ITLP50))
 
 	a, b = measuredPair(6, healthy, healthy)
 	retally(b, func(r *result.Round) { r.Tally.TextBytes = r.Tally.TextBytes * 3 / 4 })
 	expect(t, compare(a, b, Options{}), Pass) // other words, as another model has
 
-	for ttft, want := range map[float64]Verdict{1: Pass, 0.79: Unusable} {
-		a, b = measuredPair(6, healthy, every(1, func(r *request) { r.ttft *= ttft }))
+	uncounted := UncountedPrompts{By: bothSides}
+	for _, e := range []struct {
+		ttft    float64
+		verdict Verdict
+		says    Statement
+	}{{1, Pass, uncounted}, {0.79, Unusable, UnverifiedGain{Uncounted: bothSides}}} {
+		a, b = measuredPair(6, healthy, every(1, func(r *request) { r.ttft *= e.ttft }))
 		for _, run := range []*result.Run{a, b} {
 			retally(run, func(r *result.Round) { r.Tally.Prompt = result.Ratio{} })
 		}
-		expect(t, compare(a, b, Options{}), want, "the work could not be checked")
-		expect(t, compare(a, b, Options{Force: true}), Pass, "the work could not be checked")
+		expect(t, compare(a, b, Options{}), e.verdict, e.says)
+		expect(t, compare(a, b, Options{Force: true}), Pass, uncounted)
 	}
 }
 
@@ -237,7 +251,7 @@ func TestRoundsThatDifferAreComparedByRepeat(t *testing.T) {
 		a, b := measuredRun("a", 5, result.SLO{}, byData(1)), measuredRun("b", 7, result.SLO{}, byData(factor))
 		expect(t, compare(a, b, Options{}), Inconclusive)
 		a.Config.Rounds, b.Config.Rounds = result.Walking, result.Walking
-		expect(t, compare(a, b, Options{}), want, "never sent their prompts: 0 of A, 2 of B")
+		expect(t, compare(a, b, Options{}), want, UnmatchedRounds{Rounds: Counts{0, 2}})
 	}
 }
 
@@ -263,7 +277,8 @@ func TestOnlyNoiseIsForgiven(t *testing.T) {
 		a, b := steadyRun("a", 5), steadyRun("b", 5)
 		e.arrange(a, b)
 		if c := compare(a, b, Options{}); c.Verdict != Inconclusive || c.OnlyNoise != e.onlyNoise {
-			t.Errorf("%s: got %s with only noise %t, want inconclusive with %t: %s", name, c.Verdict, c.OnlyNoise, e.onlyNoise, c.Reason)
+			t.Errorf("%s: got %s with only noise %t, want inconclusive with %t: %s",
+				name, c.Verdict, c.OnlyNoise, e.onlyNoise, show(c.Reason))
 		}
 	}
 }
@@ -271,18 +286,21 @@ func TestOnlyNoiseIsForgiven(t *testing.T) {
 func TestAPlainLossNeedsNoInterval(t *testing.T) {
 	slower := func(factor float64) server { return every(1, func(r *request) { r.itl *= factor }) }
 	a, b := measuredPair(1, healthy, slower(3))
-	expect(t, compare(a, b, Options{}), Regression, "ITL p50 from")
-	if look := new(Monitor).Look(a, b); len(look.Open) == 0 || !look.Worrying {
-		t.Errorf("one pair gave %+v, want it open and worrying", look)
+	expect(t, compare(a, b, Options{}), Regression, worseIn(result.ITLP50))
+	if row := rowOf(t, compare(a, b, Options{}), result.ITLP50); row.Low != nil {
+		t.Errorf("got an interval from %g for one pair, want none", *row.Low)
+	}
+	if open, worrying := new(Monitor).Open(a, b); len(open) == 0 || !worrying {
+		t.Errorf("one pair left %v open with worrying %t, want it open and worrying", open, worrying)
 	}
 	a, b = measuredPair(1, healthy, slower(1.8))
 	expect(t, compare(a, b, Options{}), Inconclusive)
 
-	for seconds, want := range map[float64]Verdict{60: Regression, 4: Inconclusive} {
-		a, b = measuredPair(9, healthy, healthy)
-		b.Overrun = &result.Overrun{Cell: c4, Seconds: seconds}
-		expect(t, compare(a, b, Options{}), want, "B had not finished a round")
-	}
+	a, b = measuredPair(9, healthy, healthy)
+	b.Overrun = &result.Overrun{Cell: c4, Seconds: 60}
+	expect(t, compare(a, b, Options{}), Regression, inC4(HungInB{Seconds: 60}))
+	b.Overrun.Seconds = 4
+	expect(t, compare(a, b, Options{}), Inconclusive, CutOff{In: onlyB, Overrun: *b.Overrun})
 }
 
 func TestMonitorGathersRequestsBeforeItStops(t *testing.T) {
@@ -292,7 +310,10 @@ func TestMonitorGathersRequestsBeforeItStops(t *testing.T) {
 	}
 	for want, monitor := range map[int]*Monitor{9: {}, 13: {Thresholds: []threshold.Threshold{limit}}} {
 		pairs := 1
-		for ; len(monitor.Look(measuredPair(pairs, healthy, healthy)).Open) > 0 && pairs < 99; pairs++ {
+		for ; pairs < 99; pairs++ {
+			if open, _ := monitor.Open(measuredPair(pairs, healthy, healthy)); len(open) == 0 {
+				break
+			}
 		}
 		if pairs != want {
 			t.Errorf("stopped after %d pairs of 8 requests, want %d", pairs, want)
@@ -306,10 +327,12 @@ func TestCacheHitsThatTheWorkloadAsksFor(t *testing.T) {
 		workload result.Workload
 		inA, inB float64
 		verdict  Verdict
+		says     Statement
 	}{
-		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0, Regression},
-		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0, Regression},
-		{"no tags, and A's prompts still cached", result.Workload{NoTag: true}, 0, 0.9, Unusable},
+		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0, Regression, CacheDiffers{A: 0.9}},
+		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0, Regression, CacheDiffers{A: 0.9}},
+		{"no tags, and A's prompts still cached", result.Workload{NoTag: true}, 0, 0.9,
+			Unusable, UnequalCaching{B: 0.9}},
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			a, b := steadyRun("a", 5), steadyRun("b", 5)
@@ -317,19 +340,18 @@ func TestCacheHitsThatTheWorkloadAsksFor(t *testing.T) {
 			edit(a, set(result.CacheHitRate, e.inA))
 			edit(b, set(result.CacheHitRate, e.inB))
 			edit(b, set(result.TTFTP50, 500))
-			expect(t, compare(a, b, Options{}), e.verdict, "the cache served")
+			expect(t, compare(a, b, Options{}), e.verdict, e.says)
 		})
 	}
 }
 
 func TestForceOverlooksBlocksOnlyOnBothSides(t *testing.T) {
 	a, b := steadyRun("a", 5), steadyRun("b", 5)
-	buffer := func(r *result.Round) { r.Buffered = true }
 	edit(b, slow(2))
 	edit(b, buffer)
-	expect(t, compare(a, b, Options{Force: true}), Unusable, "the stream of B was buffered")
+	expect(t, compare(a, b, Options{Force: true}), Unusable, Buffered{In: onlyB})
 	edit(a, buffer)
-	expect(t, compare(a, b, Options{}), Unusable, "--force")
+	expect(t, compare(a, b, Options{}), Unusable, Buffered{In: bothSides})
 	expect(t, compare(a, b, Options{Force: true}), Regression)
 }
 
@@ -346,7 +368,7 @@ func TestRatesAreTakenOverTheSameSpanOnBothSides(t *testing.T) {
 func TestABaselineMeasuredLastIsSaid(t *testing.T) {
 	a, b := steadyRun("after", 5), steadyRun("before", 5)
 	a.Time, b.Time = time.Unix(2, 0), time.Unix(1, 0)
-	expect(t, compare(a, b, Options{}), Pass, `the baseline "after" was measured after "before"`)
+	expect(t, compare(a, b, Options{}), Pass, BaselineLast{A: "after", B: "before"})
 }
 
 func TestALossBetweenThePercentiles(t *testing.T) {
@@ -359,8 +381,9 @@ func TestALossBetweenThePercentiles(t *testing.T) {
 	}
 	a, b := measuredPair(9, short(0.1), short(0.8))
 	c := compare(a, b, Options{})
-	if expect(t, c, Regression, "TTFT geomean"); rowOf(t, c, result.TTFTP50).Finding != Same {
-		t.Errorf("the median moved too: %+v", rowOf(t, c, result.TTFTP50))
+	expect(t, c, Regression, worseIn(result.TTFTMean))
+	if got := rowOf(t, c, result.TTFTP50).Finding; got != Same {
+		t.Errorf("the median is %s, want same", got)
 	}
 }
 
@@ -369,8 +392,8 @@ func TestFailedRowsAreFailuresAndNotUnequalWork(t *testing.T) {
 	a.Config.Rounds, b.Config.Rounds = result.Walking, result.Walking
 	retally(b, func(r *result.Round) { r.Tally.Prompt.Sum *= 0.9 })
 	a.Rounds, b.Rounds = a.Rounds[:4], b.Rounds[:4]
-	if look := new(Monitor).Look(a, b); len(look.Open) == 0 {
-		t.Errorf("gave up with: %s", compare(a, b, Options{}).Reason)
+	if len(openCells(new(Monitor), a, b)) == 0 {
+		t.Errorf("gave up because of %s, want more rounds", show(compare(a, b, Options{}).Reason))
 	}
 }
 
@@ -387,10 +410,10 @@ func TestRepliesThatStopByThemselves(t *testing.T) {
 	}
 	a := natural("a", 20, 24, 22, 19, 23)
 	expect(t, compare(a, natural("b", 19, 22, 20, 23, 20), Options{}), Pass)
-	expect(t, compare(a, natural("b", 15, 17, 16, 14, 17), Options{}), Unusable, "replies averaged")
+	expect(t, compare(a, natural("b", 15, 17, 16, 14, 17), Options{}), Unusable, UnequalReplies{})
 	b := natural("b", 20, 24, 22, 19, 23)
 	retally(b, func(r *result.Round) { r.Tally.Halved = 1 })
-	expect(t, compare(a, b, Options{}), Unusable, "B ended 5 of 40 replies before half their length")
+	expect(t, compare(a, b, Options{}), Unusable, CutReplies{B: result.Ratio{Sum: 5, Over: 40}, Halved: true})
 }
 
 func TestALimitWithoutItsSamplesIsNoRegression(t *testing.T) {
@@ -401,7 +424,7 @@ func TestALimitWithoutItsSamplesIsNoRegression(t *testing.T) {
 	a, b := measuredPair(9, healthy, healthy)
 	b.Checks = threshold.Require(b, []threshold.Threshold{limit})
 	c := compare(a, b, Options{})
-	if expect(t, c, Inconclusive, "a p99 takes 100 requests, and there are 72"); c.OnlyNoise {
-		t.Error("a lack of samples was put down to noise")
-	}
+	shortfall := "a p99 takes 100 requests, and there are 72"
+	expect(t, c, Inconclusive, UnprovenLimit{Check: result.Check{Shortfall: shortfall}})
+	expectMoreThanNoise(t, c)
 }

@@ -7,54 +7,54 @@ import (
 	"screen/threshold"
 )
 
-// A Monitor is the stop rule of one interleaved comparison. It keeps the rounds that
-// it has pooled, so that a look does not cost more with every pair.
+// A Monitor is the stop rule of one interleaved comparison. It keeps the rounds that it has
+// pooled, so that a look does not cost more with every pair. The zero value is ready to use.
 type Monitor struct {
 	Options
 	// Thresholds keep a cell open until B has the samples to show them.
 	Thresholds []threshold.Threshold
-	// OnLook, if set, is shown the rows that decide the verdict each time that Open is asked.
+	// OnLook, if set, is shown the rows that decide the verdict each time that Open is called.
 	OnLook func([]Row)
 	pools  pools
 }
 
-// A Look is how a comparison stands while its runs are still being measured.
-type Look struct {
-	// Open are the cells that need another pair of rounds, or of launches. There are none once the verdict stands.
-	Open []result.Cell
-	// Rows are those that decide the verdict.
-	Rows []Row
-	// Worrying says that B looks much worse, so that more rounds are worth having even if they cannot yield a pass.
-	Worrying bool
-}
-
-// Look takes the runs as they are now. Between looks, rounds may only be added.
-func (m *Monitor) Look(a, b *result.Run) Look {
+// Open returns the cells that need another pair of rounds or of launches. There are none once the verdict stands.
+// If worrying, B looks so much worse that more rounds are worth having even if they cannot yield a pass.
+// Between two calls, rounds may only be added to the runs.
+func (m *Monitor) Open(a, b *result.Run) (cells []result.Cell, worrying bool) {
 	if m.pools == nil {
 		m.pools = pools{}
 	}
-	s := newStudy(side{a}, side{b}, m.Options, m.pools)
-	look := Look{Rows: s.decisiveRows()}
-	look.Worrying = slices.ContainsFunc(look.Rows, func(r Row) bool { return r.blocks() && r.lostByFar() })
-	if verdict, _ := s.final(); verdict != "" {
-		return look
+	t := newTerms(side{a}, side{b}, m.Options, 1)
+	t.live = true
+	e := gatherEvidence(t, m.pools)
+	if m.OnLook != nil {
+		m.OnLook(e.rows)
 	}
-	for _, c := range s.cells {
-		lacking := slices.ContainsFunc(m.Thresholds, func(t threshold.Threshold) bool { return t.Shortfall(&c.b.pooled) != "" })
-		if !c.settled() || lacking || s.wantsRequests() && c == s.busiest() {
-			look.Open = append(look.Open, c.Cell)
+	worrying = slices.ContainsFunc(e.rows, func(r Row) bool { return r.blocks() && r.lostByFar() })
+	if _, reason := finalVerdict(e); reason != nil {
+		return nil, worrying
+	}
+	forRareEvents := cellForRareEvents(e)
+	for _, c := range e.cells {
+		lacksSamples := func(limit threshold.Threshold) bool { return limit.Shortfall(&c.b.pooled) != "" }
+		if !c.settled() || c == forRareEvents || slices.ContainsFunc(m.Thresholds, lacksSamples) {
+			cells = append(cells, c.Cell)
 		}
 	}
-	return look
+	return cells, worrying
 }
 
-// Open returns the cells that need more rounds, and whether B looks much worse so far.
-func (m *Monitor) Open(a, b *result.Run) (cells []result.Cell, worrying bool) {
-	look := m.Look(a, b)
-	if m.OnLook != nil {
-		m.OnLook(look.Rows)
+// cellForRareEvents returns the cell that gathers requests soonest, or nil if rare events need no more of them.
+func cellForRareEvents(e *evidence) *cell {
+	// With so many requests, a stall in 1 request of 20 goes unseen in only 1 comparison of 40.
+	const enough = 72
+	perRound := func(c *cell) int { return c.b.pooled.NOK / max(1, c.b.kept) }
+	busiest := slices.MaxFunc(e.cells, func(x, y *cell) int { return perRound(x) - perRound(y) })
+	if e.needsRequests || looksForStalls(e.terms) && busiest.b.pooled.NOK < enough {
+		return busiest
 	}
-	return look.Open, look.Worrying
+	return nil
 }
 
 // FewestSamples returns the pairs per cell, or the launches a side, with which a
@@ -63,38 +63,41 @@ func (m *Monitor) FewestSamples(relaunched bool, cells int, gates []result.Gate)
 	if gates == nil {
 		gates = result.DefaultGates()
 	}
-	r := rule{method: PairedRounds}
+	var d design = pairedRounds{}
 	if relaunched {
-		r.method = Launches
+		d = launches{}
 	}
-	return r.sharing(r.gateAlarms(), cells*len(gates)).fewestWhenQuiet()
+	// On a quiet machine, samples deviate by a fifth of the margin.
+	const margin, deviation = 0.05, 0.01
+	r := rule{d, margin, d.gateAlarms() / float64(max(1, cells*len(gates)))}
+	for n := d.fewest(); ; n++ {
+		a, b := make([]float64, n), make([]float64, n)
+		for i := range b {
+			b[i] = deviation * float64(1-i%2*2)
+		}
+		if low, high, _ := r.bounds(a, b); high-low < 2*margin {
+			return n
+		}
+	}
 }
 
-// pools holds a pooler for each cell of each side.
+// pools holds the rounds pooled so far, for each cell of each side.
 type pools map[poolKey]*result.Pooler
 
 type poolKey struct {
 	cell result.Cell
-	isB  bool
+	side Sides
 }
 
-// fill pools the sound rounds of a series. A nil p remembers nothing.
-func (p pools) fill(s *series, isB bool) {
-	key := poolKey{s.Cell, isB}
-	pooler := p[key]
-	if pooler == nil {
-		pooler = &result.Pooler{}
+// pool returns the sound rounds of a series as one. It adds only those that are new since the last call.
+func (p pools) pool(s *series, side Sides) result.Round {
+	key := poolKey{s.Cell, side}
+	if p[key] == nil {
+		p[key] = &result.Pooler{}
 	}
-	if p != nil {
-		p[key] = pooler
+	pooler, rounds := p[key], slices.Concat(s.sound...)
+	for pooler.Len() < len(rounds) {
+		pooler.Add(rounds[pooler.Len()])
 	}
-	seen := 0
-	for _, rounds := range s.sound {
-		for _, round := range rounds {
-			if seen++; seen > pooler.Len() {
-				pooler.Add(round)
-			}
-		}
-	}
-	s.pooled = pooler.Round()
+	return pooler.Round()
 }

@@ -33,7 +33,7 @@ type request struct {
 	failed, cut, collapsed bool
 }
 
-// played is a round before it is recorded. What befalls single requests leaves
+// played is a round before it is recorded. What happens to single requests leaves
 // perToken alone, as under a fixed rate, so that throughput gives nothing away.
 type played struct {
 	cell     result.Cell
@@ -47,7 +47,8 @@ type played struct {
 func play(random *rand.Rand, cell result.Cell, t times) played {
 	p := played{cell, t[0], 1.1, make([]request, max(4, 2*int(cell.Load.LevelOf(result.ClosedLoop))))}
 	for i := range p.requests {
-		p.requests[i] = request{ttft: t[2] * math.Exp(0.02*random.NormFloat64()), itl: t[1] * math.Exp(0.003*random.NormFloat64())}
+		p.requests[i].ttft = t[2] * math.Exp(0.02*random.NormFloat64())
+		p.requests[i].itl = t[1] * math.Exp(0.003*random.NormFloat64())
 	}
 	return p
 }
@@ -61,7 +62,8 @@ func (p *played) slow(factor float64) {
 }
 
 func (p *played) recorded(repeat, launch int, slo result.SLO) result.Round {
-	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch, Stats: result.Stats{NRequests: len(p.requests)}}
+	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch}
+	round.NRequests = len(p.requests)
 	for _, r := range p.requests {
 		r.addTo(&round, p.gapTail)
 		if slo.TTFT > 0 {
@@ -128,7 +130,8 @@ func recorded(t *testing.T) machine {
 	trace := make([][4]float64, len(records)-1)
 	for i, record := range records[1:] {
 		for j, field := range record[2:6] {
-			if trace[i][j], err = strconv.ParseFloat(field, 64); err != nil {
+			trace[i][j], err = strconv.ParseFloat(field, 64)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -170,7 +173,7 @@ func (m machine) wandering(step float64) machine {
 	}
 }
 
-// with lets a change befall the rounds of both sides.
+// with applies a change to the rounds of both sides.
 func (m machine) with(c change) machine {
 	return func(random *rand.Rand) func(result.Cell) played {
 		next := m(random)
@@ -200,11 +203,11 @@ func slowRounds(share, factor float64) change {
 	}
 }
 
-func oneIn(n int, befall func(*request)) change {
+func oneIn(n int, alter func(*request)) change {
 	return func(random *rand.Rand, p *played) {
 		for i := range p.requests {
 			if random.IntN(n) == 0 {
-				befall(&p.requests[i])
+				alter(&p.requests[i])
 			}
 		}
 	}

@@ -1,120 +1,126 @@
 package verdict
 
 import (
-	"fmt"
-
 	"screen/result"
 )
 
-// notes says what a reader should know beside the verdict.
-func (s *study) notes() []string {
-	var notes []string
-	if len(s.unlike) > 0 {
-		notes = append(notes, "compared by force: "+listOf(s.unlike, Difference.phrase))
-	}
-	if len(s.onlyA) > 0 && s.opts.Force {
-		notes = append(notes, "only in A, so not compared: "+s.names(s.onlyA))
-	}
-	if len(s.onlyB) > 0 {
-		notes = append(notes, "only in B, so not compared: "+s.names(s.onlyB))
-	}
-	for _, skip := range s.a[0].Skipped {
-		if _, both := s.b.skipOf(skip.Cell); both {
-			notes = append(notes, s.name(skip.Cell)+" was skipped on both sides"+because(skip.Reason))
-		}
-	}
-	for _, c := range s.cells {
-		for _, note := range s.cellNotes(c) {
-			notes = append(notes, s.name(c.Cell)+": "+note)
-		}
-	}
-	if s.interleaved() && s.a[0].Pair.SameTags {
-		notes = append(notes, s.outputNotes()...)
-	}
-	return notes
-}
-
-func (s *study) cellNotes(c *cell) []string {
-	var notes []string
-	if !s.agreeWhereStated(c.a.Cell, c.b.Cell) {
-		notes = append(notes, fmt.Sprintf("compared by force: %s in A with %s in B", c.a.Cell, c.b.Cell))
-	}
-	if c.a.starved+c.b.starved > 0 {
-		notes = append(notes, fmt.Sprintf("the client was starved; rounds left out: %d of A, %d of B", c.a.starved, c.b.starved))
-	}
-	if c.a.unmatched+c.b.unmatched > 0 && !s.interleaved() {
-		notes = append(notes, fmt.Sprintf("rounds left out, since the other side never sent their prompts: %d of A, %d of B",
-			c.a.unmatched, c.b.unmatched))
-	}
-	if c.a.buffered && c.b.buffered && s.opts.Force {
-		notes = append(notes, "compared by force: both streams were buffered, so chunks did not arrive as they were made")
-	}
-	if c.a.failed+c.b.failed > 0 && c.a.works() && c.b.works() {
-		notes = append(notes, c.failureCounts()+"; times are those of the successes, which flatters the side with more failures")
-	}
-	if how, _, _ := s.unequalCaching(c); how != "" && c.unequal == "" {
-		notes = append(notes, how)
-	}
-	if c.a.overloaded || c.b.overloaded {
-		notes = append(notes, which(c.a.overloaded, c.b.overloaded)+" fell ever further behind the arrivals, so latency depends on the length of a round")
-	}
-	return notes
-}
-
-// A repeat identifies the two rounds that were sent the same prompts.
-type repeat struct {
-	cell   result.Cell
-	number int
-}
-
-// outputNotes counts the replies that differ, or the rounds if requests were not loaded.
-func (s *study) outputNotes() []string {
-	inA := map[repeat]*result.Round{}
-	for i := range s.a[0].Rounds {
-		round := &s.a[0].Rounds[i]
-		inA[repeat{round.Cell, round.Repeat}] = round
-	}
-	var replies, rounds agreement
-	for i := range s.b[0].Rounds {
-		b := &s.b[0].Rounds[i]
-		a := inA[repeat{b.Cell, b.Repeat}]
-		if a == nil {
-			continue
-		}
-		replies.addReplies(a.Requests, b.Requests)
-		if a.NErrors+b.NErrors == 0 && a.Tally.Outputs|b.Tally.Outputs != 0 {
-			rounds.add(a.Tally.Outputs == b.Tally.Outputs)
-		}
-	}
+// warning finds what may be a slip in naming the sides.
+func warning(t *terms) Statement {
+	a, b := t.a[0], t.b[0]
 	switch {
-	case replies.compared > 0:
-		return []string{fmt.Sprintf("%d of %d outputs differ between A and B", replies.differing, replies.compared)}
-	case rounds.compared > 0:
-		return []string{fmt.Sprintf("outputs differ between A and B in %d of %d pairs of rounds", rounds.differing, rounds.compared)}
+	case t.design.interleaved() && a.Pair.Shared != "":
+		return SameOnBothSides{What: a.Pair.Shared}
+	case !t.design.interleaved() && !b.Time.IsZero() && a.Time.After(b.Time):
+		return BaselineLast{A: a.Label, B: b.Label}
 	}
 	return nil
 }
 
-type agreement struct{ compared, differing int }
+// notes says what a reader should know beside the verdict.
+func notes(e *evidence) (notes []Statement) {
+	t := e.terms
+	if len(e.differences) > 0 {
+		notes = append(notes, ForcedWorkloads{Differences: e.differences})
+	}
+	if len(e.onlyA) > 0 && t.force {
+		notes = append(notes, NotCompared{In: Sides{A: true}, Cells: e.onlyA})
+	}
+	if len(e.onlyB) > 0 {
+		notes = append(notes, NotCompared{In: Sides{B: true}, Cells: e.onlyB})
+	}
+	for _, skip := range t.a[0].Skipped {
+		if _, both := skipOf(t.b, skip.Cell); both {
+			notes = append(notes, SkippedByBoth{Skip: skip})
+		}
+	}
+	for _, c := range e.cells {
+		for _, note := range cellNotes(c) {
+			notes = append(notes, InCell{Cell: c.Cell, What: note})
+		}
+	}
+	if t.design.interleaved() && t.a[0].Pair.SameTags {
+		if outputs := compareOutputs(t.a[0], t.b[0]); outputs.Compared > 0 {
+			notes = append(notes, outputs)
+		}
+	}
+	return notes
+}
 
-func (g *agreement) add(same bool) {
-	g.compared++
+func cellNotes(c *cell) (notes []Statement) {
+	t, a, b := c.terms, &c.a, &c.b
+	if !agreeWhereStated(t, a.Cell, b.Cell) {
+		notes = append(notes, ForcedCells{A: a.Cell, B: b.Cell})
+	}
+	if a.starved+b.starved > 0 {
+		notes = append(notes, StarvedRounds{Rounds: Counts{a.starved, b.starved}})
+	}
+	if a.unmatched+b.unmatched > 0 && !t.design.interleaved() {
+		notes = append(notes, UnmatchedRounds{Rounds: Counts{a.unmatched, b.unmatched}})
+	}
+	if a.buffered && b.buffered && t.force {
+		notes = append(notes, ForcedBuffering{})
+	}
+	if a.failed+b.failed > 0 && a.works() && b.works() {
+		notes = append(notes, SomeFailures{Failures: c.failures()})
+	}
+	if cached, tolerance := cachedShares(c); cached.apart(tolerance) && c.unequal.how == nil {
+		notes = append(notes, CacheDiffers{A: cached.a, B: cached.b})
+	}
+	if a.overloaded || b.overloaded {
+		notes = append(notes, Overloaded{In: Sides{a.overloaded, b.overloaded}})
+	}
+	return notes
+}
+
+// compareOutputs counts the replies that differ or, if requests were not loaded, the pairs of rounds that do.
+func compareOutputs(runA, runB *result.Run) OutputsDiffer {
+	type pair struct {
+		cell   result.Cell
+		repeat int
+	}
+	inA := map[pair]*result.Round{}
+	for i := range runA.Rounds {
+		a := &runA.Rounds[i]
+		inA[pair{a.Cell, a.Repeat}] = a
+	}
+	replies, rounds := OutputsDiffer{}, OutputsDiffer{OfRounds: true}
+	for _, b := range runB.Rounds {
+		a := inA[pair{b.Cell, b.Repeat}]
+		if a == nil {
+			continue
+		}
+		hashesInA := replyHashes(a.Requests)
+		for _, r := range b.Requests {
+			if hash := hashesInA[requestID{r.Index, r.Turn}]; hash != "" && r.Hash != "" && r.Error == "" {
+				replies.count(hash == r.Hash)
+			}
+		}
+		if a.NErrors+b.NErrors == 0 && (a.Tally.Outputs != 0 || b.Tally.Outputs != 0) {
+			rounds.count(a.Tally.Outputs == b.Tally.Outputs)
+		}
+	}
+	if replies.Compared > 0 {
+		return replies
+	}
+	return rounds
+}
+
+func (o *OutputsDiffer) count(same bool) {
+	o.Compared++
 	if !same {
-		g.differing++
+		o.Differing++
 	}
 }
 
-func (g *agreement) addReplies(a, b []result.Request) {
-	type turn struct{ index, turn int }
-	hashes := map[turn]string{}
-	for _, request := range a {
-		if request.Error == "" {
-			hashes[turn{request.Index, request.Turn}] = request.Hash
+type requestID struct{ index, turn int }
+
+// replyHashes returns the hashes of the replies that succeeded.
+func replyHashes(requests []result.Request) map[requestID]string {
+	hashes := map[requestID]string{}
+	for _, r := range requests {
+		if r.Error == "" {
+			hashes[requestID{r.Index, r.Turn}] = r.Hash
 		}
 	}
-	for _, request := range b {
-		if hash := hashes[turn{request.Index, request.Turn}]; hash != "" && request.Hash != "" && request.Error == "" {
-			g.add(hash == request.Hash)
-		}
-	}
+	return hashes
 }

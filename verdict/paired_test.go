@@ -24,7 +24,8 @@ func TestOpen(t *testing.T) {
 		{"a regression", fewestPairs, func(_, b *result.Run) { edit(b, slow(1.2)) }, nil, Regression},
 		{"a regression before every cell has run", fewestPairs, func(a, b *result.Run) {
 			edit(b, slow(1.2))
-			a.Cells, b.Cells = append(a.Cells, result.Cell{Load: result.Concurrency(8)}), append(b.Cells, result.Cell{Load: result.Concurrency(8)})
+			c8 := result.Cell{Load: result.Concurrency(8)}
+			a.Cells, b.Cells = append(a.Cells, c8), append(b.Cells, c8)
 		}, nil, Regression},
 		{"drift that both sides share", fewestPairs, func(a, b *result.Run) {
 			edit(a, slow(2), 1, 2)
@@ -46,8 +47,10 @@ func TestOpen(t *testing.T) {
 		{"always starved", starvedLimit, func(_, b *result.Run) { edit(b, starve) }, nil, Unusable},
 		{"broken in B", 1, func(_, b *result.Run) { edit(b, fail(16)) }, nil, Regression},
 		{"broken in A", 1, func(a, _ *result.Run) { edit(a, fail(16)) }, nil, Unusable},
-		{"buffered", 1, func(_, b *result.Run) { edit(b, func(r *result.Round) { r.Buffered = true }) }, nil, Unusable},
-		{"short replies once", fewestPairs, func(_, b *result.Run) { edit(b, set(result.OutputTokens, 16), 0) }, both[1:], Unusable},
+		{"buffered", 1, func(_, b *result.Run) { edit(b, buffer) }, nil, Unusable},
+		{"short replies once", fewestPairs, func(_, b *result.Run) {
+			edit(b, set(result.OutputTokens, 16), 0)
+		}, both[1:], Unusable},
 		{"short replies always", 3, func(_, b *result.Run) { edit(b, set(result.OutputTokens, 16)) }, nil, Unusable},
 		{"the recorded gates", fewestPairs, func(a, b *result.Run) {
 			edit(b, slow(1.2))
@@ -62,7 +65,7 @@ func TestOpen(t *testing.T) {
 			e.arrange(a, b)
 			expect(t, compare(a, b, Options{}), e.verdict)
 			a.Status, b.Status = result.Unfinished, result.Unfinished
-			if got := new(Monitor).Look(a, b).Open; !slices.Equal(got, e.open) {
+			if got := openCells(new(Monitor), a, b); !slices.Equal(got, e.open) {
 				t.Errorf("open: %v, want %v", got, e.open)
 			}
 		})
@@ -72,11 +75,11 @@ func TestOpen(t *testing.T) {
 func TestMethodFollowsThePairing(t *testing.T) {
 	a, b := pairedRuns(6)
 	if got := compare(b, a, Options{}).Method; got != PairedRounds {
-		t.Errorf("swapped: %s", got)
+		t.Errorf("swapped: got %s, want %s", got, PairedRounds)
 	}
 	b.Pair.ID = "another"
 	if got := compare(a, b, Options{}).Method; got != SeparateRounds {
-		t.Errorf("sides of two comparisons: %s", got)
+		t.Errorf("sides of two comparisons: got %s, want %s", got, SeparateRounds)
 	}
 }
 
@@ -84,14 +87,14 @@ func TestALaunchIsOneSample(t *testing.T) {
 	a, b := steadyRun("a", 30), steadyRun("b", 30)
 	markPaired(a, b, true)
 	edit(b, slow(1.5))
-	expect(t, compare(a, b, Options{}), Inconclusive, "fewer than 2 launches a side (here 1)", "--budget")
+	expect(t, compare(a, b, Options{}), Inconclusive, TooFewSamples{Have: 1, Need: 2})
 	for i := range a.Rounds {
 		a.Rounds[i].Launch, b.Rounds[i].Launch = i/30, i/30
 	}
 	c := compare(a, b, Options{})
 	expect(t, c, Regression)
 	if row := itlRow(t, c.Rows); c.Method != Launches || row.SamplesB != 2 {
-		t.Errorf("got %s with %d samples", c.Method, row.SamplesB)
+		t.Errorf("got %s with %d samples, want launches with 2", c.Method, row.SamplesB)
 	}
 }
 
@@ -108,7 +111,8 @@ func TestFewestSamplesReachEitherVerdict(t *testing.T) {
 			expect(t, compare(a, b, Options{}), want)
 		}
 		if many := new(Monitor).FewestSamples(relaunched, 100000, nil); n > fewestPairs || many <= n {
-			t.Errorf("relaunched %t: %d samples for 2 cells and %d for a huge grid", relaunched, n, many)
+			t.Errorf("relaunched %t: got %d samples for 2 cells and %d for a huge grid, want at most %d and then more",
+				relaunched, n, many, fewestPairs)
 		}
 	}
 }
@@ -116,9 +120,11 @@ func TestFewestSamplesReachEitherVerdict(t *testing.T) {
 func TestALookHasEveryGatedRowFromTheStart(t *testing.T) {
 	for _, pairs := range []int{0, 1, 8} {
 		a, b := pairedRuns(pairs)
-		rows := new(Monitor).Look(a, b).Rows
+		var rows []Row
+		monitor := Monitor{OnLook: func(seen []Row) { rows = seen }}
+		monitor.Open(a, b)
 		if len(rows) != 2*len(result.DefaultGates()) || (itlRow(t, rows).Finding == Same) != (pairs == 8) {
-			t.Errorf("after %d pairs: %+v", pairs, rows)
+			t.Errorf("after %d pairs: got %+v, want every gate of 2 cells, settled only after 8", pairs, rows)
 		}
 	}
 }
@@ -127,12 +133,12 @@ func TestOutputsAreComparedWhenPromptsWereTheSame(t *testing.T) {
 	a, b := pairedRuns(6)
 	edit(a, func(r *result.Round) { r.Tally.Outputs = 1 })
 	edit(b, func(r *result.Round) { r.Tally.Outputs = uint32(max(1, r.Repeat-2)) })
-	if notes := compare(a, b, Options{}).Notes; len(notes) > 0 {
-		t.Errorf("with different tags: %q", notes)
+	if notes := compare(a, b, Options{}).Remarks; len(notes) > 0 {
+		t.Errorf("with different tags: got %s, want no notes", show(notes...))
 	}
 	a.Pair.SameTags = true
-	expect(t, compare(a, b, Options{}), Pass, "in 2 of 6 pairs of rounds")
-	a.Rounds[0].Requests = []result.Request{{Index: 0, Hash: "x"}, {Index: 0, Turn: 1, Hash: "y"}, {Index: 1, Hash: "z"}}
-	b.Rounds[0].Requests = []result.Request{{Index: 1, Error: "cut", Hash: "w"}, {Index: 0, Turn: 1, Hash: "v"}, {Index: 0, Hash: "x"}}
-	expect(t, compare(a, b, Options{}), Pass, "1 of 2 outputs differ")
+	expect(t, compare(a, b, Options{}), Pass, OutputsDiffer{Differing: 2, Compared: 6, OfRounds: true})
+	a.Rounds[0].Requests = []result.Request{{Hash: "x"}, {Turn: 1, Hash: "y"}, {Index: 1, Hash: "z"}}
+	b.Rounds[0].Requests = []result.Request{{Index: 1, Error: "cut", Hash: "w"}, {Turn: 1, Hash: "v"}, {Hash: "x"}}
+	expect(t, compare(a, b, Options{}), Pass, OutputsDiffer{Differing: 1, Compared: 2})
 }

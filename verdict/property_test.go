@@ -66,16 +66,22 @@ func TestSwappingSidesMirrorsTheChanges(t *testing.T) {
 			t.Fatalf("%d rows, but %d when swapped", len(forth), len(back))
 		}
 		mirrored := func(x, y *float64) bool {
-			return x == nil && y == nil || x != nil && y != nil && math.Abs((1+*x)-1/(1+*y)) < 1e-6*(1+math.Abs(*x)) ||
-				x != nil && *x < -0.999 || y != nil && *y < -0.999 // beyond the precision of a ratio less one
+			if x != nil && *x < -0.999 || y != nil && *y < -0.999 {
+				return true // beyond the precision of a ratio less one
+			}
+			if x == nil || y == nil {
+				return x == y
+			}
+			return math.Abs((1+*x)-1/(1+*y)) < 1e-6*(1+math.Abs(*x))
 		}
 		for i, f := range forth {
 			r := back[i]
-			if f.Metric != r.Metric || f.SamplesA != r.SamplesB || !mirrored(f.Change, r.Change) || !mirrored(f.Low, r.High) || !mirrored(f.High, r.Low) {
+			figuresMirrored := mirrored(f.Change, r.Change) && mirrored(f.Low, r.High) && mirrored(f.High, r.Low)
+			if f.Metric != r.Metric || f.SamplesA != r.SamplesB || !figuresMirrored {
 				t.Fatalf("%s is not the mirror of %s", encode(t, f), encode(t, r))
 			}
 			if f.Finding == Worse && r.Finding != Better && r.Finding != Same {
-				t.Fatalf("%s is %s when swapped", encode(t, f), r.Finding)
+				t.Fatalf("%s is %s when swapped, want better or same", encode(t, f), r.Finding)
 			}
 		}
 	})
@@ -85,7 +91,9 @@ func TestSwappingSidesMirrorsTheChanges(t *testing.T) {
 func hostile(t *rapid.T) func(*result.Round) {
 	noise := noisy(t)
 	odd := rapid.SampledFrom([]float64{0, -1, math.NaN(), math.Inf(1), math.MaxFloat64, math.SmallestNonzeroFloat64})
-	metric := rapid.SampledFrom([]result.MetricName{result.Throughput, result.ITLP50, result.TTFTP50, result.OutputTokens})
+	metric := rapid.SampledFrom([]result.MetricName{
+		result.Throughput, result.ITLP50, result.TTFTP50, result.OutputTokens,
+	})
 	rarity := rapid.IntRange(2, 40).Draw(t, "rarity")
 	return func(r *result.Round) {
 		noise(r)
@@ -112,15 +120,18 @@ func TestFindingsAndVerdictFollowFromWhatIsShown(t *testing.T) {
 			}
 			best, worst := r.ends()
 			beyond := func(change float64) bool { return change/r.Limit > 1 }
-			if (r.Finding == Worse) != beyond(best) || (r.Finding == Same || r.Finding == Better) == beyond(worst) || *r.Low > *r.Change || *r.High < *r.Change {
+			cleared := r.Finding == Same || r.Finding == Better
+			holdsChange := *r.Low <= *r.Change && *r.Change <= *r.High
+			if (r.Finding == Worse) != beyond(best) || cleared == beyond(worst) || !holdsChange {
 				t.Fatalf("the interval does not give the finding: %s", encode(t, r))
 			}
 		}
 		if len(b) > 1 || a[0].Pair == nil {
 			return
 		}
-		open := new(Monitor).Look(a[0], b[0]).Open
-		// A comparison may go on looking for stalls though it could pass, or end by a plain loss that it would not have stopped for.
+		open := openCells(new(Monitor), a[0], b[0])
+		// A comparison may go on looking for stalls though it could pass,
+		// or end by a plain loss that it would not have stopped for.
 		plain := slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Finding == Worse && r.Low == nil })
 		overdue := c.Verdict == Regression && !plain || c.Verdict == Pass && len(open) > 1
 		if stopped := len(open) == 0; stopped && c.Verdict == Inconclusive || !stopped && overdue {

@@ -8,82 +8,104 @@ import (
 	"screen/result"
 )
 
-// workShown are the metrics without a direction that get a row.
+// workShown are the metrics without a better and a worse that get a row.
 var workShown = []result.MetricName{result.PromptTokens, result.OutputTokens, result.TokensPerChunk}
+
+// A rowMaker holds what a cell's rows need to know of all the cells.
+type rowMaker struct {
+	cells  int
+	shares map[result.MetricName]signTest
+	stalls stallCount
+}
 
 // rows compares metrics in one cell. A gate keeps its row unless both sides
 // have sound rounds without its metric, so that what is absent cannot pass.
-func (s *study) rows(c *cell, metrics []result.Metric) []Row {
+func (rm rowMaker) rows(c *cell, metrics []result.Metric) []Row {
 	rows := make([]Row, 0, len(metrics))
 	awaited := len(c.a.sound) == 0 || len(c.b.sound) == 0
 	for _, m := range metrics {
-		if !s.compares(m) {
+		if !getsRow(c.terms, m) {
 			continue
 		}
-		row := s.row(c, m)
-		if row.A != nil && row.B != nil || row.Gated && (row.A != nil || row.B != nil || awaited) {
+		row := rm.row(c, m)
+		inBoth, inEither := row.A != nil && row.B != nil, row.A != nil || row.B != nil
+		if inBoth || row.Gated && (inEither || awaited) {
 			rows = append(rows, row)
 		}
 	}
 	return rows
 }
 
-func (s *study) compares(m result.Metric) bool {
+func getsRow(t *terms, m result.Metric) bool {
 	if m.Name == result.Goodput || m.Name == result.Attainment {
-		return s.a[0].Config.SLO == s.b[0].Config.SLO
+		return t.a[0].Config.SLO == t.b[0].Config.SLO
 	}
 	return m.Better != result.Neutral || slices.Contains(workShown, m.Name)
 }
 
-func (s *study) row(c *cell, m result.Metric) Row {
-	std := s.standardIn(c, m)
+func (rm rowMaker) row(c *cell, m result.Metric) Row {
+	std := standardIn(c, m)
+	r := rm.rule(c.terms, std)
 	row := Row{Cell: c.Cell, Metric: m.Name, Gated: std.role == gated, Guarded: std.role == guarded}
-	if counted, ok := shares[m.Name]; ok {
-		s.compareShares(&row, c, counted, std)
+	if k, ok := shares[m.Name]; ok {
+		k.compare(&row, c, std.margin, r, rm.shares[m.Name])
+		if k.good {
+			row.invert(std.margin)
+		}
 		return row
 	}
-	s.compareValues(&row, c, m, std)
-	if counted := c.counted[m.Name]; counted != "" && row.Finding != Worse {
-		row.Finding, row.Low, row.High = counted, nil, nil
+	compareValues(&row, c, m, std, r)
+	if finding, ok := c.byCounts[m.Name]; ok && row.Finding != Worse {
+		row.Finding, row.Low, row.High = finding, nil, nil
 	}
-	if row.Finding == Better && (c.failsMoreInB() || c.flattersB) {
+	if row.Finding == Better && (c.failsMoreInB() || c.unequal.flattersB) {
 		row.Finding = Same // the work that was not done left more room to the rest
 	}
+	row.Stalls = rm.stalls.behind(row)
 	return row
+}
+
+// rule divides the chance of a false alarm among the rows of all cells and candidates.
+// Gates have a chance of their own, so that the many other rows do not slow them down.
+func (rm rowMaker) rule(t *terms, std standard) rule {
+	alarms, rowsInCell := guardAlarms, len(guards)
+	if std.role == gated {
+		alarms, rowsInCell = t.design.gateAlarms(), len(t.standards.gates)
+	}
+	return rule{t.design, math.Log1p(std.margin), alarms / float64(rowsInCell*rm.cells*t.candidates)}
 }
 
 // compareValues takes A, B and the change from the pooled rounds, as every other
 // view does, and the interval from the scatter of the samples.
-func (s *study) compareValues(row *Row, c *cell, m result.Metric, std standard) {
-	a, b := s.valuesOf(c, m.Name)
+func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
+	a, b := c.values(m.Name)
 	row.SamplesA, row.SamplesB = len(a), len(b)
-	row.A, row.B = c.a.figure(m.Name, a), c.b.figure(m.Name, b)
+	row.A, row.B = pooledFigure(&c.a, m.Name, len(a)), pooledFigure(&c.b, m.Name, len(b))
 	if m.Better != result.Neutral {
 		row.Finding, row.Limit = Unsure, limit(m, std, row.A)
 	}
 	if row.A == nil || row.B == nil {
 		return
 	}
-	scale := scaleOf(a, b)
-	scale.apply(a)
-	scale.apply(b)
+	toChange := makeRelative(a, b)
 	row.Change = finite(*row.B / *row.A - 1)
 	if *row.A == 0 {
-		row.Change = finite(scale.change(mean(b) - mean(a)))
+		row.Change = finite(toChange(mean(b) - mean(a)))
 	}
-	if row.Change == nil || m.Better != result.Neutral && !s.trusts(c) {
+	if row.Change == nil || m.Better != result.Neutral && !c.trusted() {
 		return
 	}
-	if low, high, ok := s.ruleFor(std.role).bounds(a, b, math.Log1p(std.margin)); ok {
-		low, high = min(max(scale.change(low), -1), *row.Change), max(scale.change(high), *row.Change)
-		row.bound(m.Better, low, high)
+	if low, high, ok := r.bounds(a, b); ok {
+		// The pooled change is not the samples' mean, so the interval is extended to hold it.
+		row.setInterval(m.Better, min(max(toChange(low), -1), *row.Change), max(toChange(high), *row.Change))
 	}
-	if p := result.Percentiles[m.Name]; p.IsTail() && row.Finding != Worse {
-		c.boundTail(row, p)
+	p := result.Percentiles[m.Name]
+	if p.IsTail() && row.Finding != Worse {
+		boundTail(row, c, p)
 	}
-	// A maximum is always one sample, so whether it is suspect is for the count of stalls to say.
-	beyond := row.Guarded && *row.Change > row.Limit && result.Percentiles[m.Name].Percent < 100
-	if beyond && row.Finding == Unsure && s.leansWorse(a, b) {
+	// A maximum is always one request, so whether it is suspect is for the count of stalls to say.
+	beyond := row.Guarded && row.Finding == Unsure && *row.Change > row.Limit && p.Percent < 100
+	if beyond && mean(b)-mean(a) > leaning*standardError(r.design, a, b) {
 		row.Finding = Suspect
 	}
 	if *row.A == 0 && *row.B > 0 {
@@ -91,38 +113,29 @@ func (s *study) compareValues(row *Row, c *cell, m result.Metric, std standard) 
 	}
 }
 
-// trusts reports that a loss in B's times would be a real one.
-func (s *study) trusts(c *cell) bool { return (c.unequal == "" || c.flattersB) && !s.buffered(c) }
-
-// buffered lets --force overlook what both sides do, as a model that makes each answer in one block does.
-func (s *study) buffered(c *cell) bool {
-	switch {
-	case c.a.buffered:
-		return !c.b.buffered || !s.opts.Force
-	case c.b.buffered:
-		return !c.burstsBySpeculation()
+// pooledFigure returns a metric of the pooled rounds, or nil if none of the samples measured it.
+func pooledFigure(s *series, name result.MetricName, samples int) *float64 {
+	if v, ok := s.pooled.Values[name]; ok && v >= 0 && samples > 0 {
+		return &v
 	}
-	return false
+	return nil
 }
 
-// valuesOf returns the measured samples of a metric. Those of pairs line up,
-// unless a side has none.
-func (s *study) valuesOf(c *cell, name result.MetricName) (a, b []float64) {
-	a, b = c.a.values(name), c.b.values(name)
-	whole := func(i int) bool { return !math.IsNaN(a[i]) && !math.IsNaN(b[i]) }
-	if s.linedUp() && len(a) == len(b) {
-		pairs := 0
-		for i := range a {
-			if whole(i) {
-				a[pairs], b[pairs] = a[i], b[i]
-				pairs++
-			}
-		}
-		if pairs > 0 {
-			return a[:pairs], b[:pairs]
+// makeRelative rescales samples so that their differences are relative, and returns the function that turns such
+// a difference into a change. It takes logarithms, unless a sample is zero. Then it divides by a side's mean.
+func makeRelative(a, b []float64) (toChange func(float64) float64) {
+	rescale, toChange := math.Log, math.Expm1
+	if slices.Contains(a, 0) || slices.Contains(b, 0) {
+		unit := cmp.Or(mean(a), mean(b), 1)
+		rescale = func(v float64) float64 { return v / unit }
+		toChange = func(difference float64) float64 { return difference }
+	}
+	for _, values := range [][]float64{a, b} {
+		for i, v := range values {
+			values[i] = rescale(v)
 		}
 	}
-	return measured(a), measured(b)
+	return toChange
 }
 
 // limit returns the change from base at which a metric turns bad.
@@ -137,12 +150,15 @@ func limit(m result.Metric, std standard, base *float64) float64 {
 	return margin
 }
 
-// bound sets the interval, and reads the finding off the very numbers shown.
-func (r *Row) bound(better result.Direction, low, high float64) {
-	if r.Change == nil || finite(low) == nil || finite(high) == nil {
+// setInterval also sets the finding, from the very numbers that are shown.
+func (r *Row) setInterval(better result.Direction, low, high float64) {
+	if finite(low) == nil || finite(high) == nil {
 		return
 	}
 	r.Low, r.High = &low, &high
+	if better == result.Neutral {
+		return
+	}
 	loss, least, most, tolerated := *r.Change, low, high, r.Limit
 	if better == result.Higher {
 		loss, least, most, tolerated = -loss, -high, -low, -tolerated
@@ -152,7 +168,6 @@ func (r *Row) bound(better result.Direction, low, high float64) {
 		notable = min(tolerated, shownMargin) // a wide margin is for the noise of a tail, and need not hide its gain
 	}
 	switch {
-	case better == result.Neutral:
 	case least > tolerated:
 		r.Finding = Worse
 	case most < 0 && loss < -notable:
@@ -166,10 +181,13 @@ func (r *Row) bound(better result.Direction, low, high float64) {
 
 // blocks reports that the row stands in the way of a pass.
 func (r Row) blocks() bool {
-	return r.Gated && r.Finding != Same && r.Finding != Better || r.Guarded && (r.Finding == Worse || r.Finding == Suspect)
+	if r.Gated {
+		return r.Finding != Same && r.Finding != Better
+	}
+	return r.Guarded && (r.Finding == Worse || r.Finding == Suspect)
 }
 
-// loss is the change, turned so that above 0 is worse.
+// loss is the change, with the sign that makes above 0 worse.
 func (r Row) loss() float64 { return math.Copysign(1, r.Limit) * *cmp.Or(r.Change, new(0.0)) }
 
 // lostByFar reports a change that is too large to be put down to noise, however wide its interval.
@@ -178,35 +196,10 @@ func (r Row) lostByFar() bool {
 	return r.loss() > max(timesTheLimit*math.Abs(r.Limit), atLeast)
 }
 
-// A scale makes differences relative. It is the logarithm, unless a sample is
-// zero: then values are counted in a unit, which is A's mean if that is not zero.
-type scale struct{ unit float64 }
-
-func scaleOf(a, b []float64) scale {
-	if !slices.Contains(a, 0) && !slices.Contains(b, 0) {
-		return scale{}
+// ends returns the ends of the interval that speak most and least for B.
+func (r Row) ends() (best, worst float64) {
+	if math.Signbit(r.Limit) {
+		return *r.High, *r.Low
 	}
-	for _, unit := range []float64{mean(a), mean(b)} {
-		if unit > 0 {
-			return scale{unit}
-		}
-	}
-	return scale{1}
-}
-
-func (s scale) apply(values []float64) {
-	for i, v := range values {
-		if s.unit == 0 {
-			values[i] = math.Log(v)
-		} else {
-			values[i] = v / s.unit
-		}
-	}
-}
-
-func (s scale) change(difference float64) float64 {
-	if s.unit == 0 {
-		return math.Expm1(difference)
-	}
-	return difference
+	return *r.Low, *r.High
 }

@@ -12,15 +12,15 @@ import (
 	"screen/result"
 )
 
-// setup declares what may differ between two comparable runs. Empty is not stated.
+// setup declares what may differ between two comparable runs. An empty value is one that a run does not state.
 var setup = []struct {
 	what string
 	of   func(*result.Run) string
 }{
 	{"server", func(r *result.Run) string { return r.Server.Kind }},
 	{"server version", func(r *result.Run) string { return r.Server.Version }},
-	{"context", func(r *result.Run) string { return count(r.Server.Context) }},
-	{"slots", func(r *result.Run) string { return count(r.Server.Slots) }},
+	{"context", func(r *result.Run) string { return unlessZero(r.Server.Context) }},
+	{"slots", func(r *result.Run) string { return unlessZero(r.Server.Slots) }},
 	{"model", func(r *result.Run) string { return cmp.Or(r.Server.Model, r.Config.Model) }},
 	{"URL", func(r *result.Run) string { return r.Config.BaseURL }},
 	{"launch command", func(r *result.Run) string { return r.Config.Serve }},
@@ -37,15 +37,17 @@ var setup = []struct {
 func setupDifferences(a, b side) []Difference {
 	var found []Difference
 	for _, item := range setup {
-		inA, inB := a.distinct(item.of), b.distinct(item.of)
-		if unstated := inA == "" && imported(a[0]) || inB == "" && imported(b[0]); inA != inB && !unstated {
+		inA, inB := distinct(a, item.of), distinct(b, item.of)
+		unstated := inA == "" && imported(a[0]) || inB == "" && imported(b[0])
+		if inA != inB && !unstated {
 			found = append(found, Difference{item.what, inA, inB})
 		}
 	}
 	return found
 }
 
-func (runs side) distinct(of func(*result.Run) string) string {
+// distinct lists the values that the runs of a side have.
+func distinct(runs side, of func(*result.Run) string) string {
 	values := make([]string, len(runs))
 	for i, run := range runs {
 		values[i] = of(run)
@@ -54,7 +56,7 @@ func (runs side) distinct(of func(*result.Run) string) string {
 	return strings.Join(slices.Compact(values), "; ")
 }
 
-func count(n int) string {
+func unlessZero(n int) string {
 	if n == 0 {
 		return ""
 	}

@@ -25,8 +25,8 @@ func variance(xs []float64) float64 {
 	return sum / float64(max(1, len(xs)-1))
 }
 
-// median sorts xs.
-func median(xs []float64) float64 {
+// sortedMedian sorts xs and returns their median.
+func sortedMedian(xs []float64) float64 {
 	slices.Sort(xs)
 	return (xs[(len(xs)-1)/2] + xs[len(xs)/2]) / 2
 }
@@ -60,4 +60,24 @@ func finite(v float64) *float64 {
 		return nil
 	}
 	return &v
+}
+
+func differences(a, b []float64) []float64 {
+	changes := make([]float64, len(a))
+	for i := range changes {
+		changes[i] = b[i] - a[i]
+	}
+	return changes
+}
+
+// typical is the geometric mean, the plain one if there is a zero, or NaN of nothing.
+func typical(values []float64) float64 {
+	if len(values) < 2 || slices.Contains(values, 0) {
+		return mean(values)
+	}
+	sum := 0.0
+	for _, v := range values {
+		sum += math.Log(v)
+	}
+	return math.Exp(sum / float64(len(values)))
 }

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -11,29 +12,29 @@ import (
 
 // boundTail keeps a tail from being cleared on too few samples. A round of four
 // requests has a p99, but that says little of the p99 of all.
-func (c *cell) boundTail(row *Row, p result.Percentile) {
-	need := p.Fewest()
-	pooled := c.a.pooled.Tallied() && c.b.pooled.Tallied()
-	if row.Gated && pooled {
+func boundTail(row *Row, c *cell, p result.Percentile) {
+	strict := row.Gated && c.a.pooled.Tallied() && c.b.pooled.Tallied()
+	have, need := min(tailSamples(&c.a, p), tailSamples(&c.b, p)), p.Fewest()
+	if strict {
 		need = samplesToBound(p)
 	}
-	if have := min(c.a.tailSamples(p), c.b.tailSamples(p)); have < need {
+	switch {
+	case have < need:
 		row.Finding, row.Low, row.High, row.Shortfall = Unsure, nil, nil, p.Shortfall(have, need)
-	} else if row.Gated && pooled && row.High != nil {
-		row.bound(result.Lower, *row.Low, max(*row.High, upperBound(p.In(&c.b.pooled.Stats), p.Percent) / *row.A - 1))
+	case strict && row.High != nil:
+		atMost := upperBound(p.In(&c.b.pooled.Stats), p.Percent)
+		row.setInterval(result.Lower, *row.Low, max(*row.High, atMost / *row.A - 1))
 	}
 }
 
 // tailSamples counts the times behind a tail. Imported rounds cannot be pooled, so the smallest one counts.
-func (s *series) tailSamples(p result.Percentile) int64 {
+func tailSamples(s *series, p result.Percentile) int64 {
 	if s.pooled.Tallied() {
 		return p.Samples(&s.pooled.Stats)
 	}
 	fewest := int64(math.MaxInt64)
-	for _, rounds := range s.sound {
-		for _, round := range rounds {
-			fewest = min(fewest, p.Samples(&round.Stats))
-		}
+	for _, round := range slices.Concat(s.sound...) {
+		fewest = min(fewest, p.Samples(&round.Stats))
 	}
 	return fewest
 }

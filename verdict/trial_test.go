@@ -16,7 +16,9 @@ const (
 	defaultRepeat   = 5
 )
 
-var threeCells = []result.Cell{{Load: result.Concurrency(1)}, {Load: result.Concurrency(4)}, {Load: result.Concurrency(8)}}
+var threeCells = []result.Cell{
+	{Load: result.Concurrency(1)}, {Load: result.Concurrency(4)}, {Load: result.Concurrency(8)},
+}
 
 // A trial is one simulated comparison.
 type trial struct {
@@ -74,7 +76,7 @@ func inPairs(t *trial) int {
 			t.measure(run, cell, pairs[cell], 0, 1)
 		}
 		pairs[cell]++
-		most, open = max(most, pairs[cell]), monitor.Look(t.a, t.b).Open
+		most, open = max(most, pairs[cell]), openCells(&monitor, t.a, t.b)
 	}
 	return most
 }
@@ -94,7 +96,7 @@ func inLaunches(deviation float64) protocol {
 					}
 				}
 			}
-			open = monitor.Look(t.a, t.b).Open
+			open = openCells(&monitor, t.a, t.b)
 		}
 		return launches
 	}
@@ -106,7 +108,8 @@ func markPaired(a, b *result.Run, relaunched bool) {
 }
 
 func emptyRun(id string, cells ...result.Cell) *result.Run {
-	return &result.Run{Header: result.Header{ID: id, Label: id, Tool: "screen", Cells: cells}, End: result.End{Status: result.Complete}}
+	header := result.Header{ID: id, Label: id, Tool: "screen", Cells: cells}
+	return &result.Run{Header: header, End: result.End{Status: result.Complete}}
 }
 
 // An outcome is what a trial came to, and the samples that it took.

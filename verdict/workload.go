@@ -14,6 +14,8 @@ func toolOf(run *result.Run) string { return cmp.Or(run.Tool, "screen") }
 
 func imported(run *result.Run) bool { return toolOf(run) != "screen" }
 
+func anyImported(t *terms) bool { return imported(t.a[0]) || imported(t.b[0]) }
+
 // workloadDifferences holds every run against the first of the other side.
 func workloadDifferences(a, b side) []Difference {
 	var found []Difference
@@ -33,7 +35,7 @@ func workloadDifferences(a, b side) []Difference {
 	return found
 }
 
-// differencesOf names fields as their flags. It reflects, so that a new field cannot be forgotten.
+// differencesOf names fields as run files do. It uses reflection, so that a new field cannot be forgotten.
 func differencesOf(a, b *result.Run) []Difference {
 	var found []Difference
 	if strings.TrimSuffix(toolOf(a), ".py") != strings.TrimSuffix(toolOf(b), ".py") {
@@ -55,7 +57,7 @@ func differencesOf(a, b *result.Run) []Difference {
 			continue
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		found = append(found, Difference{strings.ReplaceAll(name, "_", "-"), fmt.Sprint(x), fmt.Sprint(y)})
+		found = append(found, Difference{name, fmt.Sprint(x), fmt.Sprint(y)})
 	}
 	return found
 }

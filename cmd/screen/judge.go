@@ -28,24 +28,30 @@ type judgeFlags struct {
 
 func (j *judgeFlags) define(cmd *cobra.Command) {
 	define(cmd, topicVerdict, func(f *pflag.FlagSet) {
-		f.Var(parsed(&j.margin, "", parseMargin), "margin", "tolerated loss in throughput, ITL and TTFT, as a `percentage` (default 5%; TTFT 10%)")
-		f.Var(repeated[result.Gate]{&j.gates, parseGate}, "gate", "add or change a gate, `METRIC=20%`, or remove one, METRIC=off; repeatable")
-		f.BoolVar(&j.allowInconclusive, "allow-inconclusive", false, "exit 0 rather than 3 when only noise hides the answer")
+		f.Var(parsed(&j.margin, "", parseMargin), "margin",
+			"tolerated loss in throughput, ITL and TTFT, as a `percentage` (default 5%; TTFT 10%)")
+		f.Var(repeated[result.Gate]{&j.gates, parseGate}, "gate",
+			"add or change a gate, `METRIC=20%`, or remove one, METRIC=off; repeatable")
+		f.BoolVar(&j.allowInconclusive, "allow-inconclusive", false,
+			"exit 0 rather than 3 when only noise hides the answer")
 		f.BoolVar(&j.force, "force", false, "compare different workloads, or work that cannot be checked")
 	})
 	defineRequire(cmd, &j.thresholds)
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.Var(choose(&j.format, report.Table, report.DiffFormats()), "format", "`format` of stdout: "+listed(report.DiffFormats()))
+		formats := report.DiffFormats()
+		f.Var(choose(&j.format, report.Table, formats), "format", "`format` of stdout: "+listed(formats))
 		f.BoolVar(&j.everyMetric, "all", false, "show every metric")
 		f.BoolVar(&j.noGitHubSummary, "no-github-summary", false, "do not append the verdict to $GITHUB_STEP_SUMMARY")
 	})
 }
 
-// chosenGates applies the flags to gates.
+// chosenGates returns gates as --margin and --gate change them.
 func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
 	gates = slices.Clone(gates)
 	for i, gate := range gates {
-		if metric, _ := result.Lookup(string(gate.Metric)); j.margin > 0 && metric.Margin > 0 && gate.Metric != result.ErrorRate {
+		metric, _ := result.Lookup(string(gate.Metric))
+		onSpeed := metric.Margin > 0 && gate.Metric != result.ErrorRate
+		if j.margin > 0 && onSpeed {
 			gates[i].Margin = j.margin
 		}
 	}
@@ -58,16 +64,17 @@ func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
 	return gates, nil
 }
 
-// judge prints the comparison and returns its verdict as an exit code.
-func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
-	options := verdict.Options{Force: j.force, Program: a.name}
+// compare judges head by the flags. It first adds to head the outcomes of --require.
+func (j *judgeFlags) compare(base, head []*result.Run) (c verdict.Comparison, err error) {
+	options := verdict.Options{Force: j.force}
 	if j.margin > 0 || j.gates != nil {
 		gates := result.DefaultGates()
 		if pair := base[0].Pair; pair != nil {
 			gates = pair.Gates
 		}
-		if options.Gates, err = j.chosenGates(gates); err != nil {
-			return err
+		options.Gates, err = j.chosenGates(gates)
+		if err != nil {
+			return c, err
 		}
 	}
 	for _, run := range head {
@@ -77,41 +84,47 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) (err error) {
 			}
 		}
 	}
-	comparison := verdict.Compare(base, [][]*result.Run{head}, options)[0]
+	return verdict.Compare(base, [][]*result.Run{head}, options)[0], nil
+}
+
+// judge prints the comparison and returns its verdict as an exit code.
+func (a *app) judge(j *judgeFlags, base, head []*result.Run) error {
+	c, err := j.compare(base, head)
+	if err != nil {
+		return err
+	}
 	style := a.style(a.stdout)
 	style.Detail = j.everyMetric
-	if err := unlessClosed(report.Diff(a.stdout, report.Format(j.format), base, head, comparison, style)); err != nil {
+	if err := unlessClosed(report.Diff(a.stdout, report.Format(j.format), base, head, c, style)); err != nil {
 		return err
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" && !j.noGitHubSummary {
-		if err := a.appendSummary(path, base, head, comparison); err != nil {
+		if err := a.appendSummary(path, base, head, c); err != nil {
 			fmt.Fprintf(a.stderr, "%s: cannot write the step summary: %v\n", a.name, err) // the verdict stands
 		}
 	}
-	switch comparison.Verdict {
-	case verdict.Pass:
+	switch {
+	case c.Verdict == verdict.Pass, c.OnlyNoise && j.allowInconclusive:
 		return nil
-	case verdict.Regression:
+	case c.Verdict == verdict.Regression:
 		return exitRegression
-	case verdict.Inconclusive:
-		if j.allowInconclusive && comparison.OnlyNoise {
-			return nil
-		}
+	case c.Verdict == verdict.Inconclusive:
 		if j.allowInconclusive {
 			a.tell("--allow-inconclusive forgives noise, but not too little evidence or a sign of a loss")
 		}
 		return exitInconclusive
 	}
-	if terminalWidth(a.stdout) == 0 { // it may be going where nobody looks
-		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(comparison.Reason))
+	if terminalWidth(a.stdout) == 0 { // stdout may be going where nobody looks
+		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, report.Plain(report.Reason(c, style)))
 	}
 	return exitError
 }
 
-func (a *app) appendSummary(path string, base, head []*result.Run, comparison verdict.Comparison) error {
+func (a *app) appendSummary(path string, base, head []*result.Run, c verdict.Comparison) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
-	return errors.Join(report.Diff(file, report.Markdown, base, head, comparison, report.Options{Program: a.name}), file.Close())
+	err = report.Diff(file, report.Markdown, base, head, c, report.Options{Program: a.name})
+	return errors.Join(err, file.Close())
 }

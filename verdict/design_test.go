@@ -10,11 +10,11 @@ import (
 func TestLooksTogetherKeepTheRisk(t *testing.T) {
 	skipUnlessThorough(t)
 	const trials, looks = 20000, 1000
-	for _, method := range []Method{PairedRounds, Launches} {
-		r := rule{method: method, alarm: risk}
+	for _, d := range []design{pairedRounds{}, launches{}} {
+		r, method := rule{design: d, alarm: risk}, d.method()
 		critical := make([]float64, looks+1)
 		for n := fewestPairs; n <= looks; n++ {
-			critical[n] = studentQuantile(risk*r.lookShare(n), float64(n-1))
+			critical[n] = studentQuantile(risk*d.lookShare(n), float64(n-1))
 		}
 		random := rand.New(rand.NewPCG(*seed, 0))
 		crosses := func() bool {
@@ -25,7 +25,7 @@ func TestLooksTogetherKeepTheRisk(t *testing.T) {
 				sum, squares = sum+y-x, squares+(y-x)*(y-x)
 				if n < fewestPairs {
 					a, b = append(a, x), append(b, y)
-					if low, _, ok := r.bounds(a, b, 0); ok && low > 0 {
+					if low, _, ok := r.bounds(a, b); ok && low > 0 {
 						return true
 					}
 				} else if count := float64(n); sum > critical[n]*math.Sqrt((count*squares-sum*sum)/(count-1)) {
