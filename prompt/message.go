@@ -8,13 +8,26 @@ import (
 
 const (
 	roleSystem    = "system"
+	roleDeveloper = "developer"
 	roleUser      = "user"
 	roleAssistant = "assistant"
 	roleTool      = "tool"
+	roleFunction  = "function"
 )
 
-// A wireMessage is the content of Message.Raw.
-type wireMessage struct {
+// A Message is one message of a chat.
+type Message struct {
+	Role string
+	// Text is all the text of the message.
+	Text string
+	// Raw is the whole message as an OpenAI object if it holds more than text (images, tool calls), or else nil.
+	Raw json.RawMessage
+}
+
+func userMessage(text string) Message { return Message{Role: roleUser, Text: text} }
+
+// A rawMessage is the content of Message.Raw.
+type rawMessage struct {
 	Role         string          `json:"role"`
 	Content      json.RawMessage `json:"content"`
 	Name         string          `json:"name,omitempty"`
@@ -24,58 +37,64 @@ type wireMessage struct {
 	Reasoning    string          `json:"reasoning_content,omitempty"`
 }
 
-// quote returns text as a JSON string.
-func quote(text string) json.RawMessage {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return quoted
-}
-
-func textPart(text string) json.RawMessage {
-	return slices.Concat([]byte(`{"type":"text","text":`), quote(text), []byte(`}`))
-}
-
-// wire returns m for editing, and the parts of its content if that is a list.
-func (m Message) wire() (w wireMessage, parts []json.RawMessage) {
-	if json.Unmarshal(m.Raw, &w) != nil {
-		w = wireMessage{Role: m.Role}
+// decode returns m for editing, and the parts of its content if that is a list.
+func (m Message) decode() (raw rawMessage, parts []json.RawMessage) {
+	if json.Unmarshal(m.Raw, &raw) != nil {
+		raw = rawMessage{Role: m.Role}
 	}
-	_ = json.Unmarshal(w.Content, &parts) // Plain text has no parts.
-	return w, parts
+	_ = json.Unmarshal(raw.Content, &parts) // Plain text has no parts.
+	return raw, parts
 }
 
-// beyondText reports a message that holds images or tool calls.
-func (m Message) beyondText() bool {
+// withContent returns the message with parts as its content, or with text if there are none.
+func (raw rawMessage) withContent(text string, parts []json.RawMessage) Message {
+	if len(parts) > 0 {
+		raw.Content = marshal(parts)
+	} else {
+		raw.Content = marshal(text)
+	}
+	return Message{Role: raw.Role, Text: text, Raw: marshal(raw)}
+}
+
+func (m Message) hasImagesOrCalls() bool {
 	if m.Raw == nil {
 		return false
 	}
-	w, parts := m.wire()
-	return len(parts) > 0 || w.ToolCalls != nil || w.FunctionCall != nil
+	raw, parts := m.decode()
+	return len(parts) > 0 || raw.ToolCalls != nil || raw.FunctionCall != nil
 }
 
-// encode returns the message with its content set to parts, or without any to text.
-func (w wireMessage) encode(text string, parts []json.RawMessage) Message {
-	if len(parts) > 0 {
-		w.Content, _ = json.Marshal(parts) // They are valid JSON.
-	} else {
-		w.Content = quote(text)
-	}
-	raw, _ := json.Marshal(w) // So are its fields.
-	return Message{Role: w.Role, Text: text, Raw: raw}
-}
-
+// tagged returns m with the tag in front.
 func (m Message) tagged(tag string) Message {
-	if tag == "" || m.Raw == nil {
-		m.Text = tagged(tag, m.Text)
+	if tag == "" {
 		return m
 	}
-	w, parts := m.wire()
+	m.Text = tag + " " + m.Text
+	if m.Raw == nil {
+		return m
+	}
+	raw, parts := m.decode()
 	if len(parts) > 0 {
 		parts = slices.Insert(parts, 0, textPart(tag))
 	}
-	return w.encode(tagged(tag, m.Text), parts)
+	return raw.withContent(m.Text, parts)
 }
 
-// compact returns valid JSON without the white space between its tokens.
+func textPart(text string) json.RawMessage {
+	return slices.Concat([]byte(`{"type":"text","text":`), marshal(text), []byte(`}`))
+}
+
+func imagePart(url string) json.RawMessage {
+	return slices.Concat([]byte(`{"type":"image_url","image_url":{"url":`), marshal(url), []byte(`}}`))
+}
+
+// marshal encodes a value that is made of strings and valid JSON, which cannot fail.
+func marshal(value any) json.RawMessage {
+	encoded, _ := json.Marshal(value)
+	return encoded
+}
+
+// compact returns valid JSON without the white space between its tokens, and nil for any other text.
 func compact(value string) json.RawMessage {
 	var out bytes.Buffer
 	if json.Compact(&out, []byte(value)) != nil {

@@ -1,6 +1,3 @@
-// Package prompt decides what to say to a server: generated prompts of a given
-// size, users' datasets and traces, and the tags that keep each request out of
-// the prefix cache. It uses no network and no clock.
 package prompt
 
 import (
@@ -11,22 +8,29 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A Message is one turn of a chat.
-type Message struct {
-	Role string
-	// Text is all the text of the turn.
-	Text string
-	// Raw, when set, is the whole turn as an OpenAI message object, for turns
-	// that hold more than text (images, tool calls).
-	Raw json.RawMessage
+// A Source returns the index-th prompt of a round. The same index gives the same prompt but for the tag; an empty tag
+// leaves it untagged.
+type Source func(index int, tag string) (Prompt, error)
+
+// Literal returns a Source that always says text.
+func Literal(text string) Source {
+	return func(_ int, tag string) (Prompt, error) {
+		return Prompt{Messages: []Message{userMessage(text).tagged(tag)}}, nil
+	}
 }
 
-// A Turn is what a user adds to a conversation, and how it is to be answered.
-type Turn struct {
-	Messages []Message
-	// OutputTokens and Options are as in a Prompt.
-	OutputTokens int
-	Options      json.RawMessage
+// TagLength is the number of characters in a tag.
+const TagLength = 12
+
+// Tag returns the last digits of serial, least significant first, so that consecutive requests differ from their first
+// character on. Digits are used because their token count barely varies.
+func Tag(serial uint64) string {
+	var digits [TagLength]byte
+	for i := range digits {
+		digits[i] = '0' + byte(serial%10)
+		serial /= 10
+	}
+	return string(digits[:])
 }
 
 // A Prompt is what one request says.
@@ -46,6 +50,13 @@ type Prompt struct {
 	Primer []Message
 }
 
+// A Turn is what a user adds to a conversation, and how it is to be answered. Its fields are as in a Prompt.
+type Turn struct {
+	Messages     []Message
+	OutputTokens int
+	Options      json.RawMessage
+}
+
 // Continued returns the prompt of the next turn, given the server's answer to this one.
 func (p Prompt) Continued(answer string) Prompt {
 	next := p.FollowUps[0]
@@ -54,17 +65,17 @@ func (p Prompt) Continued(answer string) Prompt {
 	return p
 }
 
-// WithModels returns p without the models that its turns name and that keep rejects.
+// WithModels returns p with only those models in its turns' options that keep accepts.
 func (p Prompt) WithModels(keep func(model string) bool) Prompt {
-	vetted := func(options json.RawMessage) json.RawMessage {
+	filter := func(options json.RawMessage) json.RawMessage {
 		if keep(gjson.GetBytes(options, "model").String()) {
 			return options
 		}
 		return withoutModel(options)
 	}
-	p.Options, p.FollowUps = vetted(p.Options), slices.Clone(p.FollowUps)
+	p.Options, p.FollowUps = filter(p.Options), slices.Clone(p.FollowUps)
 	for i, turn := range p.FollowUps {
-		p.FollowUps[i].Options = vetted(turn.Options)
+		p.FollowUps[i].Options = filter(turn.Options)
 	}
 	return p
 }
@@ -77,10 +88,3 @@ func (p Prompt) Text() string {
 	}
 	return strings.Join(texts, "\n\n")
 }
-
-// A Source returns the index-th prompt of a round. The same index gives the
-// same prompt but for the tag; an empty tag leaves it untagged.
-type Source func(index int, tag string) (Prompt, error)
-
-// A Counter returns the size of a whole prompt as the server would report it.
-type Counter func(Prompt) (tokens int, err error)
