@@ -132,6 +132,7 @@ func TestRows(t *testing.T) {
 		{"x.json", `{"text":"kept","prompt":"  kept  "}`, 1, "user:T   kept   ->0"},
 		{"x.csv", "messages\n" + `"[{""role"":""user"",""content"":""q""}]"`, 1, "user:T q ->0"},
 		{"x.csv", "prompt\nOne, two; three\n", 1, "user:T One, two; three ->0"},
+		{"x.csv", ",,prompt\ntrain,0,q\n", 1, "user:T q ->0"},
 		{"export", "id;prompt\n1;q\n", 1, "user:T q ->0"},
 		{"x.txt", "\n [INST] Say \"hi\", {name} \n\n", 1, "user:T [INST] Say \"hi\", {name} ->0"},
 	} {

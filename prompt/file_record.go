@@ -65,12 +65,13 @@ func (r record) get(keys ...string) field {
 	return field{}
 }
 
-// checkUnambiguous fails if the record has two different values for one of keys.
+// checkUnambiguous fails if the record has two different values for one of keys. It skips the empty key, which
+// is that of a missing field, and also of every column without a name.
 func (r record) checkUnambiguous(keys ...string) error {
 	for _, key := range keys {
 		first := r.get(key)
 		for _, f := range r {
-			if f.key == key && !f.blank() && f.String() != first.String() {
+			if key != "" && f.key == key && !f.blank() && f.String() != first.String() {
 				return twoValuesError(f)
 			}
 		}
