@@ -30,41 +30,44 @@ type Metric struct {
 	peak bool
 	// derive returns a value that is not finite for "not measured". It is nil if the server reports the metric.
 	derive func(*Stats) float64
+	// percentile is zero unless the metric is a percentile of the server's times.
+	percentile Percentile
 }
 
-// The declarations in metrics.go fill these.
-var (
-	// Metrics holds every metric, in the order in which they are shown.
-	Metrics []Metric
-	// Percentiles holds the metrics that are percentiles of the server's times.
-	Percentiles   = map[MetricName]Percentile{}
-	metricsByName = map[MetricName]Metric{}
-)
+// reported makes a metric that the server reports.
+func reported(name MetricName, title, unit string, better Direction) Metric {
+	return derived(name, title, unit, better, nil)
+}
 
-func metric(name MetricName, title, unit string, better Direction) Metric {
-	return Metric{Name: name, Title: title, Unit: unit, Better: better}
+// derived makes a metric that comes from sums and histograms.
+func derived(name MetricName, title, unit string, better Direction, derive func(*Stats) float64) Metric {
+	return Metric{Name: name, Title: title, Unit: unit, Better: better, derive: derive}
+}
+
+// percentileOf makes a metric that is a percentile of one distribution of the server's times.
+func percentileOf(name MetricName, title string, p Percentile, percent float64) Metric {
+	p.Percent = percent
+	m := derived(name, title, "ms", Lower, func(s *Stats) float64 { return percentile(p.In(s), percent) })
+	m.percentile, m.peak = p, percent == 100
+	return m
 }
 
 func (m Metric) withMargin(margin float64) Metric { m.Margin = margin; return m }
-func (m Metric) floor1ms() Metric                 { m.Floor = 1; return m }
+func (m Metric) withFloor(floor float64) Metric   { m.Floor = floor; return m }
 func (m Metric) asPeak() Metric                   { m.peak = true; return m }
 
-// from declares a metric that is derived from sums and histograms.
-func (m Metric) from(derive func(*Stats) float64) MetricName {
-	m.derive = derive
-	Metrics = append(Metrics, m)
-	metricsByName[m.Name] = m
-	return m.Name
-}
+// Percentiles holds the metrics that are percentiles of the server's times.
+var Percentiles = map[MetricName]Percentile{}
 
-// fromServer declares a metric that the server reports.
-func (m Metric) fromServer() MetricName { return m.from(nil) }
+var metricsByName = map[MetricName]Metric{}
 
-// fromPercentile declares a metric that is the given percentile of a distribution of the server's times.
-func (m Metric) fromPercentile(percent float64, of Percentile) MetricName {
-	of.Percent, m.peak = percent, percent == 100
-	Percentiles[m.Name] = of
-	return m.from(func(s *Stats) float64 { return percentile(of.In(s), percent) })
+func init() {
+	for _, m := range Metrics {
+		metricsByName[m.Name] = m
+		if m.percentile.Percent > 0 {
+			Percentiles[m.Name] = m.percentile
+		}
+	}
 }
 
 // Derived reports that the metric comes from the client's sums and histograms, and not from the server.

@@ -147,20 +147,22 @@ func TestValuesWithNoSumsPoolAsDeclared(t *testing.T) {
 	wantValues(t, got, Values{ServerQueue: 9, ServerKVUse: 9, GapMax: 9, ServerLastGen: 4.5, GapP99: 4.5})
 }
 
-func TestMetricsAreDistinctAndInTheOrderOfTheirDeclarations(t *testing.T) {
+func TestEachNameHasOneMetric(t *testing.T) {
 	source, err := os.ReadFile("metrics.go")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var got, want []string
-	for _, m := range Metrics {
-		got = appendNew(got, string(m.Name))
+	if len(metricsByName) != len(Metrics) {
+		t.Errorf("got %d names for %d metrics, want one each", len(metricsByName), len(Metrics))
 	}
-	for _, match := range regexp.MustCompile(`= metric\("(\w+)"`).FindAllSubmatch(source, -1) {
-		want = append(want, string(match[1]))
+	names := regexp.MustCompile(`MetricName = "(\w+)"`).FindAllSubmatch(source, -1)
+	if len(names) == 0 {
+		t.Error("got no constants from metrics.go, want the names of metrics")
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	for _, match := range names {
+		if _, ok := Lookup(string(match[1])); !ok {
+			t.Errorf("the name %s has no row in Metrics, want one", match[1])
+		}
 	}
 }
 
