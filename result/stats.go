@@ -46,8 +46,8 @@ func (s *Stats) Add(other *Stats) {
 	s.NErrors += other.NErrors
 	room := max(0, KeptErrors-len(s.Errors))
 	s.Errors = append(s.Errors, other.Errors[:min(len(other.Errors), room)]...)
-	s.Tally.add(&other.Tally)
-	addFields(&s.Histograms, &other.Histograms)
+	s.Tally.add(other.Tally)
+	s.Histograms.add(&other.Histograms)
 }
 
 // Compute derives Values from the counts, sums and histograms. It keeps the values that the server reported.

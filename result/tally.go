@@ -1,9 +1,6 @@
 package result
 
-import (
-	"fmt"
-	"reflect"
-)
+import "reflect"
 
 // A Tally holds the sums from which metrics are derived. Tokens and times are those of successful requests.
 // A new sum needs only its field, since Stats.Add goes through them all.
@@ -71,7 +68,7 @@ func (r *Ratio) Add(sum, over float64) { r.Sum, r.Over = r.Sum+sum, r.Over+over 
 // Value returns the fraction, which is not finite when nothing was added.
 func (r Ratio) Value() float64 { return r.Sum / r.Over }
 
-// Histograms holds the distributions of a set of requests. A new one needs only its field.
+// Histograms holds the distributions of a set of requests.
 type Histograms struct {
 	TTFT     Histogram `json:"ttft,omitzero"`
 	ITL      Histogram `json:"itl,omitzero"`
@@ -85,9 +82,20 @@ type Histograms struct {
 	SendLag Histogram `json:"send_lag,omitzero"`
 }
 
+func (h *Histograms) add(other *Histograms) {
+	h.TTFT.Add(other.TTFT)
+	h.ITL.Add(other.ITL)
+	h.ChunkGap.Add(other.ChunkGap)
+	h.E2E.Add(other.E2E)
+	h.Prefill.Add(other.Prefill)
+	h.Connect.Add(other.Connect)
+	h.ReadLag.Add(other.ReadLag)
+	h.SendLag.Add(other.SendLag)
+}
+
 // add adds the sums of another tally, and takes its price.
-func (t *Tally) add(other *Tally) {
-	addFields(t, other)
+func (t *Tally) add(other Tally) {
+	addNumbers(reflect.ValueOf(t).Elem(), reflect.ValueOf(other))
 	t.CostPerHour = other.CostPerHour
 	// One batch that ran in waves spoils the input and output rates of all. Their times still hold.
 	if t.BatchesInWaves > 0 {
@@ -98,27 +106,21 @@ func (t *Tally) add(other *Tally) {
 // AddBatches adds a tally that holds only the sums of batches.
 func (t *Tally) AddBatches(other Tally) {
 	other.CostPerHour = t.CostPerHour
-	t.add(&other)
+	t.add(other)
 }
 
-// addFields adds each field of other to that of sum. It uses reflection so that no field can be forgotten.
-func addFields[T Tally | Histograms](sum, other *T) {
-	ours, theirs := reflect.ValueOf(sum).Elem(), reflect.ValueOf(other).Elem()
-	for i := range ours.NumField() {
-		term := theirs.Field(i).Addr().Interface()
-		switch field := ours.Field(i).Addr().Interface().(type) {
-		case *int64:
-			*field += *term.(*int64)
-		case *uint32:
-			*field += *term.(*uint32)
-		case *float64:
-			*field += *term.(*float64)
-		case *Ratio:
-			field.Add(term.(*Ratio).Sum, term.(*Ratio).Over)
-		case *Histogram:
-			field.Add(*term.(*Histogram))
-		default:
-			panic(fmt.Sprintf("cannot add a field of type %T", field))
+// addNumbers adds a number, or each number in a struct, to sum. It uses reflection so that no field can be forgotten.
+func addNumbers(sum, term reflect.Value) {
+	switch {
+	case sum.CanInt():
+		sum.SetInt(sum.Int() + term.Int())
+	case sum.CanUint():
+		sum.SetUint(sum.Uint() + term.Uint())
+	case sum.CanFloat():
+		sum.SetFloat(sum.Float() + term.Float())
+	default:
+		for i := range sum.NumField() {
+			addNumbers(sum.Field(i), term.Field(i))
 		}
 	}
 }
