@@ -1,8 +1,13 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"strconv"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Round is one measurement of a cell.
@@ -64,38 +69,67 @@ func (r *Round) Compute() {
 
 // roundJSON is a round in a run file, without its metrics. The cell comes first, where a reader can find it quickly.
 type roundJSON struct {
-	Concurrency *int `json:"concurrency"` // null under other loads, where a cell alone leaves it out
 	cellJSON
 	roundFields
-	// These hide the methods of the embedded Stats, which would otherwise stand for the whole round.
-	MarshalJSON, UnmarshalJSON struct{} `json:"-"`
 }
 
-// roundFields is a Round without its own JSON methods.
+// roundFields is a Round without its JSON methods.
 type roundFields Round
 
-// MarshalJSON writes one flat object of the cell, the round and its Stats.
+// MarshalJSON writes one flat object of the cell, the round and every declared metric, as null if it was not measured.
 func (r Round) MarshalJSON() ([]byte, error) {
 	if r.Errors == nil {
 		r.Errors = []string{}
 	}
-	stored := roundJSON{cellJSON: r.Cell.toJSON(), roundFields: roundFields(r)}
+	stored := struct {
+		Concurrency *int `json:"concurrency"` // null under other loads, where a cell alone leaves it out
+		roundJSON
+	}{roundJSON: roundJSON{r.Cell.toJSON(), roundFields(r)}}
 	if stored.cellJSON.Concurrency != 0 {
 		stored.Concurrency = &stored.cellJSON.Concurrency
 	}
-	return r.Values.marshalAfter(stored)
+	out, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	out = bytes.TrimSuffix(out, []byte("}"))
+	for _, m := range Metrics {
+		out = fmt.Appendf(out, `,"%s":`, m.Name)
+		if value, ok := r.Values[m.Name]; ok {
+			out = strconv.AppendFloat(out, value, 'f', -1, 64)
+		} else {
+			out = append(out, "null"...)
+		}
+	}
+	return append(out, '}'), nil
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote, as [Stats.UnmarshalJSON] does.
+// UnmarshalJSON reads what MarshalJSON wrote. A metric that data states stands, even as null. One that
+// it does not mention was declared since, and is derived.
 func (r *Round) UnmarshalJSON(data []byte) error {
 	var stored roundJSON
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	if stored.Concurrency != nil {
-		stored.cellJSON.Concurrency = *stored.Concurrency
-	}
 	*r = Round(stored.roundFields)
-	r.Cell = stored.cell()
-	return r.readValues(data)
+	r.Cell, r.Values = stored.cell(), Values{}
+	stated := make(map[MetricName]bool, len(Metrics))
+	for key, value := range gjson.ParseBytes(data).ForEach {
+		m, known := Lookup(key.Str)
+		if !known {
+			continue
+		}
+		stated[m.Name] = true
+		if value.Type == gjson.Number {
+			r.Values.Set(m.Name, value.Num)
+		} else if value.Type != gjson.Null {
+			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
+		}
+	}
+	for _, m := range Metrics {
+		if m.Derived() && r.Tallied() && !stated[m.Name] {
+			r.Values.Set(m.Name, m.derive(&r.Stats))
+		}
+	}
+	return nil
 }

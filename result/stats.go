@@ -1,14 +1,6 @@
 package result
 
-import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"math"
-	"strconv"
-
-	"github.com/tidwall/gjson"
-)
+import "math"
 
 // KeptErrors is how many error messages are kept of a set of requests.
 const KeptErrors = 5
@@ -22,7 +14,7 @@ type Stats struct {
 	// Tally and Histograms are empty in a round imported from another tool.
 	Tally      Tally      `json:"tally,omitzero"`
 	Histograms Histograms `json:"histograms,omitzero"`
-	// Values stand beside the other fields in JSON.
+	// Values are left out of the JSON of a Stats, since Compute gives them back. A Round writes them as its fields.
 	Values Values `json:"-"`
 }
 
@@ -61,65 +53,4 @@ func (s *Stats) Compute() {
 			s.Values.Set(m.Name, m.derive(s))
 		}
 	}
-}
-
-// statsFields is a Stats without its JSON methods.
-type statsFields Stats
-
-// MarshalJSON writes the fields and then every declared metric, as null if it was not measured.
-func (s Stats) MarshalJSON() ([]byte, error) {
-	if s.Errors == nil {
-		s.Errors = []string{}
-	}
-	return s.Values.marshalAfter(statsFields(s))
-}
-
-// marshalAfter writes one object of a struct's fields and the metrics.
-func (v Values) marshalAfter(fields any) ([]byte, error) {
-	out, err := json.Marshal(fields)
-	if err != nil {
-		return nil, err
-	}
-	out = bytes.TrimSuffix(out, []byte("}"))
-	for _, m := range Metrics {
-		out = fmt.Appendf(out, `,"%s":`, m.Name)
-		if value, ok := v[m.Name]; ok {
-			out = strconv.AppendFloat(out, value, 'f', -1, 64)
-		} else {
-			out = append(out, "null"...)
-		}
-	}
-	return append(out, '}'), nil
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote. A metric that data states stands, even as null. One that
-// it does not mention was declared since, and is derived.
-func (s *Stats) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, (*statsFields)(s)); err != nil {
-		return err
-	}
-	return s.readValues(data)
-}
-
-func (s *Stats) readValues(data []byte) error {
-	s.Values = Values{}
-	stated := make(map[MetricName]bool, len(Metrics))
-	for key, value := range gjson.ParseBytes(data).ForEach {
-		m, known := Lookup(key.Str)
-		if !known {
-			continue
-		}
-		stated[m.Name] = true
-		if value.Type == gjson.Number {
-			s.Values.Set(m.Name, value.Num)
-		} else if value.Type != gjson.Null {
-			return fmt.Errorf("%s is %.40s, not a number", m.Name, value.Raw)
-		}
-	}
-	for _, m := range Metrics {
-		if m.Derived() && s.Tallied() && !stated[m.Name] {
-			s.Values.Set(m.Name, m.derive(s))
-		}
-	}
-	return nil
 }
