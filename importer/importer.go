@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -88,7 +89,7 @@ func normalise(r *result.Round) error {
 	r.NErrors = r.NRequests - r.NOK
 	r.Errors = r.Errors[:min(len(r.Errors), result.KeptErrors)]
 	for i, message := range r.Errors {
-		r.Errors[i] = redact.URLs(message)
+		r.Errors[i] = withoutLogins(redact.URLs(message))
 	}
 	for _, m := range result.Metrics {
 		needsSuccess := m.Derived() && m.Name != result.Wall
@@ -99,3 +100,6 @@ func normalise(r *result.Round) error {
 	r.Values.Set(result.ErrorRate, float64(r.NErrors)/float64(r.NRequests))
 	return nil
 }
+
+// withoutLogins drops the mark that redaction leaves for a URL's login, which is no part of a server's address.
+func withoutLogins(redacted string) string { return strings.ReplaceAll(redacted, redact.Mark+"@", "") }

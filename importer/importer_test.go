@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"screen/redact"
 	"screen/result"
 	"screen/runfile"
 )
@@ -88,7 +87,7 @@ func TestImportedRunsReadBackTheSameAndHoldNoSecret(t *testing.T) {
 func TestImportScreenPy(t *testing.T) {
 	run := importedFile(t, "screen-py.json")
 	got := fmt.Sprintln(run.Tool, run.Kind, run.Status, run.Label, run.Config.BaseURL)
-	if want := "screen.py sweep complete before http://" + redact.Mark + "@127.0.0.1:9000/v1\n"; got != want {
+	if want := "screen.py sweep complete before http://127.0.0.1:9000/v1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	wantRounds(t, run, "c=1 doc in=4k out=256 #0 4/4", "c=4 doc in=4k out=256 #0 0/8")

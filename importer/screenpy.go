@@ -46,8 +46,9 @@ func readScreenPy(document []byte) (*result.Run, error) {
 	run := &result.Run{Header: result.Header{Tool: "screen.py", Label: cmp.Or(file.Label, "run"), Time: file.Time.Time}}
 	run.Config = result.Config{
 		Workload: result.Workload{API: "chat", NumRequests: int(config.NumRequests)},
-		BaseURL:  redact.URL(config.BaseURL), Model: config.Model, Temperature: float64(config.Temperature),
-		Warmup: int(config.Warmup), Repeat: int(config.Repeat), TimeoutS: float64(config.Timeout),
+		BaseURL:  withoutLogins(redact.URL(config.BaseURL)), Model: config.Model,
+		Temperature: float64(config.Temperature),
+		Warmup:      int(config.Warmup), Repeat: int(config.Repeat), TimeoutS: float64(config.Timeout),
 	}
 	for i, level := range file.Levels {
 		var round result.Round
