@@ -23,16 +23,16 @@ func TestBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 	s.must("git", "init")
 	var commits []string
 	// Bisection tries the broken build first: it is the middle one.
-	for _, c := range []struct{ build, step string }{
-		{"true", "5ms"}, {"true", "5ms"}, {"true", "5ms"}, {"false", "5ms"},
-		{"true", "5ms"}, {"true", "40ms"}, {"true", "40ms"},
+	for _, c := range []struct{ build, delay string }{
+		{"true", "200ms"}, {"true", "200ms"}, {"true", "200ms"}, {"false", "200ms"},
+		{"true", "200ms"}, {"true", "1s"}, {"true", "1s"},
 	} {
 		s.write("build.sh", c.build)
-		s.write("step", c.step)
+		s.write("delay", c.delay)
 		commits = append(commits, s.commit("a change"))
 	}
 	s.must("git", "bisect", "start", "HEAD", commits[0])
-	judge := s.bisectCommand("sh build.sh", `llm-screen sim --port {port} --step "$(cat step)"`, quick)
+	judge := s.bisectCommand("sh build.sh", `llm-screen sim --port {port} --first-token "$(cat delay)"`, quick)
 	output := s.must(append([]string{"git", "bisect", "run"}, judge...)...)
 	if got := s.must("git", "rev-parse", "refs/bisect/bad"); got != commits[5] {
 		t.Errorf("blamed %s, want %s:\n%s", got, commits[5], output)

@@ -47,19 +47,24 @@ func buildAndRun(m *testing.M) error {
 }
 
 // quick is a tiny workload with one gate, so wide that a busy machine still gives the right verdict.
-const quick = "--concurrency 1 --num-requests 2 --input-tokens 64 --output-tokens 6 --repeat 1 --budget 30s " +
-	"--gate aggregate_output_tok_s=off --gate ttft_ms_p50=off --gate itl_ms_p50=100%"
+// A round in which the client was starved can make a comparison unusable, so a round is one long wait for one token:
+// there is no second chunk to read too late, and a late send is a small share of the round.
+const quick = "--concurrency 1 --num-requests 1 --input-tokens 64 --output-tokens 1 --repeat 1 --budget 30s " +
+	"--gate aggregate_output_tok_s=off --gate itl_ms_p50=off --gate ttft_ms_p50=100% " + noStalls
+
+// noStalls turns off the search for rare stalls, which would take dozens of launches to gather its requests.
+const noStalls = "--gate ttft_ms_max=off --gate chunk_gap_ms_max=off --gate e2e_ms_max=off"
 
 // tooShort ends a comparison after one launch a side, which never gives a verdict.
 const tooShort = quick + " --budget 1ms"
 
 // tooFine asks for a margin that no number of launches can show, so that only noise is left.
-const tooFine = quick + " --budget 6s --gate itl_ms_p50=off --gate error_rate=off " +
-	"--gate decode_tok_s_per_req_p50=0.001%"
+const tooFine = quick + " --budget 6s --gate ttft_ms_p50=off --gate error_rate=off " +
+	"--gate requests_per_s=0.001%"
 
 const (
-	fastServer   = "llm-screen sim --port {port} --step 5ms"
-	slowServer   = "llm-screen sim --port {port} --step 40ms"
+	fastServer   = "llm-screen sim --port {port} --first-token 200ms"
+	slowServer   = "llm-screen sim --port {port} --first-token 1s"
 	brokenServer = "exit 1 # {port}"
 )
 
