@@ -28,7 +28,7 @@ func importedFile(t *testing.T, name string) *result.Run {
 
 func importedText(t *testing.T, text string) *result.Run {
 	t.Helper()
-	runs, err := runfile.Read(strings.NewReader(text), "input", runfile.WithRequests)
+	runs, err := runfile.NewReader(runfile.WithRequests).Read(strings.NewReader(text), "input")
 	if err != nil || len(runs) != 1 {
 		t.Fatalf("got %d runs and the error %v, want one run", len(runs), err)
 	}
@@ -212,7 +212,7 @@ func TestImportRefusals(t *testing.T) {
 		`{"total_output_tokens": 1}`:                    `lacks "completed"`,
 		`{"last_ttft": "soon"}`:                         "not a number",
 	} {
-		_, err := runfile.Read(strings.NewReader(text), "input", runfile.RoundsOnly)
+		_, err := runfile.NewReader(runfile.RoundsOnly).Read(strings.NewReader(text), "input")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}

@@ -28,7 +28,7 @@ func written(write func(io.Writer, *result.Run) error, runs ...*result.Run) stri
 
 func read(t *testing.T, text string) []*result.Run {
 	t.Helper()
-	runs, err := Read(strings.NewReader(text), "input", WithRequests)
+	runs, err := NewReader(WithRequests).Read(strings.NewReader(text), "input")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestWriteThenReadIsTheIdentity(t *testing.T) {
 		zip := gzip.NewWriter(&packed)
 		_, _ = io.WriteString(zip, want)
 		zip.Close()
-		runs, err := Read(&packed, "both", WithRequests)
+		runs, err := NewReader(WithRequests).Read(&packed, "both")
 		if err != nil || len(runs) != 2 {
 			t.Fatalf("got %d runs and the error %v, want 2 runs", len(runs), err)
 		}
@@ -80,7 +80,7 @@ func TestWriteThenReadIsTheIdentity(t *testing.T) {
 func TestCutOffLogIsUnfinished(t *testing.T) {
 	log := strings.TrimSpace(format1(t, "run.jsonl"))
 	for cut := strings.Index(log, "\n"); cut < len(log); cut += 37 {
-		runs, err := Read(strings.NewReader(log[:cut]), "cut", RoundsOnly)
+		runs, err := NewReader(RoundsOnly).Read(strings.NewReader(log[:cut]), "cut")
 		if err != nil {
 			t.Fatalf("cut at %d: %v", cut, err)
 		}
@@ -110,12 +110,12 @@ func TestDamagedFilesNameTheCause(t *testing.T) {
 		"line 4: invalid character": strings.Replace(summary, `"label":`, `"label"`, 1),
 		"no run":                    "cell  ok  throughput",
 	} {
-		_, err := Read(strings.NewReader(content), "the.file", RoundsOnly)
+		_, err := NewReader(RoundsOnly).Read(strings.NewReader(content), "the.file")
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "the.file") {
 			t.Errorf("got %v, want the file's name and %q", err, want)
 		}
 	}
-	if _, err := Read(strings.NewReader("\n"), "", RoundsOnly); !errors.Is(err, ErrEmpty) {
+	if _, err := NewReader(RoundsOnly).Read(strings.NewReader("\n"), ""); !errors.Is(err, ErrEmpty) {
 		t.Errorf("got %v for a blank line, want %v", err, ErrEmpty)
 	}
 }
@@ -128,7 +128,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"duration":1,"completed":2,"total_output_tokens":3,"output_throughput":3,"request_rate":Infinity,` +
 		`"ttfts":[0.1],"itls":[[0.2]],"errors":[""]}`)
 	f.Fuzz(func(t *testing.T, content string) {
-		runs, _ := Read(strings.NewReader(content), "fuzz", WithRequests)
+		runs, _ := NewReader(WithRequests).Read(strings.NewReader(content), "fuzz")
 		for _, run := range result.MergeShards(runs) {
 			run.Summary()
 			log := written(WriteLog, run)

@@ -146,7 +146,7 @@ func (r *Recorder) updateSummary() error {
 	if r.summaryPath == "" || r.Status == result.Unfinished && began.Before(r.summaryDue) {
 		return nil
 	}
-	if err := r.SaveSummary(r.summaryPath); err != nil {
+	if err := r.writeSummary(); err != nil {
 		return fmt.Errorf("cannot write %s: %w; choose a writable place", setting.Out, err)
 	}
 	// Rewriting it after every round would take time that grows with the square of their number.
@@ -157,16 +157,15 @@ func (r *Recorder) updateSummary() error {
 	return nil
 }
 
-// SaveSummary replaces the file at path, atomically, by the run's summary document.
-func (r *Recorder) SaveSummary(path string) error {
+func (r *Recorder) writeSummary() error {
 	var document bytes.Buffer
 	if err := r.summary.Write(&document, r.Run); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(r.summaryPath), 0o777); err != nil {
 		return err
 	}
-	return replaceFile(path, &document)
+	return replaceFile(r.summaryPath, &document)
 }
 
 // replaceFile replaces a file atomically. It writes a new one directly, so that it gets the
