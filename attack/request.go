@@ -3,7 +3,6 @@ package attack
 import (
 	"context"
 	"io"
-	"time"
 
 	"screen/targets"
 )
@@ -42,8 +41,8 @@ type Answer struct {
 
 // Ask sends one unmeasured request.
 func (c *Client) Ask(ctx context.Context, request *Request, timeouts Timeouts) (Answer, error) {
-	s := c.newSlot(ctx, timeouts, func(time.Duration) {})
-	defer s.close()
+	s := c.newSlot(timeouts)
+	defer s.hangUp()
 	o := s.send(ctx, request, 0)
 	if ctx.Err() != nil {
 		return Answer{}, context.Cause(ctx)

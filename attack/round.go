@@ -15,6 +15,7 @@ import (
 	"screen/attack/wire"
 	"screen/result"
 	"screen/setting"
+	"screen/targets"
 )
 
 // lookahead is the most requests that wait, built, for a free slot.
@@ -126,7 +127,7 @@ func (r *runner) close() {
 		}
 	}
 	for _, s := range r.slots {
-		s.close()
+		s.hangUp()
 	}
 }
 
@@ -192,7 +193,7 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 }
 
 func (r *runner) addSlot() *slot {
-	s := r.client.newSlot(r.ctx, r.plan.Timeouts, r.scorer.addReadLag)
+	s := r.client.newSlot(r.plan.Timeouts)
 	r.slots = append(r.slots, s)
 	return s
 }
@@ -209,7 +210,7 @@ func (r *runner) sendTurns(s *slot, request *Request, due, ready wire.Instant) w
 		r.scorer.add(&o)
 		if errors.Is(o.err, ErrTimeout) && r.scorer.onlyTimeouts() {
 			r.stopSending(errOnlyTimeouts)
-		} else if _, gone := errors.AsType[*Unreachable](o.err); gone {
+		} else if errors.Is(o.err, targets.ErrUnreachable) {
 			r.stopSending(o.err)
 		}
 		due, ready = 0, s.freeSince(o.end)

@@ -21,7 +21,6 @@ type slot struct {
 	timeouts Timeouts
 	conn     *wire.Conn
 	watchdog watchdog
-	unwatch  func() bool
 
 	// These belong to the latest request. Their memory is used again for the next.
 	show   io.Writer
@@ -44,16 +43,10 @@ type outcome struct {
 	err                 error
 }
 
-func (c *Client) newSlot(ctx context.Context, timeouts Timeouts, onReadLag func(time.Duration)) *slot {
-	s := &slot{client: c, timeouts: timeouts, timing: timing{onReadLag: onReadLag}}
+func (c *Client) newSlot(timeouts Timeouts) *slot {
+	s := &slot{client: c, timeouts: timeouts}
 	s.reply.OnChunk = s.onChunk
-	s.unwatch = context.AfterFunc(ctx, s.watchdog.stop)
 	return s
-}
-
-func (s *slot) close() {
-	s.unwatch()
-	s.hangUp()
 }
 
 func (s *slot) hangUp() {
@@ -89,7 +82,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 			o.origin, o.sent, o.end, o.err = now, now, now, err
 			return o
 		}
-		s.watchdog.watch(s.conn, s.timeouts)
+		s.watchdog.watch(ctx, s.conn, s.timeouts)
 		o.err = s.exchange(&o, due)
 		if timeout := s.watchdog.release(); timeout != nil {
 			s.hangUp()
