@@ -1,12 +1,11 @@
 package targets
 
 import (
-	"context"
 	"encoding/json"
 )
 
-// llamaDialect is llama.cpp's native API.
-type llamaDialect struct{}
+// llamaDialect is llama.cpp's native API. It takes a prompt as OpenAI's completions do.
+type llamaDialect struct{ completionsDialect }
 
 func (llamaDialect) Traits() Traits {
 	return Traits{Name: "llama", path: "/completion", reserved: "stream prompt", options: llamaOptions}
@@ -27,10 +26,6 @@ func (llamaDialect) defaults(t *Target, gen generation, _ userFields) ([]byte, e
 		CachePrompt bool   `json:"cache_prompt"`
 		Sampling
 	}{t.Model, true, gen.maxTokens, gen.exact, t.WantCache, t.Sampling})
-}
-
-func (llamaDialect) encode(ctx context.Context, t *Target, ask Ask, options []byte) ([]byte, error) {
-	return completionsDialect{}.encode(ctx, t, ask, options)
 }
 
 func (llamaDialect) decode(r *Reply, event jsonValue) {
@@ -59,9 +54,6 @@ func (llamaDialect) decode(r *Reply, event jsonValue) {
 		}
 	}
 	seq := r.sequence(index.integer())
-	if seq == nil {
-		return
-	}
 	seq.Usage.update(counts)
 	decodeTimings(&seq.Usage, timings)
 	if stop.escaped() == "true" {

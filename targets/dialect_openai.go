@@ -10,8 +10,8 @@ import (
 
 // chatDialect and completionsDialect are OpenAI's two streaming APIs, which nearly every server has.
 type (
-	chatDialect        struct{}
-	completionsDialect struct{}
+	chatDialect        struct{ openAIEvents }
+	completionsDialect struct{ openAIEvents }
 )
 
 func (chatDialect) Traits() Traits {
@@ -110,10 +110,10 @@ func openAIMessage(m prompt.Message) (json.RawMessage, error) {
 	return json.Marshal(plainMessage{m.Role, m.Text})
 }
 
-func (chatDialect) decode(r *Reply, event jsonValue)        { decodeOpenAI(r, event) }
-func (completionsDialect) decode(r *Reply, event jsonValue) { decodeOpenAI(r, event) }
+// openAIEvents decodes the events of both APIs.
+type openAIEvents struct{}
 
-func decodeOpenAI(r *Reply, event jsonValue) {
+func (openAIEvents) decode(r *Reply, event jsonValue) {
 	var choices, usage, timings jsonValue
 	for name, value := range event.fields {
 		switch name {
@@ -140,12 +140,11 @@ func decodeOpenAI(r *Reply, event jsonValue) {
 	// Counts beside a choice are that sequence's; alone, they are the whole request's.
 	alone := true
 	for choice := range choices.items {
-		if seq := decodeChoice(r, choice); seq != nil {
-			alone = false
-			decodeTimings(&seq.Usage, timings)
-			decodeUsage(&seq.Usage, usage)
-			r.endChunk(seq)
-		}
+		alone = false
+		seq := decodeChoice(r, choice)
+		decodeTimings(&seq.Usage, timings)
+		decodeUsage(&seq.Usage, usage)
+		r.endChunk(seq)
 	}
 	if alone {
 		decodeTimings(&r.total, timings)
@@ -172,9 +171,6 @@ func decodeChoice(r *Reply, choice jsonValue) *Sequence {
 		}
 	}
 	seq := r.sequence(index)
-	if seq == nil {
-		return nil
-	}
 	seq.span.ids += ids
 	r.event.hasIDs = r.event.hasIDs || ids > 0
 	if reason != "" {

@@ -74,9 +74,6 @@ func (sglangDialect) decode(r *Reply, event jsonValue) {
 		}
 	}
 	seq := r.sequence(index.integer())
-	if seq == nil {
-		return
-	}
 	tokensBefore := seq.Usage.Output
 	decodeMetaInfo(r, seq, meta)
 	if ids != "" && strings.Count(string(ids), ",")+1 == seq.Usage.Output { // the list has every id so far
@@ -120,10 +117,8 @@ func decodeSpecDetails(r *Reply, details jsonValue) {
 	}
 	index := 0
 	for object := range details.items {
-		if seq := r.sequence(index); seq != nil {
-			for name, value := range object.fields {
-				decodeSpecField(&seq.Usage, name, value)
-			}
+		for name, value := range object.fields {
+			decodeSpecField(&r.sequence(index).Usage, name, value)
 		}
 		index++
 	}

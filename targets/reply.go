@@ -172,11 +172,11 @@ func (r *Reply) checkOutput() error {
 
 // The methods below are for a dialect's decode. It adds an event's output, and then calls endChunk.
 
-// sequence returns nil, and fails the reply, for an index beyond the limit.
+// sequence returns the sequence with an index. One beyond the limit fails the reply, so any sequence will do for it.
 func (r *Reply) sequence(index int) *Sequence {
 	if index >= MaxSequences {
 		r.Fail(fmt.Errorf("an event has index %d, over the limit of %d", index, MaxSequences))
-		return nil
+		index = 0
 	}
 	for len(r.Sequences) <= index {
 		r.Sequences = append(r.Sequences, Sequence{Index: len(r.Sequences)})
