@@ -2,11 +2,9 @@ package targets
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 )
-
-// collapseWindow is how much of the end of an output tells whether it has collapsed.
-const collapseWindow = 128
 
 // An outputTail keeps the end of a sequence's output, to tell whether it has collapsed into a loop.
 type outputTail struct {
@@ -22,25 +20,22 @@ func (t *outputTail) add(output []byte) {
 	}
 }
 
-// fromEnd returns the last byte for 0, the one before it for 1, and so on.
-func (t *outputTail) fromEnd(i int) byte { return t.ring[(t.length-1-i)%len(t.ring)] }
-
-// loopLength returns how many of the last bytes repeat with a period.
-func (t *outputTail) loopLength(period int) int {
-	n := period
-	for n < min(t.length, len(t.ring)) && t.fromEnd(n) == t.fromEnd(n-period) {
-		n++
-	}
-	return n
+// last returns up to n of the last bytes of the output, where n is at most the size of the ring.
+func (t *outputTail) last(n int) []byte {
+	oldest := t.length % len(t.ring)
+	inOrder := slices.Concat(t.ring[oldest:], t.ring[:oldest])
+	return inOrder[len(inOrder)-min(n, t.length):]
 }
 
-// wordless reports that the last n bytes hold no letter or digit.
-func (t *outputTail) wordless(n int) bool {
-	var last [collapseWindow]byte
-	for i := range n {
-		last[i] = t.fromEnd(n - 1 - i)
+// endsInLoop reports that text ends in at least so many repeats of one piece, which fill at least size bytes.
+func endsInLoop(text []byte, repeats, size int) bool {
+	for period := 1; period*repeats <= len(text); period++ {
+		loop := text[len(text)-max(size, period*repeats):]
+		if bytes.HasPrefix(loop, loop[period:]) {
+			return true
+		}
 	}
-	return !bytes.ContainsFunc(last[:n], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
+	return false
 }
 
 // Bytes is the size of all output: text, reasoning and tool arguments.
@@ -50,22 +45,19 @@ func (s *Sequence) Bytes() int { return s.tail.length }
 // broken model does, and whether it is long enough to tell.
 func (s *Sequence) Collapsed() (collapsed, known bool) {
 	const (
-		shortestOutput = 8
-		fewestRepeats  = 4
+		shortestOutput        = 8
+		window, fewestRepeats = 128, 4
+		longerThanPunctuation = 16
 		// A loop must fill half of the output, within these bounds, so that indentation or an ellipsis is none.
 		shortestLoop, longLoop = 6, 48
 	)
 	if s.Bytes() < shortestOutput {
 		return false, false
 	}
-	enough := max(shortestLoop, min(s.Bytes()/2, longLoop))
-	for period := 1; period*fewestRepeats <= collapseWindow; period++ {
-		if s.tail.loopLength(period) >= max(enough, period*fewestRepeats) {
-			return true, true
-		}
-	}
-	const longerThanPunctuation = 16
-	return s.Bytes() >= longerThanPunctuation && s.tail.wordless(min(s.Bytes(), collapseWindow)), true
+	end := s.tail.last(window)
+	hasWords := bytes.ContainsFunc(end, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
+	enough := max(shortestLoop, min(len(end)/2, longLoop))
+	return endsInLoop(end, fewestRepeats, enough) || len(end) >= longerThanPunctuation && !hasWords, true
 }
 
 // Looping reports whether the output ends by saying the same over and over, be it a word or
@@ -75,11 +67,6 @@ func (s *Sequence) Looping() (looping, known bool) {
 	if s.Bytes() < shortestOutput {
 		return false, false
 	}
-	enough := min(s.Bytes(), len(s.tail.ring)) * 3 / 4
-	for period := 1; 2*period <= min(s.Bytes(), len(s.tail.ring)); period++ {
-		if s.tail.loopLength(period) >= max(enough, 2*period) {
-			return true, true
-		}
-	}
-	return false, true
+	end := s.tail.last(len(s.tail.ring))
+	return endsInLoop(end, 2, len(end)*3/4), true
 }
