@@ -13,7 +13,7 @@ import (
 	"screen/setting"
 )
 
-// listModels returns the server's list of models, whose entries are called cards.
+// listModels notes the names of the server's models, and returns the entries of its list, which are called cards.
 func (t *Target) listModels(ctx context.Context) []gjson.Result {
 	t.listingPath = t.address.v1 + "/models"
 	listing, err := t.fetch(ctx, t.listingPath, nil)
@@ -26,6 +26,9 @@ func (t *Target) listModels(ctx context.Context) []gjson.Result {
 		if bare := t.get(ctx, "/models").Get("data"); bare.IsArray() {
 			t.listingPath, t.listingErr, cards = "/models", nil, bare
 		}
+	}
+	for _, card := range cards.Array() {
+		t.listed = append(t.listed, card.Get("id").Str)
 	}
 	return cards.Array()
 }
@@ -47,9 +50,6 @@ func (t *Target) Lists(name string) bool {
 // chooseModel returns the card of the model to measure. A name that is not listed has none, and is left to be tried,
 // because gateways list by pattern, with a prefix, or in part.
 func (t *Target) chooseModel(cards []gjson.Result) (card gjson.Result, err error) {
-	for _, card := range cards {
-		t.listed = append(t.listed, card.Get("id").Str)
-	}
 	i := slices.Index(t.listed, t.Model)
 	if i < 0 {
 		i = slices.IndexFunc(cards, func(card gjson.Result) bool { return hasAlias(card, t.Model) })
@@ -103,11 +103,10 @@ func BaseModel(ctx context.Context, address Address, fetch Fetch, names []string
 	t := newTarget(address, fetch, Options{})
 	for _, card := range t.listModels(ctx) {
 		id, parent := card.Get("id").Str, card.Get("parent").Str
-		t.listed = append(t.listed, id)
 		if !slices.ContainsFunc(names, func(name string) bool { return id == name || hasAlias(card, name) }) {
 			continue
 		}
-		if t.Lists(parent) { // servers list a base before its adapters
+		if t.Lists(parent) {
 			return parent
 		}
 		return id

@@ -58,8 +58,7 @@ func (r *Readiness) Ready(ctx context.Context) bool {
 func (r *Readiness) generate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
-	hello := prompt.Prompt{Messages: []prompt.Message{{Role: "user", Text: "Say hello."}}}
-	request, err := r.target.Request(ctx, Ask{Prompts: []prompt.Prompt{hello}, MaxTokens: trialTokens})
+	request, err := r.target.Request(ctx, Ask{Prompts: []prompt.Prompt{greeting}, MaxTokens: trialTokens})
 	if err != nil {
 		return err
 	}
