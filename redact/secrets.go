@@ -115,7 +115,7 @@ func spellings(text string) *regexp.Regexp {
 	var pattern strings.Builder
 	for _, r := range text {
 		switch {
-		case isAlphanumeric(r):
+		case alphanumeric().MatchString(string(r)):
 			pattern.WriteRune(r)
 		case r == ' ' || r == '+': // a query's decoder turns one into the other
 			fmt.Fprintf(&pattern, "(?:%s|%s)", escapes(' '), escapes('+'))
@@ -166,9 +166,6 @@ type span struct {
 }
 
 func replace(text string, spans []span) string {
-	if len(spans) == 0 {
-		return text
-	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	done := 0

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"strings"
-	"unicode"
 )
 
 var (
@@ -16,7 +15,8 @@ var (
 	wordOrVersion = lazyRegexp(`^(?:[A-Za-z]{1,23}\d?|\d+)$`)
 	uuid          = lazyRegexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 	// contentHash is how Hugging Face, Ollama and Docker name a version of a file.
-	contentHash = lazyRegexp(`(?:snapshots/|blobs/|sha256[:-])[\da-f]+\b`)
+	contentHash  = lazyRegexp(`(?:snapshots/|blobs/|sha256[:-])[\da-f]+\b`)
+	alphanumeric = lazyRegexp(`[A-Za-z\d]+`)
 	// A wordPart is a word or a number within a run of letters and digits such as Llama3Instruct.
 	wordPart = lazyRegexp(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
 )
@@ -24,17 +24,9 @@ var (
 // isOrdinary reports that text could be a word of a sentence, or a number in one.
 func isOrdinary(text string) bool { return ordinary().MatchString(text) }
 
-func isAlphanumeric(r rune) bool {
-	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-}
-
-func alphanumericRuns(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) })
-}
-
 // longestNonWord is the length of the longest run of letters and digits that is neither a word nor a number.
 func longestNonWord(text string) (longest int) {
-	for _, run := range alphanumericRuns(text) {
+	for _, run := range alphanumeric().FindAllString(text, -1) {
 		if !wordOrVersion().MatchString(run) {
 			longest = max(longest, len(run))
 		}
@@ -57,7 +49,7 @@ func isRandom(text string) bool {
 func randomParts(text string) []string {
 	text = contentHash().ReplaceAllString(text, "")
 	parts := uuid().FindAllString(text, -1)
-	for _, run := range alphanumericRuns(text) {
+	for _, run := range alphanumeric().FindAllString(text, -1) {
 		wordParts := len(wordPart().FindAllString(run, -1))
 		scrambled := len(run) >= 10 && wordParts >= 6 && len(run) < 3*wordParts
 		if scrambled || isRandom(run) {
