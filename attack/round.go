@@ -88,16 +88,15 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	r := &runner{client: c, plan: &plan, scorer: &scorer{plan: &plan, secrets: c.secrets}, ctx: ctx}
 	r.sending, r.stopSending = context.WithCancelCause(ctx)
 	defer r.close()
-	alarm, err := wire.NewAlarm()
+	alarm, err := wire.NewAlarm(r.sending)
 	if err != nil {
 		return result.Round{}, err
 	}
 	defer alarm.Close()
-	defer context.AfterFunc(r.sending, alarm.Cancel)()
 	if err := r.buildAhead(); err != nil {
 		return result.Round{}, err
 	}
-	if err := r.connectAhead(); err != nil {
+	if err := r.connectAhead(alarm); err != nil {
 		return result.Round{}, err
 	}
 
@@ -162,12 +161,11 @@ func (r *runner) enqueue(from, to int) {
 }
 
 // connectAhead opens a connection for each request of the first wave, and returns when it is time to start.
-func (r *runner) connectAhead() error {
+func (r *runner) connectAhead(alarm *wire.Alarm) error {
 	const lead = time.Second // long enough to connect, and too short for a server to drop an idle connection
 	const parallelDials = 16 // more overflow a small accept queue, which costs a second each
-	if err := sleepUntil(r.ctx, r.plan.StartAt.Add(-lead)); err != nil {
-		return err
-	}
+	startAt := wire.Now() + max(0, time.Until(r.plan.StartAt))
+	alarm.SleepUntil(startAt - lead)
 	dials, ctx := errgroup.WithContext(r.ctx)
 	dials.SetLimit(parallelDials)
 	for range r.first {
@@ -181,15 +179,8 @@ func (r *runner) connectAhead() error {
 	if err := dials.Wait(); err != nil {
 		return err
 	}
-	return sleepUntil(r.ctx, r.plan.StartAt)
-}
-
-func sleepUntil(ctx context.Context, t time.Time) error {
-	select {
-	case <-time.After(time.Until(t)):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
+	alarm.SleepUntil(startAt)
+	return context.Cause(r.ctx)
 }
 
 func (r *runner) addSlot() *slot {
@@ -228,11 +219,13 @@ func (r *runner) sendTurns(s *slot, request *Request, due, ready wire.Instant) w
 
 // send shows the output of one request at a time, since several would mingle.
 func (r *runner) send(s *slot, request *Request, due wire.Instant) outcome {
-	if request.Show != nil && r.showing.TryLock() {
-		defer r.showing.Unlock()
-		defer fmt.Fprintln(request.Show)
-	} else {
-		request.Show = nil
+	if request.Show != nil {
+		if free := r.showing.TryLock(); free {
+			defer r.showing.Unlock()
+			defer fmt.Fprintln(request.Show)
+		} else {
+			request.Show = nil
+		}
 	}
 	return s.send(r.ctx, request, due)
 }

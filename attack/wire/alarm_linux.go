@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"context"
 	"os"
 	"time"
 
@@ -16,16 +17,18 @@ type Alarm struct {
 	fired [8]byte
 }
 
-// NewAlarm returns an alarm for one goroutine.
-func NewAlarm() (*Alarm, error) {
+// NewAlarm returns an alarm for one goroutine. It sleeps no more once ctx has ended.
+func NewAlarm(ctx context.Context) (*Alarm, error) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	return &Alarm{timer: os.NewFile(uintptr(fd), "timerfd"), fd: fd}, nil
+	timer := os.NewFile(uintptr(fd), "timerfd")
+	context.AfterFunc(ctx, func() { _ = timer.SetReadDeadline(epoch) })
+	return &Alarm{timer: timer, fd: fd}, nil
 }
 
-// SleepUntil returns at the given time, or at once after Cancel.
+// SleepUntil returns at the given time.
 func (a *Alarm) SleepUntil(at Instant) {
 	if wait := at - Now(); wait > 0 {
 		a.set(wait)
@@ -37,9 +40,6 @@ func (a *Alarm) set(wait time.Duration) {
 	once := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}
 	_ = unix.TimerfdSettime(a.fd, 0, &once, nil) // the arguments are valid
 }
-
-// Cancel ends this and every later sleep. Any goroutine may call it.
-func (a *Alarm) Cancel() { _ = a.timer.SetReadDeadline(epoch) }
 
 // Close frees the alarm.
 func (a *Alarm) Close() { a.timer.Close() }

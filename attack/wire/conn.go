@@ -105,8 +105,11 @@ func (c *Conn) Arrival() Arrival { return c.socket.arrival }
 func (c *Conn) Drain(scratch []byte) {
 	for !c.closing {
 		if _, err := c.body.Read(scratch); err != nil {
-			c.busy = !errors.Is(err, io.EOF) || c.chunked && !c.skipTrailer()
-			c.idleSince = Now()
+			ended := errors.Is(err, io.EOF)
+			if ended && c.chunked {
+				ended = c.skipTrailer()
+			}
+			c.busy, c.idleSince = !ended, Now()
 			return
 		}
 	}

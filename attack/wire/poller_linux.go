@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"context"
 	"errors"
 	"os"
 	"runtime"
@@ -36,7 +37,7 @@ var sharedPoller = sync.OnceValues(func() (*poller, error) {
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.anyReady, errs[1] = newWatchlist()
 	p.urgent, errs[2] = newWatchlist()
-	p.alarm, errs[3] = NewAlarm()
+	p.alarm, errs[3] = NewAlarm(context.Background())
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

@@ -52,25 +52,18 @@ func (s *socket) closedByPeer() bool {
 func (s *socket) unacknowledged() bool { return false }
 
 // An Alarm sleeps until an Instant.
-type Alarm struct {
-	cancelled context.Context
-	// Cancel ends this and every later sleep. Any goroutine may call it.
-	Cancel func()
-}
+type Alarm struct{ ctx context.Context }
 
-// NewAlarm returns an alarm for one goroutine.
-func NewAlarm() (*Alarm, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &Alarm{ctx, cancel}, nil
-}
+// NewAlarm returns an alarm for one goroutine. It sleeps no more once ctx has ended.
+func NewAlarm(ctx context.Context) (*Alarm, error) { return &Alarm{ctx}, nil }
 
-// SleepUntil returns at the given time, or at once after Cancel.
+// SleepUntil returns at the given time.
 func (a *Alarm) SleepUntil(at Instant) {
 	select {
 	case <-time.After(at - Now()):
-	case <-a.cancelled.Done():
+	case <-a.ctx.Done():
 	}
 }
 
-// Close frees the alarm.
-func (a *Alarm) Close() { a.Cancel() }
+// Close has nothing to free here.
+func (a *Alarm) Close() {}
