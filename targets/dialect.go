@@ -33,9 +33,7 @@ type Traits struct {
 	reserved string
 	// options is nil if the dialect takes OpenAI-style options as they are.
 	options vocabulary
-	// contextOption is the path of the option, if any, by which a request sets the size of the context.
-	contextOption string
-	framing       framing
+	framing framing
 	// repetitive streams have runs of events that differ only in their text, and are worth an eventTemplate.
 	repetitive bool
 }

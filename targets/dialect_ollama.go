@@ -16,7 +16,7 @@ type ollamaDialect struct{}
 func (ollamaDialect) Traits() Traits {
 	return Traits{
 		Name: "ollama", Chat: true, path: "/api/chat", needsModel: true, reserved: "stream messages",
-		options: ollamaOptions, contextOption: "options.num_ctx", framing: jsonLines,
+		options: ollamaOptions, framing: jsonLines,
 	}
 }
 

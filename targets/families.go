@@ -158,8 +158,7 @@ func describeOllama(ctx context.Context, t *Target) bool {
 			t.Server.Context = int(model.Get("context_length").Int())
 		}
 	}
-	option := t.Dialect.Traits().contextOption
-	if asked := gjson.GetBytes(t.ExtraBody, option); option != "" && asked.Exists() {
+	if asked := gjson.GetBytes(t.ExtraBody, "options.num_ctx"); asked.Exists() && t.Dialect == (ollamaDialect{}) {
 		t.Server.Context = int(asked.Int()) // the next request reloads the model
 	}
 	return true

@@ -225,7 +225,7 @@ func (r *Reply) decodeEvent(event string) {
 	r.template.frame, r.event = r.template.frame[:0], eventNotes{}
 	r.dialect.decode(r, jsonValue(event))
 	// A template adds one piece of output. It neither counts token ids nor keeps the answer.
-	if e := &r.event; r.repetitive && e.pieces == 1 && e.isChunk && !e.hasIDs && !r.keep {
+	if e := &r.event; r.repetitive && e.pieces == 1 && !e.hasIDs && !r.keep {
 		r.template.learn(event, e.lastPiece, e.sequence)
 	}
 }

@@ -44,8 +44,7 @@ type eventNotes struct {
 	// pieces counts the event's strings of output.
 	pieces    int
 	lastPiece string
-	// isChunk says that the output has been counted as a chunk, for the sequence with this index.
-	isChunk                       bool
+	// sequence is the index of the sequence that the output went to.
 	sequence                      int
 	hasRole, hasReasoning, hasIDs bool
 }
@@ -213,7 +212,7 @@ func (r *Reply) endChunk(seq *Sequence) {
 		seq.noteEmpty(r.event.hasRole)
 		return
 	}
-	r.event.isChunk, r.event.sequence = true, seq.Index
+	r.event.sequence = seq.Index
 	seq.noteChunk(len(r.output), r.event.hasReasoning)
 	seq.Hash = crc32.Update(seq.Hash, crc32.IEEETable, r.output)
 	seq.tail.add(r.output)
