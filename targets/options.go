@@ -76,7 +76,7 @@ func (t *Target) mergeOptions(asked generation, row json.RawMessage, omitted []s
 	}
 	// A null removes a field only in the extra body. In a row's schema it is a value.
 	body, err = MergeBodies(body, given)
-	if err == nil && t.ExtraBody != nil {
+	if err == nil && len(t.ExtraBody) > 0 {
 		body, err = jsonpatch.MergePatch(body, t.ExtraBody)
 	}
 	return mergedOptions{body, gen}, err
@@ -95,12 +95,12 @@ func (t *Target) givenOptions(row json.RawMessage) (json.RawMessage, error) {
 	return translate(given, t.Dialect.Traits())
 }
 
-// MergeBodies merges one extra body into another, keeping their nulls. Either may be nil.
+// MergeBodies merges one extra body into another, keeping their nulls. Either may be empty.
 func MergeBodies(base, over json.RawMessage) (json.RawMessage, error) {
 	switch {
-	case base == nil:
+	case len(base) == 0:
 		return over, nil
-	case over == nil:
+	case len(over) == 0:
 		return base, nil
 	}
 	return jsonpatch.MergeMergePatches(base, over)

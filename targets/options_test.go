@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"strings"
@@ -147,5 +148,14 @@ func TestOnlyOurOwnFieldsAreNegotiated(t *testing.T) {
 					c.setup, message, err, target.Refused, c.works)
 			}
 		}
+	}
+}
+
+func TestEmptyExtraBodyIsNone(t *testing.T) {
+	target := setup{api: "chat"}.open(t)
+	want, _ := setup{}.request(t.Context(), setup{api: "chat"}.open(t))
+	target.ExtraBody = []byte{}
+	if got, err := (setup{}).request(t.Context(), target); err != nil || !bytes.Equal(got.Body, want.Body) {
+		t.Errorf("got %+v, %v; want the body %s", got, err, want.Body)
 	}
 }
