@@ -157,3 +157,48 @@ func TestChunksAreReadLateOnlyAfterAStall(t *testing.T) {
 		}
 	}
 }
+
+func TestReplyWithoutChunksHasOnlyAnEndToEndTime(t *testing.T) {
+	const start, took, requests = time.Second, 30 * time.Millisecond, 10
+	var records []result.Request
+	keep := func(r *result.Request) { records = append(records, *r) }
+	s := &scorer{plan: &Plan{Concurrency: 1, OnRequest: keep}, start: start}
+	for i := range requests {
+		// This is what a reply that is not streamed leaves, such as one of embeddings.
+		reply := &targets.Reply{Sequences: []targets.Sequence{{Usage: targets.Usage{Prompt: 8}}}}
+		sent := start + time.Duration(i)*took
+		s.add(&outcome{
+			request: &Request{Index: i}, reply: reply, timing: &timing{waiting: 1},
+			origin: sent, sent: sent, end: sent + took, status: http.StatusOK,
+		})
+	}
+	round := s.finish(offer{})
+	if round.NOK != requests || len(records) != requests || round.Buffered {
+		t.Errorf("got %d successes, %d records and buffered %t; want %d of each, not buffered",
+			round.NOK, len(records), round.Buffered, requests)
+	}
+	h := round.Histograms
+	if e2e := h.E2E.Percentile(50); (e2e-took).Abs() > took/100 || h.TTFT.Count()+h.ITL.Count() > 0 {
+		t.Errorf("got an end-to-end time of %v, %d TTFTs and %d ITLs; want %v and none of either",
+			e2e, h.TTFT.Count(), h.ITL.Count(), took)
+	}
+	for _, r := range records {
+		if r.Error != "" || r.E2E == nil || *r.E2E != result.Millis(took) || r.TTFT != nil || r.ITL != nil {
+			t.Errorf("got %+v, want a success that took %v and has no TTFT or ITL", r, took)
+		}
+	}
+}
+
+func TestRoundWaitsForItsStart(t *testing.T) {
+	f := newFixture(t, "chat", 2, func(*sim.Config) {})
+	f.plan.StartAt = time.Now().Add(100 * time.Millisecond)
+	if round, err := f.client.Round(t.Context(), f.plan); err != nil || round.Start.Before(f.plan.StartAt) {
+		t.Errorf("got a start at %v (%v), want none before %v", round.Start, err, f.plan.StartAt)
+	}
+	f.plan.StartAt = time.Now().Add(time.Hour)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := f.client.Round(ctx, f.plan); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("cancelled while waiting: got %v, want the context's error", err)
+	}
+}

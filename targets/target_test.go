@@ -133,3 +133,10 @@ func TestMetricsAreAskedForAgainAfterAFailure(t *testing.T) {
 		t.Errorf("got %v (known: %t), want 3", running, known)
 	}
 }
+
+func TestRemedyForAWrongKeyNamesNoFlag(t *testing.T) {
+	got := NewRefusal(http.StatusUnauthorized, nil).Error()
+	if !strings.Contains(got, "APIKey") || strings.Contains(got, "--") {
+		t.Errorf("got %q, want the setting APIKey and no flag", got)
+	}
+}
