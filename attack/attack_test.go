@@ -201,4 +201,14 @@ func TestRoundWaitsForItsStart(t *testing.T) {
 	if _, err := f.client.Round(ctx, f.plan); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("cancelled while waiting: got %v, want the context's error", err)
 	}
+	prepare, unbuildable := f.plan.Request, errors.New("no second prompt")
+	f.plan.Count, f.plan.Request = 2, func(i int) (*Request, error) {
+		if i > 0 {
+			return nil, unbuildable
+		}
+		return prepare(i)
+	}
+	if round, err := f.client.Round(t.Context(), f.plan); !errors.Is(err, unbuildable) || round.NRequests > 0 {
+		t.Errorf("a request cannot be built: got %d sent and %v, want none and that error", round.NRequests, err)
+	}
 }

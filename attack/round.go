@@ -164,7 +164,8 @@ func (r *runner) enqueue(from, to int) {
 func (r *runner) connectAhead(alarm *wire.Alarm) error {
 	const lead = time.Second // long enough to connect, and too short for a server to drop an idle connection
 	const parallelDials = 16 // more overflow a small accept queue, which costs a second each
-	startAt := wire.Now() + max(0, time.Until(r.plan.StartAt))
+	wait := max(0, time.Until(r.plan.StartAt))
+	startAt := wire.Now() + wait
 	alarm.SleepUntil(startAt - lead)
 	dials, ctx := errgroup.WithContext(r.ctx)
 	dials.SetLimit(parallelDials)
@@ -180,7 +181,7 @@ func (r *runner) connectAhead(alarm *wire.Alarm) error {
 		return err
 	}
 	alarm.SleepUntil(startAt)
-	return context.Cause(r.ctx)
+	return context.Cause(r.sending)
 }
 
 func (r *runner) addSlot() *slot {
