@@ -53,7 +53,7 @@ func percentileOf(name MetricName, title string, p Percentile, percent float64) 
 }
 
 func (m Metric) withMargin(margin float64) Metric { m.Margin = margin; return m }
-func (m Metric) withFloor(floor float64) Metric   { m.Floor = floor; return m }
+func (m Metric) with1msFloor() Metric             { m.Floor = 1; return m }
 func (m Metric) asPeak() Metric                   { m.peak = true; return m }
 
 // Percentiles holds the metrics that are percentiles of the server's times.

@@ -87,10 +87,10 @@ var Metrics = []Metric{
 		func(s *Stats) float64 { return medianRate(s.Histograms.Prefill, 1000) }),
 
 	// Times of requests.
-	percentileOf(TTFTP50, "TTFT p50", ttfts, 50).withMargin(0.10).withFloor(1),
+	percentileOf(TTFTP50, "TTFT p50", ttfts, 50).withMargin(0.10).with1msFloor(),
 	derived(TTFTMean, "TTFT geomean", "ms", Lower, geometricMean(ttfts)),
-	percentileOf(TTFTP95, "TTFT p95", ttfts, 95).withFloor(1),
-	percentileOf(TTFTP99, "TTFT p99", ttfts, 99).withFloor(1),
+	percentileOf(TTFTP95, "TTFT p95", ttfts, 95).with1msFloor(),
+	percentileOf(TTFTP99, "TTFT p99", ttfts, 99).with1msFloor(),
 	percentileOf(TTFTMax, "TTFT max", ttfts, 100),
 	percentileOf(ITLP50, "ITL p50", itls, 50).withMargin(0.05),
 	derived(ITLMean, "ITL geomean", "ms", Lower, geometricMean(itls)),
@@ -122,7 +122,7 @@ var Metrics = []Metric{
 	// Batches and prices.
 	derived(BatchLatency, "batch latency", "s", Lower, func(s *Stats) float64 { return s.Tally.BatchLatency.Value() }),
 	derived(LastTTFT, "last TTFT", "ms", Lower,
-		func(s *Stats) float64 { return 1000 * s.Tally.BatchPrefill.Over / s.Tally.BatchLatency.Over }).withFloor(1),
+		func(s *Stats) float64 { return 1000 * s.Tally.BatchPrefill.Over / s.Tally.BatchLatency.Over }).with1msFloor(),
 	derived(BatchInput, "input", "tok/s", Higher,
 		func(s *Stats) float64 { return positive(s.Tally.BatchPrefill.Value()) }),
 	derived(BatchOutput, "output", "tok/s", Higher, func(s *Stats) float64 { return s.Tally.BatchDecode.Value() }),
