@@ -72,6 +72,9 @@ func (w *workload) checkRows(cell result.Cell, api targets.Traits) error {
 	needs, several := w.data.needs, shapeOf(cell).batch() > 1
 	otherModels, _ := w.otherModels()
 	switch {
+	case w.data.trace != nil && w.data.trace.Len() < w.plan.shard.Count:
+		return fmt.Errorf("a trace of %d requests cannot be shared among %d shards; use fewer",
+			w.data.trace.Len(), w.plan.shard.Count)
 	case several && needs.UnlikeModels && len(otherModels) > 0:
 		return fmt.Errorf("the rows differ in their models, and a batch has one; use %s, or give %s",
 			setting.Concurrency, setting.Model)

@@ -261,3 +261,16 @@ func TestChecksJudgeAnswersLimitsAndAborts(t *testing.T) {
 	// The simulator's words are random, so it answers nothing right.
 	wantEqual(t, "checks", got, []string{"answer fail", "retrieval fail", "own fail", "context pass", "abort pass"})
 }
+
+func TestShardThatWouldSendNothingIsRefused(t *testing.T) {
+	_, subject := simulate(t, nil)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // a round with no count would never end
+	defer cancel()
+	for want, plan := range map[string]Plan{
+		"count of 10 cannot be shared": {Rate: []float64{1}},
+		"trace of 1 requests cannot":   {Trace: writeFile(t, `{"timestamp": 0, "input_length": 60, "output_length": 2}`)},
+	} {
+		_, err := Lab{}.Sweep(ctx, Sweep{Subject: subject, Plan: plan, Shard: &result.Shard{Index: 10, Count: 11}})
+		wantError(t, "the last of 11 shards", err, want)
+	}
+}

@@ -26,9 +26,9 @@ func (p *checkedPlan) carry(shard *result.Shard) error {
 	case p.FlushCache && shard.Count > 1:
 		return fmt.Errorf("one shard's %s would empty the cache under the others; leave it out", setting.FlushCache)
 	}
-	totals := []int{p.NumRequests, p.MaxInflight}
+	totals := []int{p.MaxInflight}
 	for _, cell := range p.cells {
-		totals = append(totals, int(cell.Load.LevelOf(result.ClosedLoop)))
+		totals = append(totals, int(cell.Load.LevelOf(result.ClosedLoop)), p.size(cell).requests)
 	}
 	for _, total := range totals {
 		if total > 0 && total < shard.Count {
