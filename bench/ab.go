@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,9 @@ func (l Lab) AB(ctx context.Context, ab AB, rule StopRule) ([]*result.Run, error
 	plan, err := ab.check()
 	if err != nil {
 		return nil, err
+	}
+	if rule == nil {
+		return nil, errors.New("a comparison needs a stop rule, such as a *verdict.Monitor")
 	}
 	lab := l.withDefaults()
 	ab.A.Label, ab.B.Label = cmp.Or(ab.A.Label, "A"), cmp.Or(ab.B.Label, "B")

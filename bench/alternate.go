@@ -80,11 +80,11 @@ func (x *alternation) byLaunches(ctx context.Context) error {
 			if open == nil {
 				open = side.run().Cells
 			}
-			for len(specs) < repeat*len(open) {
-				specs = append(specs, x.nextPair(open[len(specs)%len(open)]))
-			}
-			for _, spec := range specs {
-				if err := x.measure(ctx, side, spec); err != nil {
+			for i := range repeat * len(open) {
+				if i == len(specs) { // this side goes first
+					specs = append(specs, x.nextPair(open[i%len(open)]))
+				}
+				if err := x.measure(ctx, side, specs[i]); err != nil {
 					return err
 				}
 			}

@@ -188,3 +188,15 @@ func TestABNamesTheSideThatFails(t *testing.T) {
 		wantError(t, "ab", f.run(t, needing(1, 1, 1)), want)
 	}
 }
+
+func TestLaunchPlansEachRoundOnlyAsItComes(t *testing.T) {
+	f := newFakeAB(t, 1)
+	f.plan.Repeat = 1000
+	f.a.alter = func(roundSpec, *result.Round) error { return errors.New("crashed") }
+	f.b.alter = f.a.alter
+	x := newAlternation(f.a, f.b, result.Pair{Relaunched: true}, needing(1, 1), newBudget(0, f.plan, f, &f.clock))
+	wantError(t, "ab", x.run(t.Context()), "crashed")
+	if got := x.pairs[f.plan.cells[0]]; got != 1 {
+		t.Errorf("got %d rounds planned, want 1, since a huge Repeat would fill the memory", got)
+	}
+}

@@ -14,9 +14,8 @@ import (
 // UsualPorts are those of llama.cpp, vLLM, SGLang and Ollama.
 var UsualPorts = []int{8080, 8000, 30000, 11434}
 
-func loopback(port int) targets.Address {
-	address, _ := targets.ParseAddress(fmt.Sprintf("127.0.0.1:%d", port)) // it is well formed
-	return address
+func loopback(port int) (targets.Address, error) {
+	return targets.ParseAddress(fmt.Sprintf("127.0.0.1:%d", port))
 }
 
 // discover finds the one inference server on some ports of loopback. It sends no key,
@@ -25,7 +24,10 @@ func discover(ctx context.Context, ports []int) (targets.Address, error) {
 	var found []targets.Address
 	var names []string
 	for _, port := range ports {
-		address := loopback(port)
+		address, err := loopback(port)
+		if err != nil {
+			return address, fmt.Errorf("port %d is %w", port, err)
+		}
 		client, err := attack.NewClient(address, wire.Options{}, nil)
 		if err != nil {
 			return address, err

@@ -125,11 +125,13 @@ func (l *Lab) addSecrets(subjects []Subject) {
 // setUp does all that comes before a server is launched or loaded.
 func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMeasurer, locks locks) error {
 	for _, m := range measurers {
-		if err := m.server.locate(ctx, l.Ports); err != nil {
+		address, err := m.server.subject.locate(ctx, l.Ports)
+		if err != nil {
 			return err
 		}
-		m.run().Config.BaseURL = l.Secrets.Hide(m.server.address.String())
-		if err := locks.takeFor(m.server.subject, m.server.address, plan.sharded()); err != nil {
+		m.server.address = address
+		m.run().Config.BaseURL = l.Secrets.Hide(address.String())
+		if err := locks.takeFor(m.server.subject, address, plan.sharded()); err != nil {
 			return err
 		}
 	}

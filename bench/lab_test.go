@@ -229,11 +229,15 @@ func TestOnlyServerOnThePortsIsFound(t *testing.T) {
 	}
 	_, err := Lab{Ports: ports}.Sweep(t.Context(), Sweep{})
 	wantError(t, "two servers", err, "choose one with BaseURL")
+	_, err = Lab{Ports: []int{-1}}.Sweep(t.Context(), Sweep{})
+	wantError(t, "no port", err, "port -1 is not")
 }
 
 func TestABRecordsThatItsSidesAreOneServer(t *testing.T) {
 	_, subject := simulate(t, nil)
 	ab := AB{A: subject, B: subject, Plan: small(Plan{Concurrency: []int{1}}), Budget: time.Hour}
+	_, err := Lab{}.AB(t.Context(), ab, nil)
+	wantError(t, "no rule", err, "needs a stop rule")
 	runs, err := Lab{}.AB(t.Context(), ab, needing(1, 2))
 	if err != nil {
 		t.Fatal(err)

@@ -39,19 +39,19 @@ type server struct {
 	sizer  *prompt.Sizer
 }
 
-// locate settles the server's address.
-func (s *server) locate(ctx context.Context, ports []int) (err error) {
-	switch {
-	case s.subject.BaseURL != "":
-		s.address, err = targets.ParseAddress(s.subject.BaseURL)
-	case s.subject.Command != "":
-		var port int
-		port, err = launch.FreePort()
-		s.address = loopback(port)
-	default:
-		s.address, err = discover(ctx, ports)
+// locate returns the address at which the subject's server is, or will be launched.
+func (s *Subject) locate(ctx context.Context, ports []int) (targets.Address, error) {
+	if s.BaseURL != "" {
+		return targets.ParseAddress(s.BaseURL)
 	}
-	return err
+	if s.Command == "" {
+		return discover(ctx, ports)
+	}
+	port, err := launch.FreePort()
+	if err != nil {
+		return targets.Address{}, err
+	}
+	return loopback(port)
 }
 
 func (s *server) connect(rowModels []string) (err error) {
