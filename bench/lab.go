@@ -22,7 +22,7 @@ type Lab struct {
 	// LockDir, if set, holds the locks that keep two measurements from loading one server.
 	LockDir  string
 	Progress Progress
-	// Secrets, if set, gains the keys that an experiment comes upon. They are hidden in its runs either way.
+	// Secrets, if set, gains the keys that an experiment comes upon. Its runs and errors hide them either way.
 	Secrets *redact.Secrets
 	// Ports are where to look for a server on loopback. The default is UsualPorts.
 	Ports []int
@@ -96,7 +96,23 @@ func (l *Lab) conduct(
 		err, copyErr = cmp.Or(err, finishErr), cmp.Or(copyErr, m.record.log.CopyError())
 		runs = append(runs, m.run())
 	}
-	return runs, cmp.Or(err, copyErr)
+	return runs, l.hideKeys(cmp.Or(err, copyErr))
+}
+
+// A hiddenError has the text of its cause, without the keys that a server may have quoted.
+type hiddenError struct {
+	text  string
+	cause error
+}
+
+func (e hiddenError) Error() string { return e.text }
+func (e hiddenError) Unwrap() error { return e.cause }
+
+func (l *Lab) hideKeys(err error) error {
+	if err == nil {
+		return nil
+	}
+	return hiddenError{l.Secrets.Message(err), err}
 }
 
 // conductOne is conduct for an experiment on one server.

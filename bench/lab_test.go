@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,6 +20,7 @@ import (
 
 	"screen/internal/sim"
 	"screen/prompt"
+	"screen/redact"
 	"screen/result"
 	"screen/runfile"
 	"screen/store"
@@ -147,6 +150,12 @@ func TestKeysAreHiddenWithoutBeingAskedTo(t *testing.T) {
 	if bytes.Contains(saved, []byte(key)) {
 		t.Errorf("got the key in %.600s, want it hidden", saved)
 	}
+	quoting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "wrong: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+	}))
+	defer quoting.Close()
+	_, err := Lab{}.Sweep(t.Context(), Sweep{Subject: Subject{BaseURL: quoting.URL, APIKey: key}})
+	wantError(t, "a server that quotes the key", err, "wrong: Bearer "+redact.Mark)
 }
 
 func TestStoredRunHoldsItsProvenance(t *testing.T) {

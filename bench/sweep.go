@@ -77,7 +77,7 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 		}
 		m.run().Checks = threshold.Require(m.run(), s.Require)
 		if s.Profile != nil {
-			profileErr = m.profile(ctx, *s.Profile)
+			profileErr = m.lab.hideKeys(m.profile(ctx, *s.Profile))
 		}
 		return nil
 	})
