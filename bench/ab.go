@@ -66,9 +66,8 @@ func (l Lab) AB(ctx context.Context, ab AB, rule StopRule) ([]*result.Run, error
 	if rule == nil {
 		return nil, errors.New("a comparison needs a stop rule, such as a *verdict.Monitor")
 	}
-	lab := l.withDefaults()
 	ab.A.Label, ab.B.Label = cmp.Or(ab.A.Label, "A"), cmp.Or(ab.B.Label, "B")
-	return lab.conduct(ctx, result.ABRun, plan, []Subject{ab.A, ab.B}, func(sides []*liveMeasurer) error {
+	return l.conduct(ctx, result.ABRun, plan, []Subject{ab.A, ab.B}, func(sides []*liveMeasurer) error {
 		a, b := sides[0], sides[1]
 		launched := ab.A.Command != "" && ab.B.Command != ""
 		pair := result.Pair{
@@ -77,9 +76,9 @@ func (l Lab) AB(ctx context.Context, ab AB, rule StopRule) ([]*result.Run, error
 			// Two URLs may be one server, whose cache would give the second side a hit.
 			SameTags: launched,
 		}
-		err := newAlternation(a, b, pair, rule, newBudget(ab.Budget, plan, lab.Progress, systemClock{})).run(ctx)
+		err := newAlternation(a, b, pair, rule, newBudget(ab.Budget, plan, a.lab.Progress, systemClock{})).run(ctx)
 		if err == nil {
-			b.run().Checks = threshold.Require(b.run(), ab.Require)
+			b.recorded.Checks = threshold.Require(b.recorded, ab.Require)
 		}
 		return err
 	})

@@ -69,11 +69,7 @@ func (l Lab) Check(ctx context.Context, c Check) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := l.withDefaults()
-	return lab.conductOne(ctx, result.CheckRun, plan, c.Subject, func(m *liveMeasurer) error {
-		if err := m.start(ctx); err != nil {
-			return err
-		}
+	return l.conductOne(ctx, result.CheckRun, plan, c.Subject, func(m *liveMeasurer) error {
 		if err := m.open(ctx); err != nil {
 			return err
 		}
@@ -81,11 +77,11 @@ func (l Lab) Check(ctx context.Context, c Check) (*result.Run, error) {
 			return err
 		}
 		if c.runs("context") {
-			lab.Progress.Doing("checking context")
+			m.lab.Progress.Doing("checking context")
 			m.addCheck(ctx, "context", checkContext(ctx, m.server, c.Context))
 		}
 		if c.runs("abort") && ctx.Err() == nil {
-			lab.Progress.Doing("checking abort")
+			m.lab.Progress.Doing("checking abort")
 			m.addCheck(ctx, "abort", checkAbort(ctx, m.server))
 		}
 		return context.Cause(ctx)
@@ -98,7 +94,7 @@ func (c Check) askQuestions(ctx context.Context, m *liveMeasurer) error {
 	if err != nil {
 		return m.server.explain(err)
 	}
-	run := m.run()
+	run := m.recorded
 	run.Cells = []result.Cell{}
 	var asked strings.Builder
 	for i, q := range questions {
@@ -208,7 +204,7 @@ func checkAnswer(ctx context.Context, m *liveMeasurer, cell result.Cell, q promp
 func (m *liveMeasurer) addCheck(ctx context.Context, name string, check result.Check) {
 	if ctx.Err() == nil {
 		check.Name, check.Detail = name, m.lab.Secrets.Message(errors.New(check.Detail))
-		m.run().Checks = append(m.run().Checks, check)
+		m.recorded.Checks = append(m.recorded.Checks, check)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"screen/prompt"
 	"screen/result"
 	"screen/setting"
-	"screen/targets"
 )
 
 // data is the user's own prompts, opened once for all subjects.
@@ -43,24 +42,21 @@ func openData(plan *checkedPlan) (data, error) {
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-// A modelChoice decides where a row goes that names a model.
-type modelChoice struct {
-	// own is the run's model, and forced says that the user named it.
-	own    string
-	forced bool
-	listed func(name string) bool
-}
-
-// sends reports whether a row's request goes to the model that it names.
+// sendsModel reports whether a row's request goes to the model that it names.
 // Often that is only the model for which, or by which, the row was written.
-func (m modelChoice) sends(name string) bool { return !m.forced && m.listed(name) }
+func (w *workload) sendsModel(name string) bool {
+	return w.server.subject.Model == "" && w.server.target.Lists(name)
+}
 
 // otherModels returns the rows' models but for the run's own: those that are sent, and those that it replaces.
 func (w *workload) otherModels() (sent, replaced []string) {
 	for _, name := range w.data.needs.Models {
-		if name != w.models.own && w.models.sends(name) {
+		if name == w.server.target.Model {
+			continue
+		}
+		if w.sendsModel(name) {
 			sent = append(sent, name)
-		} else if name != w.models.own {
+		} else {
 			replaced = append(replaced, name)
 		}
 	}
@@ -68,8 +64,8 @@ func (w *workload) otherModels() (sent, replaced []string) {
 }
 
 // checkRows refuses a cell that cannot send the rows as they are.
-func (w *workload) checkRows(cell result.Cell, api targets.Traits) error {
-	needs, several := w.data.needs, shapeOf(cell).batch() > 1
+func (w *workload) checkRows(cell result.Cell) error {
+	needs, api, several := w.data.needs, w.server.api(), shapeOf(cell).batch() > 1
 	otherModels, _ := w.otherModels()
 	switch {
 	case w.data.trace != nil && w.data.trace.Len() < w.plan.shard.Count:
@@ -105,7 +101,7 @@ func (w *workload) noteRows() {
 	if len(sent) > 0 {
 		w.note("rows go to the models that they name: %s; %s sends all to one", list(sent), setting.Model)
 	}
-	if len(replaced) > 0 && w.models.forced {
+	if len(replaced) > 0 && w.server.subject.Model != "" {
 		w.note("%s takes the place of the rows' own: %s", setting.Model, list(replaced))
 	} else if len(replaced) > 0 {
 		w.note("the run's model takes the place of those that the server does not list: %s", list(replaced))

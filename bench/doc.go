@@ -7,7 +7,7 @@
 // Inside, each subject has three parts, none of which embeds another:
 //
 //   - A server is the subject as it runs. It is launched, recognised and probed with unmeasured requests.
-//   - A workload turns the cells of the plan into prompts. Of the server it sees only how tokens are counted.
+//   - A workload turns the cells of the plan into prompts that fit the server.
 //   - A measurer sends the workload to the server through package attack, one round at a time, and records the rounds.
 //
 // Sweep, AB and Search decide only which round comes next. They know a measurer and a clock as interfaces,

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
+	"screen/attack"
 	"screen/redact"
 	"screen/result"
 	"screen/setting"
@@ -51,22 +54,17 @@ func (silence) Doing(string)                       {}
 func (silence) Expect(time.Duration)               {}
 func (silence) Finished(*result.Run, result.Round) {}
 
-func (l Lab) withDefaults() *Lab {
+// conduct surrounds an experiment with what each one needs. Its runs claim their labels before anything can fail,
+// and are ended whatever happens. No launched server outlives it. It returns the runs also with an error.
+func (l Lab) conduct(
+	ctx context.Context, kind result.RunKind, plan *checkedPlan, subjects []Subject,
+	experiment func([]*liveMeasurer) error,
+) ([]*result.Run, error) {
 	if l.Progress == nil {
 		l.Progress = silence{}
 	}
 	l.Secrets = cmp.Or(l.Secrets, &redact.Secrets{})
-	l.Ports = listOr(l.Ports, UsualPorts...)
-	return &l
-}
-
-// conduct surrounds an experiment with what each one needs. Its runs claim their labels before anything can fail,
-// and are ended whatever happens. No launched server outlives it. It returns the runs also with an error.
-func (l *Lab) conduct(
-	ctx context.Context, kind result.RunKind, plan *checkedPlan, subjects []Subject,
-	experiment func([]*liveMeasurer) error,
-) ([]*result.Run, error) {
-	locks := newLocks(l.LockDir)
+	locks := locks{l.LockDir, map[string]*flock.Flock{}}
 	defer locks.release()
 	machine := sync.OnceValue(describeMachine)
 	go machine() // it runs other programs, which can work while the server is being recognised
@@ -75,9 +73,10 @@ func (l *Lab) conduct(
 	var measurers []*liveMeasurer
 	var err error
 	for _, subject := range subjects { // B claims its label even if A cannot be saved
-		record, claimErr := l.claim(kind, plan, subject)
-		if record != nil {
-			measurers = append(measurers, newMeasurer(l, plan, subject, record, machine))
+		m := newMeasurer(&l, plan, subject, machine)
+		claimErr := m.claim(kind)
+		if m.log != nil {
+			measurers = append(measurers, m)
 		}
 		err = cmp.Or(err, claimErr)
 	}
@@ -91,10 +90,10 @@ func (l *Lab) conduct(
 	var runs []*result.Run
 	var copyErr error
 	for _, m := range measurers {
-		l.setStatus(ctx, m.run(), err)
-		finishErr := m.record.log.Finish()
-		err, copyErr = cmp.Or(err, finishErr), cmp.Or(copyErr, m.record.log.CopyError())
-		runs = append(runs, m.run())
+		l.setStatus(ctx, m.recorded, err)
+		finishErr := m.log.Finish()
+		err, copyErr = cmp.Or(err, finishErr), cmp.Or(copyErr, m.log.CopyError())
+		runs = append(runs, m.recorded)
 	}
 	return runs, l.hideKeys(cmp.Or(err, copyErr))
 }
@@ -116,7 +115,7 @@ func (l *Lab) hideKeys(err error) error {
 }
 
 // conductOne is conduct for an experiment on one server.
-func (l *Lab) conductOne(
+func (l Lab) conductOne(
 	ctx context.Context, kind result.RunKind, plan *checkedPlan, subject Subject, experiment func(*liveMeasurer) error,
 ) (*result.Run, error) {
 	subject.Label = cmp.Or(subject.Label, "run")
@@ -141,12 +140,12 @@ func (l *Lab) addSecrets(subjects []Subject) {
 // setUp does all that comes before a server is launched or loaded.
 func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMeasurer, locks locks) error {
 	for _, m := range measurers {
-		address, err := m.server.subject.locate(ctx, l.Ports)
+		address, err := m.server.subject.locate(ctx, listOr(l.Ports, UsualPorts...))
 		if err != nil {
 			return err
 		}
 		m.server.address = address
-		m.run().Config.BaseURL = l.Secrets.Hide(address.String())
+		m.recorded.Config.BaseURL = l.Secrets.Hide(address.String())
 		if err := locks.takeFor(m.server.subject, address, plan.sharded()); err != nil {
 			return err
 		}
@@ -165,7 +164,8 @@ func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMea
 	*l.Secrets = slices.Concat(*l.Secrets, data.needs.Secrets)
 	for _, m := range measurers {
 		m.workload.data = data
-		if err := m.server.connect(data.needs.Models); err != nil {
+		m.server.client, err = attack.NewClient(m.server.address, m.server.subject.wireOptions(), l.Secrets)
+		if err != nil {
 			return err
 		}
 	}
@@ -183,10 +183,10 @@ func (l *Lab) tearDown(ctx context.Context, measurers []*liveMeasurer, err error
 		if ctx.Err() != nil {
 			break
 		}
-		attachErr := l.attach(m.run(), m.server.since)
+		attachErr := l.attach(m.recorded, m.server.since)
 		err = cmp.Or(err, attachErr)
-		l.setStatus(ctx, m.run(), err)
-		hookErr := l.afterHook(ctx, m.run())
+		l.setStatus(ctx, m.recorded, err)
+		hookErr := l.afterHook(ctx, m.recorded)
 		err = cmp.Or(err, hookErr)
 	}
 	return err

@@ -21,8 +21,6 @@ type locks struct {
 	held   map[string]*flock.Flock
 }
 
-func newLocks(folder string) locks { return locks{folder, map[string]*flock.Flock{}} }
-
 // hostAndPort names a server, whichever name of loopback was used.
 func hostAndPort(address targets.Address) string {
 	host := strings.ToLower(address.URL.Hostname())

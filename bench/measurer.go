@@ -22,7 +22,7 @@ type measurer interface {
 	run() *result.Run
 	// start launches the server, unless it has no command or is running.
 	start(ctx context.Context) error
-	// prepare recognises the server, and puts each cell of the plan in the run's Cells or its Skipped.
+	// prepare starts and recognises the server, and puts each cell of the plan in the run's Cells or its Skipped.
 	prepare(ctx context.Context) error
 	// begin records the run's header, after which rounds may follow.
 	begin() error
@@ -59,49 +59,55 @@ type liveMeasurer struct {
 	plan     *checkedPlan
 	server   *server
 	workload *workload
-	record   *record
-	note     noter
+	recorded *result.Run
+	log      runLog
 	machine  func() machine
 	// show, if set, receives generated text as it comes.
 	show io.Writer
 }
 
-func newMeasurer(l *Lab, plan *checkedPlan, subject Subject, record *record, machine func() machine) *liveMeasurer {
-	note := l.noter(record.run)
-	return &liveMeasurer{
-		lab: l, plan: plan, record: record, note: note, machine: machine,
-		workload: &workload{plan: plan, note: note, cells: map[result.Cell]cellPrompts{}},
-		server: &server{
-			subject: subject, plan: plan, secrets: l.Secrets, progress: l.Progress, note: note, since: time.Now(),
-		},
+func newMeasurer(l *Lab, plan *checkedPlan, subject Subject, machine func() machine) *liveMeasurer {
+	m := &liveMeasurer{lab: l, plan: plan, machine: machine}
+	m.server = &server{
+		subject: subject, plan: plan, secrets: l.Secrets, progress: l.Progress, note: m.note, since: time.Now(),
 	}
+	m.workload = &workload{plan: plan, server: m.server, note: m.note, cells: map[result.Cell]cellPrompts{}}
+	return m
 }
 
-func (m *liveMeasurer) run() *result.Run { return m.record.run }
+func (m *liveMeasurer) run() *result.Run { return m.recorded }
 
 func (m *liveMeasurer) start(ctx context.Context) error {
+	if m.server.subject.Command == "" || m.server.process != nil {
+		return nil
+	}
 	var logPath string
 	if m.lab.Store != nil {
-		logPath = m.lab.Store.Path(&m.run().Header, fmt.Sprintf(".server%d.log", len(m.run().Launches)+1))
+		logPath = m.lab.Store.Path(&m.recorded.Header, fmt.Sprintf(".server%d.log", len(m.recorded.Launches)+1))
 	}
-	return m.server.start(ctx, logPath)
+	return m.server.launch(ctx, logPath)
 }
 
 func (m *liveMeasurer) stop() error {
 	if m.server.process == nil {
 		return nil
 	}
-	launch, err := m.server.stop()
-	m.run().Launches = append(m.run().Launches, launch)
+	m.lab.Progress.Doing("stopping the server of " + m.server.subject.Label)
+	launch, err := m.server.process.Stop()
+	m.server.process = nil
+	m.recorded.Launches = append(m.recorded.Launches, launch)
 	return err
 }
 
-// open recognises the server and sends it its first requests.
+// open starts and recognises the server, and sends it its first requests.
 func (m *liveMeasurer) open(ctx context.Context) error {
-	if err := m.server.recognise(ctx); err != nil {
+	if err := m.start(ctx); err != nil {
 		return err
 	}
-	m.run().Clock, m.workload.models = wire.ClockSeen(), m.server.models()
+	if err := m.server.recognise(ctx, m.workload.data.needs.Models); err != nil {
+		return err
+	}
+	m.recorded.Clock = wire.ClockSeen()
 	return m.server.warmUp(ctx)
 }
 
@@ -110,7 +116,7 @@ func (m *liveMeasurer) prepare(ctx context.Context) error {
 		return err
 	}
 	m.lab.Progress.Doing("sizing prompts")
-	run := m.run()
+	run := m.recorded
 	for _, cell := range m.plan.cells {
 		err := m.addCell(ctx, cell)
 		_, tooLarge := errors.AsType[tooLargeError](err)
@@ -144,11 +150,11 @@ func (m *liveMeasurer) addCell(ctx context.Context, cell result.Cell) error {
 	if err := shape.fits(m.server.target.Server); err != nil {
 		return tooLargeError{err}
 	}
-	if err := m.workload.checkRows(cell, m.server.api()); err != nil {
+	if err := m.workload.checkRows(cell); err != nil {
 		return err
 	}
 	m.workload.noteRows()
-	return m.server.sizePrompts(func() error { return m.workload.add(ctx, cell, m.server) })
+	return m.server.sizePrompts(func() error { return m.workload.add(ctx, cell) })
 }
 
 func (m *liveMeasurer) noteLoad(cell result.Cell) {
@@ -161,12 +167,12 @@ func (m *liveMeasurer) noteLoad(cell result.Cell) {
 }
 
 func (m *liveMeasurer) begin() error {
-	h, target, hide := &m.run().Header, m.server.target, m.lab.Secrets.Hide
+	h, target, hide := &m.recorded.Header, m.server.target, m.lab.Secrets.Hide
 	h.Git, h.Host, h.Server = m.machine().git, m.machine().host, target.Server
 	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
 	h.Config.Model, h.Config.API, h.Config.Data = hide(target.Model), m.server.api().Name, m.workload.data.digest
 	h.Fingerprint = result.Fingerprint(h.Config.Workload, m.plan.cells)
-	return m.record.log.Start()
+	return m.log.Start()
 }
 
 // warm sends one cheap wave at each load, so that the server has built its graphs and buffers for that batch size.

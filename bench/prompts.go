@@ -61,7 +61,7 @@ func (r *roundPrompts) prompt(index int) (prompt.Prompt, error) {
 	}
 	p, err := r.source(r.firstPrompt()+w.plan.wholeIndex(index), tag)
 	if len(w.data.needs.Models) > 0 {
-		p = p.WithModels(w.models.sends)
+		p = p.WithModels(w.sendsModel)
 	}
 	return w.plan.withImage(p, unique), err
 }

@@ -40,30 +40,27 @@ func (m *memoryLog) AddRound(round result.Round) error {
 	return nil
 }
 
-// A record is a run that is being made, and where it goes.
-type record struct {
-	run *result.Run
-	log runLog
-}
-
 func newID() string { return strings.ToLower(rand.Text()[:10]) }
 
-// claim begins the run of a subject. It may return one together with an error.
-func (l *Lab) claim(kind result.RunKind, plan *checkedPlan, subject Subject) (*record, error) {
-	header := l.header(kind, plan, subject)
-	if l.Store == nil {
-		if len(subject.Copies) > 0 || subject.SummaryPath != "" || l.After != "" {
-			return nil, errors.New("Copies, SummaryPath and After work on a stored run; give the lab a Store")
+// claim begins the run. It may have done so also with an error.
+func (m *liveMeasurer) claim(kind result.RunKind) error {
+	subject := m.server.subject
+	header := m.lab.header(kind, m.plan, subject)
+	if m.lab.Store == nil {
+		if len(subject.Copies) > 0 || subject.SummaryPath != "" || m.lab.After != "" {
+			return errors.New("Copies, SummaryPath and After work on a stored run; give the lab a Store")
 		}
-		run := &result.Run{Header: header, End: result.End{Status: result.Unfinished}}
-		return &record{run, &memoryLog{run: run}}, nil
+		m.recorded = &result.Run{Header: header, End: result.End{Status: result.Unfinished}}
+		m.log = &memoryLog{run: m.recorded}
+		return nil
 	}
-	recorder, err := l.Store.Record(header)
+	recorder, err := m.lab.Store.Record(header)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	recorder.Copies = subject.Copies
-	return &record{recorder.Run, recorder}, recorder.KeepSummary(subject.SummaryPath)
+	m.recorded, m.log = recorder.Run, recorder
+	return recorder.KeepSummary(subject.SummaryPath)
 }
 
 // header holds what is known of a run before its server has been asked anything.
@@ -88,17 +85,12 @@ func (l *Lab) header(kind result.RunKind, plan *checkedPlan, subject Subject) re
 	return h
 }
 
-// A noter tells the user something that the run should keep.
-type noter func(format string, args ...any)
-
-// noter says each thing once, and keeps it in the run's header.
-func (l *Lab) noter(run *result.Run) noter {
-	return func(format string, args ...any) {
-		text := l.Secrets.Message(fmt.Errorf(format, args...))
-		if !slices.Contains(run.Notes, text) {
-			run.Notes = append(run.Notes, text)
-			l.Progress.Note(text)
-		}
+// note tells the user something once, and keeps it in the run's header.
+func (m *liveMeasurer) note(format string, args ...any) {
+	text := m.lab.Secrets.Message(fmt.Errorf(format, args...))
+	if !slices.Contains(m.recorded.Notes, text) {
+		m.recorded.Notes = append(m.recorded.Notes, text)
+		m.lab.Progress.Note(text)
 	}
 }
 

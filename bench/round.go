@@ -27,7 +27,7 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 		}
 		audit.add(r)
 		r.Output = m.lab.Secrets.Hide(r.Output)
-		m.record.log.AddRequest(r)
+		m.log.AddRequest(r)
 	}
 
 	watch, hadTokenizer := target.Watch(ctx), target.Tokenizes()
@@ -43,12 +43,12 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 		return round, cmp.Or(err, empty)
 	}
 
-	round.Cell, round.Repeat, round.Launch = spec.cell, spec.repeat, len(m.run().Launches)
+	round.Cell, round.Repeat, round.Launch = spec.cell, spec.repeat, len(m.recorded.Launches)
 	round.Tally.CostPerHour = m.plan.CostPerHour
 	if err == nil {
 		watch.Finish(ctx, &round)
 	}
-	if m.run().Config.UsesCache() && audit.silentOnCache {
+	if m.recorded.Config.UsesCache() && audit.silentOnCache {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
 	round.Compute()
@@ -56,8 +56,8 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	if hadTokenizer && !target.Tokenizes() {
 		round.Notes = append(round.Notes, "the server's tokenizer stopped answering, so prompts now go as plain text")
 	}
-	saveErr := m.record.log.AddRound(round)
-	m.lab.Progress.Finished(m.run(), round)
+	saveErr := m.log.AddRound(round)
+	m.lab.Progress.Finished(m.recorded, round)
 	return round, cmp.Or(saveErr, err)
 }
 

@@ -61,9 +61,8 @@ func (l Lab) Search(ctx context.Context, s Search) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := l.withDefaults()
-	return lab.conductOne(ctx, result.SearchRun, plan, s.Subject, func(m *liveMeasurer) error {
-		search := searcher{m, plan, lab.Progress, valueOr(s.Attainment, DefaultAttainment)}
+	return l.conductOne(ctx, result.SearchRun, plan, s.Subject, func(m *liveMeasurer) error {
+		search := searcher{m, plan, m.lab.Progress, valueOr(s.Attainment, DefaultAttainment)}
 		return search.upTo(ctx, cmp.Or(s.Max, DefaultSearchMax))
 	})
 }
@@ -77,7 +76,7 @@ type searcher struct {
 }
 
 func (s searcher) upTo(ctx context.Context, highestLevel float64) error {
-	if err := startAndPrepare(ctx, s.measurer); err != nil {
+	if err := s.measurer.prepare(ctx); err != nil {
 		return err
 	}
 	run := s.measurer.run()

@@ -13,27 +13,24 @@ import (
 	"screen/bench/launch"
 	"screen/prompt"
 	"screen/redact"
-	"screen/result"
 	"screen/setting"
 	"screen/targets"
 )
 
-// A server is a subject as it runs. It is located, connected, started and recognised, in that order.
+// A server is a subject as it runs. It gets its address and its client, is launched, and is recognised.
 type server struct {
 	subject Subject
 	// plan shapes the unmeasured requests, so that they are like the measured ones.
 	plan     *checkedPlan
 	secrets  *redact.Secrets
 	progress Progress
-	note     noter
+	note     func(format string, args ...any)
 
 	address targets.Address
 	client  *attack.Client
-	// rowModels are those that the rows of the plan's data name.
-	rowModels []string
-	process   *launch.Server // nil unless launched and running
-	since     time.Time      // of the latest launch, or else of the run
-	target    *targets.Target
+	process *launch.Server // nil unless launched and running
+	since   time.Time      // of the latest launch, or else of the run
+	target  *targets.Target
 
 	probes probeHistory
 	sizer  *prompt.Sizer
@@ -54,17 +51,8 @@ func (s *Subject) locate(ctx context.Context, ports []int) (targets.Address, err
 	return loopback(port)
 }
 
-func (s *server) connect(rowModels []string) (err error) {
-	s.rowModels = rowModels
-	s.client, err = attack.NewClient(s.address, s.subject.wireOptions(), s.secrets)
-	return err
-}
-
-// start launches the server, unless it has no command or is running. An empty logPath keeps no log.
-func (s *server) start(ctx context.Context, logPath string) (err error) {
-	if s.subject.Command == "" || s.process != nil {
-		return nil
-	}
+// launch starts the subject's command. An empty logPath keeps no log.
+func (s *server) launch(ctx context.Context, logPath string) (err error) {
 	s.progress.Doing("starting the server of " + s.subject.Label)
 	s.since, s.probes.warmedUp = time.Now(), false
 	s.process, err = launch.Start(ctx, launch.Spec{
@@ -78,14 +66,6 @@ func (s *server) start(ctx context.Context, logPath string) (err error) {
 	return err
 }
 
-// stop ends the running process.
-func (s *server) stop() (result.Launch, error) {
-	s.progress.Doing("stopping the server of " + s.subject.Label)
-	process := s.process
-	s.process = nil
-	return process.Stop()
-}
-
 func (s *server) targetOptions() targets.Options {
 	return targets.Options{
 		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(s.plan.API, s.address.API, "chat")),
@@ -94,10 +74,11 @@ func (s *server) targetOptions() targets.Options {
 }
 
 // recognise finds out what kind of server this is, and settles the model and the dialect.
-func (s *server) recognise(ctx context.Context) (err error) {
+// The models that the rows of the plan's data name choose among a server's several.
+func (s *server) recognise(ctx context.Context, rowModels []string) (err error) {
 	options := s.targetOptions()
-	if options.Model == "" && len(s.rowModels) > 0 { // the rows choose among a server's several models
-		options.Model = targets.BaseModel(ctx, s.address, s.client.Fetch, s.rowModels)
+	if options.Model == "" && len(rowModels) > 0 {
+		options.Model = targets.BaseModel(ctx, s.address, s.client.Fetch, rowModels)
 	}
 	s.target, err = targets.Open(ctx, s.address, s.client.Fetch, options)
 	if err != nil {
@@ -130,10 +111,6 @@ func (s *server) settleDialect() error {
 }
 
 func (s *server) api() targets.Traits { return s.target.Dialect.Traits() }
-
-func (s *server) models() modelChoice {
-	return modelChoice{own: s.target.Model, forced: s.subject.Model != "", listed: s.target.Lists}
-}
 
 // encode builds the bytes of a request.
 func (s *server) encode(ctx context.Context, ask targets.Ask) (*attack.Request, error) {

@@ -60,11 +60,10 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := l.withDefaults()
 	var profileErr error // it does not spoil the rounds before it
-	run, err := lab.conductOne(ctx, result.SweepRun, plan, s.Subject, func(m *liveMeasurer) error {
+	run, err := l.conductOne(ctx, result.SweepRun, plan, s.Subject, func(m *liveMeasurer) error {
 		m.show = s.ShowOutput
-		if err := startAndPrepare(ctx, m); err != nil {
+		if err := m.prepare(ctx); err != nil {
 			return err
 		}
 		if s.Profile != nil {
@@ -72,23 +71,16 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 				return err
 			}
 		}
-		if err := sweep(ctx, m, plan, lab.Progress, systemClock{}); err != nil {
+		if err := sweep(ctx, m, plan, m.lab.Progress, systemClock{}); err != nil {
 			return err
 		}
-		m.run().Checks = threshold.Require(m.run(), s.Require)
+		m.recorded.Checks = threshold.Require(m.recorded, s.Require)
 		if s.Profile != nil {
 			profileErr = m.lab.hideKeys(m.profile(ctx, *s.Profile))
 		}
 		return nil
 	})
 	return run, cmp.Or(err, profileErr)
-}
-
-func startAndPrepare(ctx context.Context, m measurer) error {
-	if err := m.start(ctx); err != nil {
-		return err
-	}
-	return m.prepare(ctx)
 }
 
 // sweep goes through the cells of a prepared run Repeat times, so that each cell's rounds span the whole run.
@@ -118,10 +110,12 @@ func sweep(ctx context.Context, m measurer, plan *checkedPlan, progress Progress
 			if estimate.of(cell) > 0 {
 				announce()
 			} else {
-				spec.observe = firstOnly(func(r *result.Request) {
-					estimate.learn(cell, seconds(r.Elapsed/1000)*time.Duration(estimate.waves(cell)))
-					announce()
-				})
+				spec.observe = func(r *result.Request) {
+					if estimate.known[cell] == 0 { // the first request to end gives the first estimate
+						estimate.learn(cell, seconds(r.Elapsed/1000)*time.Duration(estimate.waves(cell)))
+						announce()
+					}
+				}
 			}
 			round, err := m.measure(ctx, spec)
 			if err != nil {
@@ -136,20 +130,9 @@ func sweep(ctx context.Context, m measurer, plan *checkedPlan, progress Progress
 	return nil
 }
 
-// firstOnly shows observe the first request of a round, and no other.
-func firstOnly(observe func(*result.Request)) func(*result.Request) {
-	seen := false
-	return func(r *result.Request) {
-		if !seen {
-			seen = true
-			observe(r)
-		}
-	}
-}
-
 func (m *liveMeasurer) profile(ctx context.Context, profile targets.Profile) error {
-	for _, cell := range m.run().Cells {
-		m.lab.Progress.Doing("profiling " + cell.Among(m.run().Cells))
+	for _, cell := range m.recorded.Cells {
+		m.lab.Progress.Doing("profiling " + cell.Among(m.recorded.Cells))
 		prompts := m.workload.round(m.plan.newRound(cell, 0))
 		if err := m.setCache(ctx, prompts); err != nil {
 			return err

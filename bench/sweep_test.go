@@ -9,7 +9,7 @@ import (
 )
 
 func (l *fakeLab) sweep(t *testing.T, m *fakeMeasurer) error {
-	if err := startAndPrepare(t.Context(), m); err != nil {
+	if err := m.prepare(t.Context()); err != nil {
 		return err
 	}
 	return sweep(t.Context(), m, l.plan, l, &l.clock)
@@ -21,7 +21,7 @@ func TestSweepSpreadsEachCellsRoundsOverTheRun(t *testing.T) {
 	m.skips = []result.Load{result.Concurrency(8)}
 	wantError(t, "sweep", lab.sweep(t, m), "")
 	wantEqual(t, "calls", lab.calls, []string{
-		"A start", "A prepare", "A begin", "A warm 2",
+		"A prepare", "A begin", "A warm 2",
 		"A measure c=1", "A measure c=4", "A measure c=1", "A measure c=4",
 	})
 	tags := map[uint64]bool{}

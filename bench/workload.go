@@ -15,8 +15,8 @@ import (
 type workload struct {
 	plan   *checkedPlan
 	data   data
-	models modelChoice
-	note   noter
+	server *server
+	note   func(format string, args ...any)
 	cells  map[result.Cell]cellPrompts
 }
 
@@ -34,29 +34,21 @@ func everyRound(source prompt.Source) func(string) prompt.Source {
 	return func(string) prompt.Source { return source }
 }
 
-// A tokenCounter is a server as a workload sees it.
-type tokenCounter interface {
-	contextLength() int
-	// tokenizes reports that counts come from a tokenizer, and so are exact.
-	tokenizes() bool
-	promptSizer(ctx context.Context) (*prompt.Sizer, error)
-}
-
 // A tooLargeError says why a cell does not fit this server. The run goes on without the cell.
 type tooLargeError struct{ error }
 
 // add makes the prompts of a cell.
-func (w *workload) add(ctx context.Context, cell result.Cell, server tokenCounter) (err error) {
+func (w *workload) add(ctx context.Context, cell result.Cell) (err error) {
 	prompts := cellPrompts{warmUp: smallTalk}
 	switch {
 	case w.data.dataset != nil:
 		prompts.forRound = everyRound(w.data.dataset.Source(w.plan.seed, max(1, w.plan.Turns)))
 	case w.data.trace != nil:
-		prompts.forRound, err = w.replayed(ctx, server)
+		prompts.forRound, err = w.replayed(ctx)
 	case w.plan.Prompt != "":
 		prompts.forRound = everyRound(prompt.Literal(w.plan.Prompt))
 	default:
-		prompts, err = w.generated(ctx, cell, server)
+		prompts, err = w.generated(ctx, cell)
 	}
 	if err == nil {
 		w.cells[cell] = prompts
@@ -64,23 +56,23 @@ func (w *workload) add(ctx context.Context, cell result.Cell, server tokenCounte
 	return err
 }
 
-func (w *workload) replayed(ctx context.Context, server tokenCounter) (func(string) prompt.Source, error) {
-	if limit, longest := server.contextLength(), w.data.trace.Longest(); limit > 0 && longest > limit {
+func (w *workload) replayed(ctx context.Context) (func(string) prompt.Source, error) {
+	if limit, longest := w.server.contextLength(), w.data.trace.Longest(); limit > 0 && longest > limit {
 		w.note("the trace's longest request has %d tokens, and the server's context is %d", longest, limit)
 	}
-	sizer, err := server.promptSizer(ctx)
+	sizer, err := w.server.promptSizer(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return sizer.Replay(w.data.trace, w.plan.seed)
 }
 
-func (w *workload) generated(ctx context.Context, cell result.Cell, server tokenCounter) (cellPrompts, error) {
-	longest, err := w.roomForPrompt(cell, server)
+func (w *workload) generated(ctx context.Context, cell result.Cell) (cellPrompts, error) {
+	longest, err := w.roomForPrompt(cell)
 	if err != nil {
 		return cellPrompts{}, err
 	}
-	sizer, err := server.promptSizer(ctx)
+	sizer, err := w.server.promptSizer(ctx)
 	if err != nil {
 		return cellPrompts{}, err
 	}
@@ -102,12 +94,12 @@ func (w *workload) generated(ctx context.Context, cell result.Cell, server token
 
 // roomForPrompt returns the length of a cell's longest prompt. One that fits the context,
 // but not together with its output, is shortened.
-func (w *workload) roomForPrompt(cell result.Cell, server tokenCounter) (int, error) {
+func (w *workload) roomForPrompt(cell result.Cell) (int, error) {
 	const slack = 16 // sizing is not exact, and some servers keep a token back
 	const remedy = "lower %s, or start the server with a larger context"
-	limit, longest, output := server.contextLength(), longestInput(cell), longestOutput(cell)
+	limit, longest, output := w.server.contextLength(), longestInput(cell), longestOutput(cell)
 	room := limit - output - slack
-	if !server.tokenizes() {
+	if !w.server.tokenizes() {
 		room -= limit / 100
 	}
 	switch {

@@ -43,8 +43,8 @@ type Spec struct {
 // A Server is a running command with all its children.
 type Server struct {
 	spec    Spec
-	group   *group
-	log     *log
+	process *process
+	log     log
 	exited  chan struct{}
 	exitErr error
 	startup time.Duration
@@ -72,22 +72,22 @@ func Listening(hostPort string) bool {
 }
 
 // Start runs the command and waits until it is ready. On an error nothing is left running.
-func Start(ctx context.Context, spec Spec) (*Server, error) {
+func Start(ctx context.Context, spec Spec) (_ *Server, err error) {
 	if Listening(spec.HostPort) {
 		return nil, fmt.Errorf("%s is in use, so another server would be measured; "+
 			"stop that one, or use {port} with no URL", spec.HostPort)
 	}
-	log, output, err := newLog(spec.LogPath, spec.Secrets.ForLogOf(spec.Command))
-	if err != nil {
-		return nil, err
+	s := &Server{spec: spec, exited: make(chan struct{})}
+	if spec.LogPath != "" {
+		s.log.file, err = os.OpenFile(spec.LogPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return nil, fmt.Errorf("cannot keep the server's log: %w", err)
+		}
 	}
-	s := &Server{spec: spec, log: log, exited: make(chan struct{})}
-	cmd := shell(spec.Command)
-	cmd.Stdout, cmd.Stderr = output, output
-	began := time.Now()
-	s.group, err = startGroup(cmd)
-	output.Close()
+	cmd, began := shell(spec.Command), time.Now()
+	s.process, err = startProcess(cmd, spec.Secrets.ForLogOf(spec.Command), s.log.add)
 	if err != nil {
+		s.log.file.Close()
 		return nil, fmt.Errorf("cannot start the server: %w", err)
 	}
 	go func() {
@@ -145,10 +145,10 @@ func (s *Server) Died(wait time.Duration) error {
 	case <-time.After(wait):
 		return nil
 	}
-	if s.exitErr == nil && s.group.alive() {
+	if s.exitErr == nil && s.process.alive() {
 		return nil // the shell left the server running in the background
 	}
-	s.log.wait()
+	s.process.drain()
 	status := "exit status 0"
 	if s.exitErr != nil {
 		status = s.exitErr.Error()
@@ -158,15 +158,16 @@ func (s *Server) Died(wait time.Duration) error {
 
 // Stop ends the whole process group and waits for the port to close.
 func (s *Server) Stop() (result.Launch, error) {
-	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.group.peakMemoryMB(), Log: s.spec.LogPath}
-	gone := func() bool { return !s.group.alive() }
-	s.group.terminate()
+	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.process.peakMemoryMB(), Log: s.spec.LogPath}
+	gone := func() bool { return !s.process.alive() }
+	s.process.terminate()
 	if !eventually(grace, gone) {
-		s.group.kill()
+		s.process.kill()
 		eventually(grace, gone)
 	}
-	s.group.release()
-	s.log.wait()
+	s.process.release()
+	s.process.drain()
+	s.log.file.Close()
 	if !eventually(grace, func() bool { return !Listening(s.spec.HostPort) }) {
 		return launch, fmt.Errorf("%s is still open after the server was stopped; "+
 			"the command must keep its server in the foreground", s.spec.HostPort)
@@ -189,20 +190,14 @@ func Hook(ctx context.Context, command, runFile string, secrets redact.Secrets, 
 	cmd := shell(command, runFile)
 	cmd.Env = append(os.Environ(), "SCREEN_RUN_FILE="+runFile)
 	secrets.AddCommand(command) // its files of keys may be new
-	lines, output, err := followLines(secrets, show)
+	p, err := startProcess(cmd, secrets, show)
 	if err != nil {
 		return err
 	}
-	cmd.Stdout, cmd.Stderr = output, output
-	group, err := startGroup(cmd)
-	output.Close()
-	if err != nil {
-		return err
-	}
-	defer group.release()
-	defer context.AfterFunc(ctx, group.kill)()
+	defer p.release()
+	defer context.AfterFunc(ctx, p.kill)()
 	err = cmd.Wait()
-	lines.wait()
+	p.drain()
 	if _, exited := errors.AsType[*exec.ExitError](err); exited && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

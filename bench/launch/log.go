@@ -2,8 +2,8 @@ package launch
 
 import (
 	"bufio"
-	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -19,22 +19,25 @@ const (
 	maxLine = 1 << 20
 )
 
-// A follower reads a command's output line by line and hides the secrets in it.
-type follower struct {
-	done chan struct{}
+// A process is a command in a group of its own, whose output is read line by line.
+type process struct {
+	*group
+	// outputEnded is closed once nothing holds the other end of the output's pipe.
+	outputEnded chan struct{}
 	// busy says that a line has been read, and is still being searched for secrets.
-	busy *atomic.Bool
+	busy atomic.Bool
 }
 
-// followLines returns the end of the pipe that the command writes to.
-func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.File, error) {
+// startProcess calls each, from a goroutine of its own, with every line of the command's output, less its secrets.
+func startProcess(cmd *exec.Cmd, secrets redact.Secrets, each func(line string)) (*process, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
-		return follower{}, nil, err
+		return nil, err
 	}
-	f := follower{make(chan struct{}), new(atomic.Bool)}
+	defer w.Close()
+	p := &process{outputEnded: make(chan struct{})}
 	go func() {
-		defer close(f.done)
+		defer close(p.outputEnded)
 		defer r.Close()
 		var held string // where a line is cut, the possible start of a secret
 		for lines := bufio.NewReaderSize(r, maxLine); ; {
@@ -42,7 +45,7 @@ func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.
 			if err != nil {
 				return
 			}
-			f.busy.Store(true)
+			p.busy.Store(true)
 			line := held + string(piece)
 			end := len(line)
 			if cut {
@@ -50,22 +53,24 @@ func followLines(secrets redact.Secrets, each func(line string)) (follower, *os.
 			}
 			held = line[end:]
 			each(secrets.HideInLog(line[:end]))
-			f.busy.Store(false)
+			p.busy.Store(false)
 		}
 	}()
-	return f, w, nil
+	cmd.Stdout, cmd.Stderr = w, w
+	p.group, err = startGroup(cmd)
+	return p, err
 }
 
-// wait lets the last lines through, also long ones on a slow machine.
+// drain lets the last lines through, also long ones on a slow machine.
 // A child that outlives the command may hold the pipe for ever, and may go on writing to it.
-func (f follower) wait() {
+func (p *process) drain() {
 	for deadline := time.Now().Add(grace); ; {
 		select {
-		case <-f.done:
+		case <-p.outputEnded:
 			return
 		case <-time.After(250 * time.Millisecond):
 		}
-		if !f.busy.Load() || time.Now().After(deadline) {
+		if !p.busy.Load() || time.Now().After(deadline) {
 			return
 		}
 	}
@@ -73,43 +78,18 @@ func (f follower) wait() {
 
 // A log keeps a server's output in a file, and its last lines at hand.
 type log struct {
-	follower
+	file *os.File // nil if no file is kept
 	mu   sync.Mutex
 	last []string
 }
 
-func createLog(path string) (*os.File, error) {
-	if path == "" {
-		return os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+func (l *log) add(line string) {
+	_, _ = l.file.WriteString(line + "\n") // a full disk must not block the server
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if strings.TrimSpace(line) != "" {
+		l.last = append(l.last[max(0, len(l.last)+1-tailLines):], line)
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-}
-
-// newLog returns the end of the pipe that the server writes to.
-func newLog(path string, secrets redact.Secrets) (*log, *os.File, error) {
-	file, err := createLog(path)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot keep the server's log: %w", err)
-	}
-	l := &log{}
-	follower, output, err := followLines(secrets, func(line string) {
-		_, _ = file.WriteString(line + "\n") // a full disk must not block the server
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if strings.TrimSpace(line) != "" {
-			l.last = append(l.last[max(0, len(l.last)+1-tailLines):], line)
-		}
-	})
-	if err != nil {
-		file.Close()
-		return nil, nil, err
-	}
-	l.follower = follower
-	go func() {
-		<-follower.done
-		file.Close()
-	}()
-	return l, output, nil
 }
 
 func (l *log) tail() []string {
