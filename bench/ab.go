@@ -53,7 +53,7 @@ func (ab AB) Validate() error {
 func (ab AB) check() (*checkedPlan, error) {
 	plan, planErr := ab.Plan.check(DefaultABRepeat)
 	return plan, cmp.Or(planErr, ab.A.validate(setting.ABaseURL), ab.B.validate(setting.BBaseURL),
-		checkFields(number(setting.Budget, ab.Budget, MaxDuration)))
+		inRange(setting.Budget, 0, maxDuration, ab.Budget))
 }
 
 // AB runs a comparison until the rule or the budget ends it.

@@ -1,10 +1,11 @@
 package bench
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"screen/setting"
 )
 
 // An Arrival is the spacing of requests under a rate: Poisson, Constant, or "gamma:K", which is burstier below K=1.
@@ -16,18 +17,16 @@ const (
 	Constant Arrival = "constant"
 )
 
-const arrivalChoices = "poisson, constant or gamma:K, with K from 0.05 to 1000"
-
-// ParseArrival returns the one spelling under which runs record an arrival.
-func ParseArrival(text string) (Arrival, error) {
-	arrival := Arrival(strings.ToLower(text))
+// normal returns the one spelling under which runs record an arrival.
+func (a Arrival) normal() (Arrival, error) {
+	arrival := Arrival(strings.ToLower(string(a)))
 	if arrival == Poisson || arrival == Constant {
 		return arrival, nil
 	}
 	if k := arrival.gammaShape(); strings.HasPrefix(string(arrival), "gamma:") && k >= 0.05 && k <= 1000 {
 		return Arrival(fmt.Sprintf("gamma:%g", k)), nil
 	}
-	return "", errors.New("choose " + arrivalChoices)
+	return "", fmt.Errorf("%s must be poisson, constant or gamma:K, with K from 0.05 to 1000", setting.Arrival)
 }
 
 // gammaShape returns the shape as attack.Arrivals takes it, where 0 stands for constant intervals.

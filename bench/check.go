@@ -56,11 +56,10 @@ func (c Check) check() (*checkedPlan, error) {
 		return nil, err
 	}
 	plan.cells = []result.Cell{{Input: c.InputTokens, Output: cmp.Or(c.OutputTokens, DefaultAnswerTokens)}}
-	return plan, cmp.Or(c.Subject.validate(setting.BaseURL), checkFields(
-		words(setting.Only, CheckNames, c.Only...), words(setting.Skip, CheckNames, c.Skip...),
-		number(setting.InputTokens, c.InputTokens, MaxTokens), number(setting.OutputTokens, c.OutputTokens, MaxTokens),
-		number(setting.Context, c.Context, MaxTokens),
-	))
+	return plan, cmp.Or(c.Subject.validate(setting.BaseURL),
+		among(setting.Only, CheckNames, c.Only...), among(setting.Skip, CheckNames, c.Skip...),
+		inRange(setting.InputTokens, 0, maxLength, c.InputTokens), inRange(setting.Context, 0, maxLength, c.Context),
+		inRange(setting.OutputTokens, 1, maxLength, plan.cells[0].Output))
 }
 
 // Check runs the checks. It returns the run, if one was begun, also with an error.

@@ -52,8 +52,8 @@ func (p *Plan) grid() (cells []result.Cell, err error) {
 	}
 	kinds, loads := listOr(p.PromptKind, usualKind), p.loads()
 	inputs, outputs := listOr(p.InputTokens, Length{}), listOr(p.OutputTokens, usualOutput)
-	if n := len(kinds) * len(inputs) * len(outputs) * len(loads); n > MaxCells {
-		return nil, fmt.Errorf("the grid has %d cells, and the limit is %d; shorten the lists", n, MaxCells)
+	if n := len(kinds) * len(inputs) * len(outputs) * len(loads); n > maxCells {
+		return nil, fmt.Errorf("the grid has %d cells, and the limit is %d; shorten the lists", n, maxCells)
 	}
 	for _, kind := range kinds {
 		for _, input := range inputs {

@@ -86,13 +86,16 @@ type checkedPlan struct {
 }
 
 // check validates the plan and fills in its defaults.
-func (p Plan) check(usualRepeat int) (*checkedPlan, error) {
-	if err := p.validate(); err != nil {
+func (p Plan) check(usualRepeat int) (_ *checkedPlan, err error) {
+	p.Repeat = cmp.Or(p.Repeat, usualRepeat)
+	if err := cmp.Or(p.checkValues(), p.checkCombination()); err != nil {
 		return nil, err
 	}
-	p.Repeat = cmp.Or(p.Repeat, usualRepeat)
 	if len(p.Rate) > 0 {
-		p.Arrival, _ = ParseArrival(string(cmp.Or(p.Arrival, Poisson))) // it has been validated
+		p.Arrival, err = cmp.Or(p.Arrival, Poisson).normal()
+		if err != nil {
+			return nil, err
+		}
 	}
 	if p.Trace != "" {
 		p.Speed = cmp.Or(p.Speed, 1)

@@ -44,6 +44,10 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"Rate must be":                    planned(Plan{Rate: []float64{math.NaN()}}),
 		"NumRequests must be":             planned(Plan{NumRequests: -1}),
 		"Warmup must be":                  planned(Plan{Warmup: new(-1)}),
+		"Speed must be":                   planned(Plan{Trace: "t", Speed: 1e-300}),
+		"SLO must be":                     planned(Plan{SLO: result.SLO{ITL: -1}}),
+		"CostPerHour must be":             planned(Plan{CostPerHour: math.Inf(1)}),
+		"Temperature must be":             planned(Plan{Generation: Generation{Temperature: new(math.NaN())}}),
 		"Image must be":                   planned(Plan{Image: image.Pt(8, 0)}),
 		"InputTokens must be":             planned(Plan{InputTokens: []Length{{9, 3}}}),
 		"OutputTokens must be at least 1": planned(Plan{OutputTokens: []Length{{}}}),
@@ -98,5 +102,13 @@ func TestRoundsBeginWhereOthersHaveNotBeen(t *testing.T) {
 			got = append(got, prompts.start(1000, prompts.promptsPerRequest())%1000)
 		}
 		wantEqual(t, fmt.Sprintf("%s with %+v", plan.cells[0].Load, plan.size(plan.cells[0])), got, c.want)
+	}
+}
+
+func TestArrivalsHaveOneSpelling(t *testing.T) {
+	for given, want := range map[Arrival]Arrival{"gamma:0.50": "gamma:0.5", "Poisson": Poisson} {
+		if got := newFakeLab(t, Plan{Rate: []float64{1}, Arrival: given}).plan.Arrival; got != want {
+			t.Errorf("%s: got %s, want %s", given, got, want)
+		}
 	}
 }

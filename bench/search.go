@@ -52,7 +52,8 @@ func (s Search) check() (*checkedPlan, error) {
 			"shorten the lists")
 	}
 	return plan, cmp.Or(s.Subject.validate(setting.BaseURL),
-		checkFields(number(setting.Attainment, valueOr(s.Attainment, 0), 1), number(setting.Max, s.Max, MaxRate)))
+		inRange(setting.Attainment, 0, 1, valueOr(s.Attainment, 0)),
+		inRange(setting.Max, 1, maxConcurrency, cmp.Or(s.Max, 1)))
 }
 
 // Search runs a search. It returns the run, if one was begun, also with an error.

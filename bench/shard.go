@@ -16,9 +16,11 @@ func (p *checkedPlan) sharded() bool { return p.shard != wholeLoad }
 
 // carry makes the plan one shard of a larger load.
 func (p *checkedPlan) carry(shard *result.Shard) error {
+	const maxShards = 4096
 	switch {
-	case shard.Index < 0 || shard.Index >= shard.Count:
-		return fmt.Errorf("the index of a %s must be from 0 to its count less 1", setting.Shard)
+	case shard.Index < 0 || shard.Index >= shard.Count || shard.Count > maxShards:
+		return fmt.Errorf("the index of a %s must be from 0 to its count less 1, and the count at most %d",
+			setting.Shard, maxShards)
 	case !shard.StartAt.IsZero() && p.Duration == 0:
 		return needs(setting.StartAt, setting.Duration)
 	case len(p.Batch) > 0:

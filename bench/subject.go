@@ -63,7 +63,7 @@ func (s *Subject) validate(baseURL setting.Name) error {
 		return fmt.Errorf("the server's command has no {port}; put it where the port goes, "+
 			"or give the server's address with %s", baseURL)
 	}
-	return checkFields(number(setting.StartupTimeout, s.StartupTimeout, MaxDuration))
+	return inRange(setting.StartupTimeout, 0, maxDuration, s.StartupTimeout)
 }
 
 // ValidateExtraBody refuses what cannot be a Subject's ExtraBody.

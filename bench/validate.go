@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"slices"
@@ -13,13 +14,12 @@ import (
 
 // Limits, far above real use, keep a slip of the finger from exhausting the machine.
 const (
-	MaxConcurrency = 100_000
-	MaxRate        = 1_000_000
-	MaxTokens      = 4 << 20
-	MaxCells       = 1000
-	MaxCount       = 1_000_000_000
-	MaxImageSide   = 8192
-	MaxDuration    = 7 * 24 * time.Hour
+	maxConcurrency = 100_000
+	maxRate        = 1_000_000
+	maxLength      = 4 << 20
+	maxCells       = 1000
+	maxCount       = 1_000_000_000
+	maxDuration    = 7 * 24 * time.Hour
 )
 
 // Exclusive lists sets of settings, of each of which only one may be given.
@@ -39,53 +39,6 @@ var dependent = [][]setting.Name{
 	{setting.Arrival, setting.Rate}, {setting.MaxInflight, setting.Rate, setting.Trace},
 }
 
-// A field is what validation needs to know of one setting.
-type field struct {
-	name  setting.Name
-	given bool
-	// invalid says what the setting must be, if it is not.
-	invalid string
-}
-
-// number is a setting whose zero stands for its default.
-func number[T int | float64 | time.Duration](name setting.Name, value, highest T) field {
-	f := numbers(name, []T{value}, 0, highest)
-	f.given = value != 0
-	return f
-}
-
-func numbers[T int | float64 | time.Duration](name setting.Name, values []T, lowest, highest T) field {
-	f := field{name: name, given: len(values) > 0}
-	if slices.ContainsFunc(values, func(v T) bool { return !(v >= lowest && v <= highest) }) {
-		f.invalid = fmt.Sprintf("from %v to %v", lowest, highest)
-	}
-	return f
-}
-
-func lengths(name setting.Name, values []Length) field {
-	f := field{name: name}
-	for _, l := range values {
-		f.given = f.given || l != Length{}
-		badRange := l.Max != 0 && (l.Tokens == 0 || l.Max <= l.Tokens)
-		if l.Tokens < 0 || badRange || max(l.Tokens, l.Max) > MaxTokens {
-			f.invalid = fmt.Sprintf("lengths up to %d, or ranges from a lower to a higher", MaxTokens)
-		}
-	}
-	return f
-}
-
-// words is a setting that takes known words, where the empty one stands for its default.
-func words[T ~string](name setting.Name, known []T, values ...T) field {
-	f := field{name: name}
-	for _, word := range values {
-		f.given = f.given || word != ""
-		if word != "" && !slices.Contains(known, word) {
-			f.invalid = fmt.Sprintf("one of %q", known)
-		}
-	}
-	return f
-}
-
 // APIs returns the names that Generation.API takes.
 func APIs() (names []string) {
 	for _, dialect := range targets.Dialects {
@@ -94,71 +47,94 @@ func APIs() (names []string) {
 	return names
 }
 
-func (p *Plan) fields() []field {
-	arrival := field{name: setting.Arrival, given: p.Arrival != ""}
-	if _, err := ParseArrival(string(p.Arrival)); arrival.given && err != nil {
-		arrival.invalid = arrivalChoices
-	}
-	var imageSides []int
+// checkValues looks at each setting by itself.
+func (p *Plan) checkValues() error {
+	const maxImageSide, maxSeed = 8192, 1<<53 - 1 // JSON readers keep no larger number exactly
+	var imageErr error
 	if p.Image != (image.Point{}) {
-		imageSides = []int{p.Image.X, p.Image.Y}
+		imageErr = inRange(setting.Image, 1, maxImageSide, p.Image.X, p.Image.Y)
 	}
-	return []field{
-		numbers(setting.Concurrency, p.Concurrency, 1, MaxConcurrency),
-		numbers(setting.Rate, p.Rate, 1e-4, MaxRate),
-		numbers(setting.Batch, p.Batch, 1, targets.MaxSequences),
-		numbers(setting.Image, imageSides, 1, MaxImageSide),
-		number(setting.NumRequests, p.NumRequests, MaxCount),
-		number(setting.Duration, p.Duration, MaxDuration),
-		number(setting.Repeat, p.Repeat, MaxCount),
-		number(setting.Warmup, valueOr(p.Warmup, 0), MaxCount),
-		number(setting.MaxInflight, p.MaxInflight, MaxConcurrency),
-		number(setting.Speed, p.Speed, 1e6),
-		number(setting.Turns, p.Turns, MaxCount),
-		number(setting.CacheHitRate, p.CacheHitRate, 1),
-		number(setting.SharedPrefix, p.SharedPrefix, MaxTokens),
-		number(setting.PrefixGroups, p.PrefixGroups, MaxConcurrency),
-		number(setting.Timeout, p.Timeout, MaxDuration),
-		number(setting.IdleTimeout, p.IdleTimeout, MaxDuration),
-		lengths(setting.InputTokens, p.InputTokens),
-		lengths(setting.OutputTokens, p.OutputTokens),
-		words(setting.PromptKind, prompt.Kinds, p.PromptKind...),
-		words(setting.TraceUnit, prompt.TimeUnits, p.TraceUnit),
-		words(setting.API, APIs(), p.API),
-		arrival,
-		{name: setting.Prompt, given: p.Prompt != ""},
-		{name: setting.Dataset, given: p.Dataset != ""},
-		{name: setting.Trace, given: p.Trace != ""},
-		{name: setting.IgnoreFields, given: len(p.IgnoreFields) > 0},
-	}
+	return cmp.Or(
+		inRange(setting.Concurrency, 1, maxConcurrency, p.Concurrency...),
+		inRange(setting.Rate, 1e-4, maxRate, p.Rate...),
+		inRange(setting.Batch, 1, targets.MaxSequences, p.Batch...),
+		inRange(setting.NumRequests, 0, maxCount, p.NumRequests),
+		inRange(setting.Duration, 0, maxDuration, p.Duration),
+		inRange(setting.Repeat, 1, maxCount, p.Repeat),
+		inRange(setting.Warmup, 0, maxCount, valueOr(p.Warmup, 0)),
+		inRange(setting.MaxInflight, 0, maxConcurrency, p.MaxInflight),
+		inRange(setting.Speed, 1e-3, 1e6, cmp.Or(p.Speed, 1)),
+		inRange(setting.SLO, 0, 1e12, p.SLO.TTFT, p.SLO.ITL, p.SLO.E2E),
+		inRange(setting.CostPerHour, 0, 1e9, p.CostPerHour),
+		checkLengths(setting.InputTokens, p.InputTokens),
+		checkLengths(setting.OutputTokens, p.OutputTokens),
+		among(setting.PromptKind, prompt.Kinds, p.PromptKind...),
+		inRange(setting.Turns, 1, 10_000, cmp.Or(p.Turns, 1)),
+		among(setting.TraceUnit, prompt.TimeUnits, p.TraceUnit),
+		imageErr,
+		inRange(setting.CacheHitRate, 0, 1, p.CacheHitRate),
+		inRange(setting.SharedPrefix, 0, maxLength, p.SharedPrefix),
+		inRange(setting.PrefixGroups, 1, maxConcurrency, cmp.Or(p.PrefixGroups, 1)),
+		among(setting.API, APIs(), p.API),
+		inRange(setting.Temperature, 0, 100, valueOr(p.Temperature, 0)),
+		inRange(setting.TopP, 0, 1, valueOr(p.TopP, 0)),
+		inRange(setting.Seed, 0, maxSeed, valueOr(p.Seed, 0)),
+		inRange(setting.Timeout, 0, maxDuration, p.Timeout),
+		inRange(setting.IdleTimeout, 0, maxDuration, p.IdleTimeout),
+	)
 }
 
-func checkFields(fields ...field) error {
-	for _, f := range fields {
-		if f.invalid != "" {
-			return fmt.Errorf("%s must be %s", f.name, f.invalid)
+func inRange[T int | uint64 | float64 | time.Duration](name setting.Name, lowest, highest T, values ...T) error {
+	for _, value := range values {
+		if !(value >= lowest && value <= highest) { // which NaN is not
+			return fmt.Errorf("%s must be from %v to %v", name, lowest, highest)
 		}
 	}
 	return nil
 }
 
-func (p *Plan) validate() error {
-	fields := p.fields()
-	if err := checkFields(fields...); err != nil {
-		return err
+func checkLengths(name setting.Name, lengths []Length) error {
+	for _, l := range lengths {
+		badRange := l.Max != 0 && (l.Tokens == 0 || l.Max <= l.Tokens)
+		if l.Tokens < 0 || badRange || max(l.Tokens, l.Max) > maxLength {
+			return fmt.Errorf("%s must be lengths up to %dm, or ranges from a lower to a higher", name, maxLength>>20)
+		}
 	}
-	given := func(names ...setting.Name) []setting.Name {
-		return slices.DeleteFunc(slices.Clone(names), func(name setting.Name) bool {
-			return !slices.Contains(fields, field{name: name, given: true})
-		})
+	return nil
+}
+
+// among takes the empty word too, which stands for a default.
+func among[T ~string](name setting.Name, known []T, words ...T) error {
+	for _, word := range words {
+		if word != "" && !slices.Contains(known, word) {
+			return fmt.Errorf("%s must be one of %q", name, known)
+		}
+	}
+	return nil
+}
+
+// checkCombination looks at which settings are given together.
+func (p *Plan) checkCombination() error {
+	isGiven := map[setting.Name]bool{
+		setting.Concurrency: len(p.Concurrency) > 0, setting.Rate: len(p.Rate) > 0, setting.Batch: len(p.Batch) > 0,
+		setting.NumRequests: p.NumRequests > 0, setting.Duration: p.Duration > 0,
+		setting.Arrival: p.Arrival != "", setting.MaxInflight: p.MaxInflight > 0,
+		setting.Trace: p.Trace != "", setting.TraceUnit: p.TraceUnit != "", setting.Speed: p.Speed > 0,
+		setting.Dataset: p.Dataset != "", setting.Turns: p.Turns > 0, setting.IgnoreFields: len(p.IgnoreFields) > 0,
+		setting.Prompt: p.Prompt != "", setting.PromptKind: cmp.Or(p.PromptKind...) != "",
+		setting.InputTokens: cmp.Or(p.InputTokens...) != Length{}, setting.CacheHitRate: p.CacheHitRate > 0,
+		setting.SharedPrefix: p.SharedPrefix > 0, setting.PrefixGroups: p.PrefixGroups > 0,
+	}
+	given := func(names []setting.Name) []setting.Name {
+		return slices.DeleteFunc(slices.Clone(names), func(name setting.Name) bool { return !isGiven[name] })
 	}
 	for _, names := range Exclusive {
-		if found := given(names...); len(found) > 1 {
+		if found := given(names); len(found) > 1 {
 			return notTogether(found[0], found[1])
 		}
 	}
 	for _, names := range dependent {
-		if len(given(names[0])) > 0 && len(given(names[1:]...)) == 0 {
+		if isGiven[names[0]] && len(given(names[1:])) == 0 {
 			return needs(names[0], names[1])
 		}
 	}

@@ -118,11 +118,6 @@ func (f *abFlags) experiment(flags *pflag.FlagSet) (bench.AB, error) {
 }
 
 func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
-	progress := a.newProgress()
-	defer progress.stop()
-	if err := checkPlanFlags(cmd.Flags(), progress); err != nil {
-		return err
-	}
 	ab, err := f.experiment(cmd.Flags())
 	if err != nil {
 		return err
@@ -133,9 +128,9 @@ func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
 	}
 	defer out.close()
 	monitor := &verdict.Monitor{Thresholds: ab.Require}
-	monitor.OnLook = func(rows []verdict.Row) { progress.stand(report.Closing(rows)) }
-	measured, measureErr := a.lab(progress, &f.server).AB(cmd.Context(), ab, monitor)
-	progress.stop()
+	monitor.OnLook = func(rows []verdict.Row) { a.progress.stand(report.Closing(rows)) }
+	measured, measureErr := a.lab(&f.server).AB(cmd.Context(), ab, monitor)
+	a.progress.stop()
 
 	// Judging the saved files gives the very verdict that a later diff will.
 	var runs []*result.Run

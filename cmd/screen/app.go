@@ -50,8 +50,9 @@ type app struct {
 	stdout, stderr io.Writer
 	store          store.Store
 	secrets        redact.Secrets
-	// line is nil unless the command measures.
-	line *commandLine
+	// line and progress are nil unless the command measures.
+	line     *commandLine
+	progress *progress
 	// begun says that package bench has taken over, and will record a failure itself.
 	begun bool
 }
@@ -84,7 +85,7 @@ func (a *app) execute(ctx context.Context) error {
 	if err != nil || completing || !measures(cmd) {
 		return root.ExecuteContext(ctx)
 	}
-	a.line = readCommandLine(cmd, words)
+	a.line, a.progress = readCommandLine(cmd, words), a.newProgress()
 	err = a.line.err
 	if err == nil {
 		// The flags, the operands and the config are read, so cobra only has to run the command or show its help.

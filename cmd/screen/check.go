@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -38,12 +37,12 @@ func (a *app) checkCommand() *cobra.Command {
 		f.StringVar(&c.casesFile, "cases", "", "a JSONL `file` of your own prompt and expect, or contains")
 		f.Var(parsed(&check.InputTokens, "", tokens),
 			"input-tokens", "depth of the retrieval in `tokens` (default 120 items)")
-		f.Var(parsed(&check.OutputTokens, strconv.Itoa(bench.DefaultAnswerTokens), tokens),
+		f.Var(parsed(&check.OutputTokens, strconv.Itoa(bench.DefaultAnswerTokens), positive(tokens)),
 			"output-tokens", "the most `tokens` in an answer")
 		f.Var(parsed(&check.Context, "", tokens), "context", "the server's context in `tokens`, if it does not say")
-		f.Var(parsed(&check.Repeat, "1", integer(1, bench.MaxCount)),
+		f.Var(parsed(&check.Repeat, "1", positive(integer)),
 			"repeat", "ask each question this `number` of times, and time it")
-		f.Var(parsed(&check.Warmup, "", integer(0, bench.MaxCount)),
+		f.Var(parsed(&check.Warmup, "", integer),
 			"warmup", "ask it this `number` of times before that")
 		mark(f, holdsInputFile, "cases")
 	})
@@ -54,9 +53,6 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(cmd *cobra.Command, c *checkFlags) (err error) {
-	if c.check.OutputTokens == 0 {
-		return errors.New("--output-tokens must be at least 1")
-	}
 	if c.casesFile != "" {
 		c.check.Cases, err = prompt.ReadCases(c.casesFile)
 		if err != nil {
@@ -67,10 +63,8 @@ func (a *app) check(cmd *cobra.Command, c *checkFlags) (err error) {
 	if err := c.check.Validate(); err != nil {
 		return err
 	}
-	progress := a.newProgress()
-	defer progress.stop()
-	run, err := a.measureOne(&c.check.Subject, c.output, progress, func() (*result.Run, error) {
-		return a.lab(progress, &c.server).Check(cmd.Context(), c.check)
+	run, err := a.measureOne(&c.check.Subject, c.output, func() (*result.Run, error) {
+		return a.lab(&c.server).Check(cmd.Context(), c.check)
 	})
 	if err != nil {
 		return err

@@ -39,18 +39,41 @@ func TestFlagValues(t *testing.T) {
 	spans := map[string]bench.Length{
 		"8k": {Tokens: 8192}, "1.5K": {Tokens: 1536}, "1m": {Tokens: 1 << 20}, "256-2k": {Tokens: 256, Max: 2048},
 	}
-	checkParser(t, tokenLength, spans, "2k-256", "1.5", "9m", "0-5")
+	checkParser(t, tokenLength, spans, "1.5", "5-0", "1e30")
 	durations := map[string]time.Duration{"600": 10 * time.Minute, "0.5": time.Second / 2, "10m": 10 * time.Minute}
-	checkParser(t, duration, durations, "0", "1y", "9999h")
-	checkParser(t, rate, map[string]float64{"5": 5, "300/m": 5, "1/2s": 0.5, "0.5": 0.5}, "0", "5/0s", "Inf", "5/x")
+	checkParser(t, duration, durations, "0", "1y")
+	checkParser(t, rate, map[string]float64{"5": 5, "300/m": 5, "1/2s": 0.5, "0.5": 0.5}, "5/0s", "5/x")
 	checkParser(t, share, map[string]float64{"40%": 0.4, "0.4": 0.4, "1": 1, "100%": 1}, "40", "101%")
 	checkParser(t, parseMargin, map[string]float64{"3%": 0.03, "0.03": 0.03, "200%": 2}, "3", "0%")
 	slos := map[string]result.SLO{"ttft:500ms, TPOT:50ms,e2e:10s": {TTFT: 500, ITL: 50, E2E: 10000}}
 	checkParser(t, parseSLO, slos, "ttft:500", "gap:1s")
 	gates := map[string]result.Gate{"tpot_ms_p95=20%": {Metric: result.ITLP95, Margin: 0.2}}
 	checkParser(t, parseGate, gates, "wall_s=5%", "itl=5%")
-	arrivals := map[string]bench.Arrival{"gamma:0.50": "gamma:0.5", "Poisson": bench.Poisson}
-	checkParser(t, bench.ParseArrival, arrivals, "gamma", "2")
+}
+
+func TestValuesBeyondALimitAreRefusedByName(t *testing.T) {
+	t.Setenv("SCREEN_DIR", t.TempDir())
+	defer func(usual []int) { localPorts = usual }(localPorts)
+	localPorts = []int{-1} // if a value is taken, no server gets a request
+	t.Setenv("SCREEN_BASE_URL", "")
+	for _, flags := range []string{
+		"--input-tokens 2k-256", "--input-tokens 9m", "--output-tokens 0-5", "--shared-prefix 5m",
+		"--duration 9999h", "--timeout 9999h", "--idle-timeout 0", "--startup-timeout 9999h",
+		"--rate 0", "--rate Inf", "--rate 1 --arrival gamma", "--rate 1 --arrival 2", "--rate 1 --max-inflight -1",
+		"--concurrency -1", "--batch 99999", "--num-requests -1", "--repeat 0", "--warmup -1",
+		"--dataset d --turns 0", "--dataset d --turns 99999", "--trace t --speed 0", "--trace t --speed 1e-9",
+		"--shared-prefix 9 --prefix-groups 0", "--image 0x0", "--image 9999x1", "--shard 2/2", "--shard 0/9999",
+		"--temperature 101", "--top-p 2", "--seed 9007199254740992", "--cost-per-hour Inf",
+		"search --slo e2e:1s --max 0", "search --slo e2e:1s --max 1e6", "check --output-tokens 0", "check --context 9m",
+		"ab --a-model x --b-model y --budget 9999h",
+	} {
+		var out bytes.Buffer
+		args := strings.Fields("screen " + flags)
+		code := run(t.Context(), args, nil, &out, &out)
+		if name := args[len(args)-2]; code != int(exitError) || !strings.Contains(out.String(), name) {
+			t.Errorf("%s: got exit %d and %q, want exit 2 and %s in it", flags, code, &out, name)
+		}
+	}
 }
 
 // A flag whose role was forgotten would be recorded as free text, with any secret in it, and --out could replace
@@ -77,16 +100,20 @@ func FuzzFlagValues(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if s, err := tokenLength(text); err == nil && (s.Tokens < 0 || max(s.Tokens, s.Max) > bench.MaxTokens) {
-			t.Errorf("%q: got the span %v, want it within 0 to %d", text, s, bench.MaxTokens)
+		valid := func(s bench.Sweep, parseErr error) bool { return parseErr == nil && s.Validate() == nil }
+		length, err := tokenLength(text)
+		sweep := bench.Sweep{Plan: bench.Plan{InputTokens: []bench.Length{length}}}
+		if valid(sweep, err) && (length.Tokens < 0 || max(length.Tokens, length.Max) > 4<<20) {
+			t.Errorf("%q: got the length %v, want it within 0 to 4m", text, length)
 		}
-		if r, err := rate(text); err == nil && !(r > 0 && r <= bench.MaxRate) {
-			t.Errorf("%q: got the rate %v, want it above 0 and up to %d", text, r, bench.MaxRate)
+		r, err := rate(text)
+		if valid(bench.Sweep{Plan: bench.Plan{Rate: []float64{r}}}, err) && !(r > 0 && r <= 1e6) {
+			t.Errorf("%q: got the rate %v, want it above 0 and up to a million", text, r)
 		}
 		if g, err := parseGate(text); err == nil && (math.IsNaN(g.Margin) || g.Margin == 0) {
 			t.Errorf("%q: got the gate %v, want a margin above 0", text, g)
 		}
-		if s, err := parseShard(text); err == nil && s.Index >= s.Count {
+		if s, err := parseShard(text); valid(bench.Sweep{Shard: s}, err) && s.Index >= s.Count {
 			t.Errorf("%q: got the shard %v, want its index below its count", text, s)
 		}
 		if limit, err := threshold.Parse(text); err == nil {

@@ -74,7 +74,7 @@ func (o *runOutput) define(cmd *cobra.Command, formatDefault string) {
 
 // measureOne tells a subject where its run goes, has measure make the run, and shows it.
 func (a *app) measureOne(
-	subject *bench.Subject, out runOutput, progress *progress, measure func() (*result.Run, error),
+	subject *bench.Subject, out runOutput, measure func() (*result.Run, error),
 ) (*result.Run, error) {
 	file, err := a.openOut(out.path)
 	if err != nil {
@@ -93,7 +93,7 @@ func (a *app) measureOne(
 	}
 
 	run, err := measure()
-	progress.stop()
+	a.progress.stop()
 	if run != nil && file.format == report.JSON && file.path == "" { // a stream takes one summary, the last
 		writeErr := file.writeRuns([]*result.Run{run})
 		err = cmp.Or(err, writeErr)

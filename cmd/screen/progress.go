@@ -123,7 +123,7 @@ func (p *progress) stand(text string) {
 // stop clears the line for the result.
 func (p *progress) stop() {
 	p.update(func() {
-		if p.width > 0 && !p.stopped {
+		if p.width > 0 {
 			fmt.Fprint(p.out, "\r", clearToEnd)
 		}
 		p.stopped = true

@@ -46,7 +46,7 @@ func (a *app) sweepCommand() *cobra.Command {
 	})
 	define(cmd, topicProfile, func(f *pflag.FlagSet) {
 		f.BoolVar(&s.profiled, "profile", false, "add an unmeasured round under SGLang's or vLLM's profiler")
-		f.Var(parsed(&s.profile.Steps, "", integer(1, bench.MaxCount)),
+		f.Var(parsed(&s.profile.Steps, "", positive(integer)),
 			"profile-steps", "stop after this `number` of steps")
 		f.BoolVar(&s.profile.ByStage, "profile-by-stage", false, "profile prefill and decode apart")
 		f.StringVar(&s.profile.Dir, "profile-dir", "", "`folder` on the server for the profiles")
@@ -62,10 +62,7 @@ func (a *app) sweepCommand() *cobra.Command {
 }
 
 func (a *app) sweep(cmd *cobra.Command, s *sweepFlags) error {
-	progress := a.newProgress()
-	defer progress.stop()
-	err := cmp.Or(checkPlanFlags(cmd.Flags(), progress),
-		checkNeeded(cmd.Flags(), "profile", "profile-steps", "profile-by-stage", "profile-dir", "profile-prefix"))
+	err := checkNeeded(cmd.Flags(), "profile", "profile-steps", "profile-by-stage", "profile-dir", "profile-prefix")
 	if err != nil {
 		return err
 	}
@@ -74,7 +71,7 @@ func (a *app) sweep(cmd *cobra.Command, s *sweepFlags) error {
 		s.sweep.Shard.StartAt = s.startAt
 	}
 	if s.showOutput {
-		s.sweep.ShowOutput = progress.narrate(&a.secrets)
+		s.sweep.ShowOutput = a.progress.narrate(&a.secrets)
 	}
 	if s.profiled {
 		s.sweep.Profile = &s.profile
@@ -86,8 +83,8 @@ func (a *app) sweep(cmd *cobra.Command, s *sweepFlags) error {
 	if err := s.sweep.Validate(); err != nil {
 		return err
 	}
-	run, err := a.measureOne(&s.sweep.Subject, s.output, progress, func() (*result.Run, error) {
-		return a.lab(progress, &s.server).Sweep(cmd.Context(), s.sweep)
+	run, err := a.measureOne(&s.sweep.Subject, s.output, func() (*result.Run, error) {
+		return a.lab(&s.server).Sweep(cmd.Context(), s.sweep)
 	})
 	if err != nil {
 		return err

@@ -34,9 +34,9 @@ Exit 1 means that no load met the SLO.`,
 	define(cmd, topicCommand, func(f *pflag.FlagSet) {
 		f.Var(choose(&s.by, "concurrency", []string{"concurrency", "rate"}),
 			"by", "the `load` to raise: concurrency or rate")
-		f.Var(optional(&s.search.Attainment, share).showingDefault(fmt.Sprint(100*bench.DefaultAttainment, "%")),
+		f.Var(optional(&s.search.Attainment, fmt.Sprint(100*bench.DefaultAttainment, "%"), share),
 			"attainment", "`share` of requests that must meet the SLO")
-		f.Var(parsed(&s.search.Max, strconv.Itoa(bench.DefaultSearchMax), number(1, bench.MaxConcurrency)),
+		f.Var(parsed(&s.search.Max, strconv.Itoa(bench.DefaultSearchMax), positive(number)),
 			"max", "the highest `load` to try")
 	})
 	s.server.defineOne(cmd)
@@ -46,11 +46,6 @@ Exit 1 means that no load met the SLO.`,
 }
 
 func (a *app) search(cmd *cobra.Command, s *searchFlags) error {
-	progress := a.newProgress()
-	defer progress.stop()
-	if err := checkPlanFlags(cmd.Flags(), progress); err != nil {
-		return err
-	}
 	// One config may serve both kinds of search, so --by sets the other kind's flags aside.
 	if plan := &s.search.Plan; plan.Rate == nil && s.by == "rate" {
 		plan.Rate, plan.Concurrency = []float64{1}, nil
@@ -61,8 +56,8 @@ func (a *app) search(cmd *cobra.Command, s *searchFlags) error {
 	if err := s.search.Validate(); err != nil {
 		return err
 	}
-	run, err := a.measureOne(&s.search.Subject, s.output, progress, func() (*result.Run, error) {
-		return a.lab(progress, &s.server).Search(cmd.Context(), s.search)
+	run, err := a.measureOne(&s.search.Subject, s.output, func() (*result.Run, error) {
+		return a.lab(&s.server).Search(cmd.Context(), s.search)
 	})
 	if err == nil && run.Search.Highest == nil {
 		return exitRegression

@@ -20,7 +20,7 @@ import (
 // localPorts is where to look for a server. Tests put their own here.
 var localPorts = bench.UsualPorts
 
-// A subjectFlags names one server. Values that can hold a secret are plain
+// subjectFlags name one server. Values that can hold a secret are plain
 // strings, because pflag quotes a value that it refuses.
 type subjectFlags struct{ url, command, model, extraBody, label string }
 
@@ -121,11 +121,11 @@ func jsonOrNil(text string) json.RawMessage {
 }
 
 // lab returns the lab for an experiment that is about to begin, and that from then on records its own failure.
-func (a *app) lab(progress bench.Progress, server *serverFlags) bench.Lab {
+func (a *app) lab(server *serverFlags) bench.Lab {
 	a.begun = true
 	a.secrets.AddJSON(server.extraBody) // the sides' own bodies may have replaced a key in it
 	return bench.Lab{
-		Store: &a.store, LockDir: os.TempDir(), Progress: progress, Secrets: &a.secrets, Ports: localPorts,
+		Store: &a.store, LockDir: os.TempDir(), Progress: a.progress, Secrets: &a.secrets, Ports: localPorts,
 		Version: programVersion(), CommandLine: a.recordedCommand, Provenance: server.provenance,
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (a *app) simCommand() *cobra.Command {
 	config := sim.Defaults()
 	var listen string
-	port := -1
+	var port *int
 	cmd := &cobra.Command{
 		Use:   "sim",
 		Short: "Serve a simulated model with known timing",
@@ -22,8 +22,8 @@ func (a *app) simCommand() *cobra.Command {
 		Example: `  $0 sim --step 20ms --slots 16
   $0 --serve '$0 sim --as sglang --port {port}' --batch 1,16`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if host, _, err := net.SplitHostPort(listen); err == nil && port >= 0 {
-				listen = net.JoinHostPort(host, strconv.Itoa(port))
+			if host, _, err := net.SplitHostPort(listen); err == nil && port != nil {
+				listen = net.JoinHostPort(host, strconv.Itoa(*port))
 			}
 			server, err := sim.Start(listen, config)
 			if err != nil {
@@ -37,7 +37,7 @@ func (a *app) simCommand() *cobra.Command {
 	}
 	define(cmd, topicCommand, func(f *pflag.FlagSet) {
 		f.StringVar(&listen, "listen", "127.0.0.1:8080", "`address` to serve on; port 0 takes a free one")
-		f.Var(parsed(&port, "", integer(0, 65535)), "port", "change only the `port`")
+		f.Var(optional(&port, "", integer), "port", "change only the `port`")
 		config.Flags(f)
 	})
 	return cmd

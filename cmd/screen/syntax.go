@@ -33,19 +33,26 @@ func parseSLO(text string) (slo result.SLO, err error) {
 }
 
 func parseSeed(text string) (uint64, error) {
-	seed, err := strconv.ParseUint(text, 10, 53) // JSON readers keep no more
+	seed, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		return 0, errors.New("give a whole number from 0 to 2^53")
+		return 0, errors.New("give a whole number from 0 up")
 	}
 	return seed, nil
 }
 
+func parseArrival(text string) (bench.Arrival, error) {
+	if text == "" {
+		return "", errors.New("choose poisson, constant or gamma:K")
+	}
+	return bench.Arrival(text), nil
+}
+
 func parseImage(text string) (image.Point, error) {
 	width, height, _ := strings.Cut(strings.ToLower(text), "x")
-	x, errX := integer(1, bench.MaxImageSide)(width)
-	y, errY := integer(1, bench.MaxImageSide)(height)
+	x, errX := positive(integer)(width)
+	y, errY := positive(integer)(height)
 	if errX != nil || errY != nil {
-		return image.Point{}, fmt.Errorf("write a size like 640x480, up to %d a side", bench.MaxImageSide)
+		return image.Point{}, errors.New("write a size like 640x480")
 	}
 	return image.Pt(x, y), nil
 }
@@ -56,8 +63,8 @@ func parseShard(text string) (*result.Shard, error) {
 	if !both {
 		index, count = cmp.Or(os.Getenv("JOB_COMPLETION_INDEX"), os.Getenv("SLURM_PROCID")), text
 	}
-	n, errCount := integer(1, 4096)(count)
-	i, errIndex := integer(0, n-1)(index)
+	n, errCount := integer(count)
+	i, errIndex := integer(index)
 	if errCount != nil || errIndex != nil {
 		return nil, errors.New("write I/N, with I from 0 to N-1; N alone needs JOB_COMPLETION_INDEX or SLURM_PROCID")
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,22 +11,18 @@ import (
 	"screen/bench"
 )
 
-// A value is a flag that parses and checks itself.
+// The parsers in this file and in syntax.go check only the form of a value. Its limits are in package bench.
+
+// A value is a flag that parses itself.
 type value[T any] struct {
 	into  *T
 	parse func(string) (T, error)
 	text  string
 }
 
-// parsed makes a flag that parses into a variable. The preset is its default; an empty one leaves the variable alone.
-func parsed[T any](into *T, preset string, parse func(string) (T, error)) *value[T] {
-	v := &value[T]{into: into, parse: parse}
-	if preset != "" {
-		if err := v.Set(preset); err != nil {
-			panic(err)
-		}
-	}
-	return v
+// parsed makes a flag that parses into a variable. Help shows usual as the default, which the zero value stands for.
+func parsed[T any](into *T, usual string, parse func(string) (T, error)) *value[T] {
+	return &value[T]{into, parse, usual}
 }
 
 func (v *value[T]) Set(text string) (err error) {
@@ -39,15 +34,9 @@ func (v *value[T]) Set(text string) (err error) {
 func (v *value[T]) String() string { return v.text }
 func (v *value[T]) Type() string   { return "value" }
 
-// showingDefault makes help show a default that package bench applies.
-func (v *value[T]) showingDefault(text string) *value[T] {
-	v.text = text
-	return v
-}
-
 // optional parses a setting for which zero and absence differ.
-func optional[T int | uint64 | float64](into **T, parse func(string) (T, error)) *value[*T] {
-	return parsed(into, "", func(text string) (*T, error) {
+func optional[T int | uint64 | float64](into **T, usual string, parse func(string) (T, error)) *value[*T] {
+	return parsed(into, usual, func(text string) (*T, error) {
 		v, err := parse(text)
 		return &v, err
 	})
@@ -82,6 +71,7 @@ func choose[S ~string](into *string, preset S, among []S) *choice {
 	for _, word := range among {
 		c.among = append(c.among, string(word))
 	}
+	*into = string(preset)
 	c.value = parsed(into, string(preset), oneOf(c.among))
 	return c
 }
@@ -95,47 +85,52 @@ func oneOf[S ~string](among []S) func(string) (S, error) {
 	}
 }
 
-func listed[S ~string](words []S) string {
+func listed[S any](words []S) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(words), "[]"), " ", ", ")
 }
 
-// listOf reads items between commas, and drops repeats.
-func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
+// listOf reads items between commas.
+func listOf[T any](parse func(string) (T, error)) func(string) ([]T, error) {
 	return func(text string) (items []T, err error) {
 		fields := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
-		if len(fields) == 0 || len(fields) > bench.MaxCells {
-			return nil, fmt.Errorf("give 1 to %d values, with commas between", bench.MaxCells)
+		if len(fields) == 0 {
+			return nil, errors.New("give one value or more, with commas between")
 		}
 		for _, field := range fields {
 			item, err := parse(field)
 			if err != nil {
 				return nil, err
 			}
-			if !slices.Contains(items, item) {
-				items = append(items, item)
-			}
+			items = append(items, item)
 		}
 		return items, nil
 	}
 }
 
-func integer(lowest, highest int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < lowest || n > highest {
-			return 0, fmt.Errorf("give a whole number from %d to %d", lowest, highest)
-		}
-		return n, nil
+func integer(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, errors.New("give a whole number")
 	}
+	return n, nil
 }
 
-func number(lowest, highest float64) func(string) (float64, error) {
-	return func(text string) (float64, error) {
-		n, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(n >= lowest && n <= highest) {
-			return 0, fmt.Errorf("give a number from %g to %g", lowest, highest)
+func number(text string) (float64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(n >= 0) { // which NaN is not
+		return 0, errors.New("give a number, like 2 or 0.5")
+	}
+	return n, nil
+}
+
+// positive refuses a 0 too, for a setting where package bench would take it for the default.
+func positive[T int | float64](parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (T, error) {
+		n, err := parse(text)
+		if err == nil && n <= 0 {
+			err = errors.New("give a value above 0")
 		}
-		return n, nil
+		return n, err
 	}
 }
 
@@ -147,9 +142,9 @@ func tokens(text string) (int, error) {
 	} else if cut, ok := strings.CutSuffix(digits, "m"); ok {
 		digits, unit = cut, 1<<20
 	}
-	n, err := number(0, bench.MaxTokens/unit)(digits)
-	if err != nil || n*unit != math.Trunc(n*unit) {
-		return 0, fmt.Errorf("give a number of tokens up to %dm, like 512 or 8k", bench.MaxTokens>>20)
+	n, err := number(digits)
+	if err != nil || float64(int(n*unit)) != n*unit {
+		return 0, errors.New("give a whole number of tokens, like 512 or 8k")
 	}
 	return int(n * unit), nil
 }
@@ -161,10 +156,7 @@ func tokenLength(text string) (s bench.Length, err error) {
 	if err != nil || !ranged {
 		return s, err
 	}
-	s.Max, err = tokens(high)
-	if err == nil && (s.Tokens == 0 || s.Max <= s.Tokens) {
-		err = errors.New("a range runs from a lower length to a higher, like 256-2k")
-	}
+	s.Max, err = positive(tokens)(high)
 	return s, err
 }
 
@@ -174,9 +166,8 @@ func duration(text string) (time.Duration, error) {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 || d > bench.MaxDuration {
-		return 0, fmt.Errorf("give seconds, or a time like 500ms or 10m, above 0 and up to %.0fh",
-			bench.MaxDuration.Hours())
+	if err != nil || d <= 0 {
+		return 0, errors.New("give seconds, or a time like 500ms or 10m, above 0")
 	}
 	return d, nil
 }
@@ -185,19 +176,17 @@ func duration(text string) (time.Duration, error) {
 func rate(text string) (float64, error) {
 	count, per, _ := strings.Cut(text, "/")
 	unit := time.Second
-	n, err := strconv.ParseFloat(count, 64)
+	n, err := number(count)
 	if err == nil && per != "" {
 		if per[0] > '9' { // a unit alone
 			per = "1" + per
 		}
 		unit, err = duration(per)
 	}
-	const lowest = 1e-4
-	n /= unit.Seconds()
-	if err != nil || !(n >= lowest && n <= bench.MaxRate) {
-		return 0, fmt.Errorf("give requests per second, above 0 and up to %d, like 5, 0.5 or 300/m", bench.MaxRate)
+	if err != nil {
+		return 0, errors.New("give requests per second, like 5, 0.5 or 300/m")
 	}
-	return n, nil
+	return n / unit.Seconds(), nil
 }
 
 // share reads 40% or 0.4.
@@ -215,8 +204,8 @@ func share(text string) (float64, error) {
 // percentage reads 5% or 0.05. A bare 5 could mean either, and is refused.
 func percentage(text string) (float64, error) {
 	digits, percent := strings.CutSuffix(text, "%")
-	n, err := number(0, 1e6)(strings.TrimSpace(digits))
-	if err != nil || !percent && n >= 1 {
+	n, err := number(strings.TrimSpace(digits))
+	if err != nil || n > 1e6 || !percent && n >= 1 {
 		return 0, errors.New("give a percentage with its sign, like 5%")
 	}
 	if percent {
