@@ -14,9 +14,8 @@ type roundPrompts struct {
 	workload *workload
 	spec     roundSpec
 	shape    loadShape
-	source   prompt.Source
-	// natural lets answers stop by themselves.
-	natural bool
+	cellPrompts
+	source prompt.Source
 	// outputs, if set, gives the lengths of a range.
 	outputs func(index int) int
 	// cycle, if above 0, is how many prompts there are before they come round again.
@@ -26,11 +25,9 @@ type roundPrompts struct {
 }
 
 func (w *workload) round(spec roundSpec) *roundPrompts {
-	cell, prompts := spec.cell, w.cells[spec.cell]
-	r := &roundPrompts{
-		workload: w, spec: spec, shape: shapeOf(cell),
-		source: prompts.forRound(prompt.Tag(spec.firstTag)), natural: prompts.natural,
-	}
+	cell := spec.cell
+	r := &roundPrompts{workload: w, spec: spec, shape: shapeOf(cell), cellPrompts: w.cells[cell]}
+	r.source = r.forRound(prompt.Tag(spec.firstTag))
 	if cell.OutputMax > 0 {
 		r.outputs = prompt.Lengths(cell.Output, cell.OutputMax, w.plan.seed, 1)
 	}

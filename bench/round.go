@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"screen/attack"
@@ -31,9 +32,12 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	}
 
 	watch, hadTokenizer := target.Watch(ctx), target.Tokenizes()
-	stopSampling := sampleGauges(ctx, watch)
+	sampling, stopSampling := context.WithCancel(ctx)
+	var sampler sync.WaitGroup
+	sampler.Go(func() { sampleGauges(sampling, watch) })
 	round, err := m.server.client.Round(ctx, plan)
 	stopSampling()
+	sampler.Wait()
 	err = m.server.explain(err)
 	if err == nil && round.NErrors > 0 {
 		err = m.server.stillAnswers(ctx)
@@ -105,24 +109,15 @@ func (m *liveMeasurer) turn(
 	return request, nil
 }
 
-// sampleGauges reads the server's gauges, slowly enough not to disturb it, until stopped.
-func sampleGauges(ctx context.Context, watch *targets.Watch) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for wait := 250 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
-			select {
-			case <-time.After(wait):
-				watch.Sample(ctx)
-			case <-ctx.Done():
-				return
-			}
+// sampleGauges reads the server's gauges, slowly enough not to disturb it, until ctx ends.
+func sampleGauges(ctx context.Context, watch *targets.Watch) {
+	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+		select {
+		case <-time.After(wait):
+			watch.Sample(ctx)
+		case <-ctx.Done():
+			return
 		}
-	}()
-	return func() {
-		cancel()
-		<-done
 	}
 }
 

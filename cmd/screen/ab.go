@@ -56,14 +56,14 @@ inconclusive.`,
 		mark(f, holdsURL, "base-url")
 	})
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.StringVarP(&flags.server.label, "label", "l", "", "label the runs `NAME`-A and NAME-B")
+		f.StringP("label", "l", "", "label the runs `NAME`-A and NAME-B")
 		mark(f, holdsLabel, "label")
 	})
 	flags.server.define(cmd)
 	definePlan(cmd, &flags.ab.Plan, bench.DefaultConcurrency, bench.DefaultABRepeat,
 		"`number` of rounds of each cell in one launch")
 	flags.judge.define(cmd)
-	defineOut(cmd, &flags.out)
+	define(cmd, topicOutput, func(f *pflag.FlagSet) { defineOut(f, &flags.out) })
 	return cmd
 }
 
@@ -73,7 +73,7 @@ func (s *subjectFlags) defineSide(f *pflag.FlagSet, name string) {
 	f.StringVar(&s.command, name+"-cmd", "", "start "+title+" with this `command`, in which {port} is a free port")
 	f.StringVar(&s.model, name+"-model", "", "`name` of "+title+"'s model")
 	f.StringVar(&s.extraBody, name+"-extra-body", "", "`JSON` to merge into "+title+"'s requests")
-	f.StringVar(&s.label, name+"-label", "", "`name` of "+title+"'s run (default "+title+")")
+	f.String(name+"-label", "", "`name` of "+title+"'s run (default "+title+")")
 	mark(f, holdsURL, name)
 	mark(f, holdsCommand, name+"-cmd")
 	mark(f, holdsJSON, name+"-extra-body")
@@ -91,7 +91,6 @@ func (f *abFlags) subject(i int) (subject bench.Subject, err error) {
 		// The requests tell the sides apart, so one server can play both.
 		side.url = cmp.Or(f.server.url, other.url, os.Getenv("SCREEN_BASE_URL"))
 	}
-	side.label = sideLabel(side.label, f.server.label, name)
 	common, own := jsonOrNil(f.server.extraBody), jsonOrNil(side.extraBody)
 	if err := cmp.Or(bench.ValidateExtraBody(common), bench.ValidateExtraBody(own)); err != nil {
 		return subject, err
@@ -102,12 +101,13 @@ func (f *abFlags) subject(i int) (subject bench.Subject, err error) {
 }
 
 // experiment completes the comparison from the flags that do not go straight into it.
-func (f *abFlags) experiment(flags *pflag.FlagSet) (bench.AB, error) {
-	ab := f.ab
+func (f *abFlags) experiment(line *commandLine) (bench.AB, error) {
+	ab, flags, labels := f.ab, line.cmd.Flags(), line.labels()
 	ab.Force, ab.Require = f.judge.force, f.judge.thresholds
 	var errA, errB, errGates error
 	ab.A, errA = f.subject(0)
 	ab.B, errB = f.subject(1)
+	ab.A.Label, ab.B.Label = labels[0], labels[1]
 	ab.Gates, errGates = f.judge.chosenGates(result.DefaultGates())
 	err := cmp.Or(checkNeeded(flags, "a-cmd", "together"), checkNeeded(flags, "b-cmd", "together"),
 		ab.Validate(), errA, errB, errGates)
@@ -118,7 +118,7 @@ func (f *abFlags) experiment(flags *pflag.FlagSet) (bench.AB, error) {
 }
 
 func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
-	ab, err := f.experiment(cmd.Flags())
+	ab, err := f.experiment(a.line)
 	if err != nil {
 		return err
 	}

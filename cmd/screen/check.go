@@ -13,13 +13,12 @@ import (
 
 type checkFlags struct {
 	check     bench.Check
-	server    serverFlags
-	output    runOutput
+	single    singleFlags
 	casesFile string
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	c := checkFlags{server: serverFlags{labelSuffix: "-check"}}
+	var c checkFlags
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Test a server's answers, its context limit and aborts",
@@ -46,8 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 			"warmup", "ask it this `number` of times before that")
 		mark(f, holdsInputFile, "cases")
 	})
-	c.server.defineOne(cmd)
-	c.output.define(cmd, "table")
+	c.single.define(cmd, "the git branch, with -check", "table")
 	defineGeneration(cmd, &c.check.Generation)
 	return cmd
 }
@@ -59,12 +57,8 @@ func (a *app) check(cmd *cobra.Command, c *checkFlags) (err error) {
 			return err
 		}
 	}
-	c.check.Subject = c.server.onlySubject()
-	if err := c.check.Validate(); err != nil {
-		return err
-	}
-	run, err := a.measureOne(&c.check.Subject, c.output, func() (*result.Run, error) {
-		return a.lab(&c.server).Check(cmd.Context(), c.check)
+	run, err := a.measureSingle(&c.single, &c.check, &c.check.Subject, func(lab bench.Lab) (*result.Run, error) {
+		return lab.Check(cmd.Context(), c.check)
 	})
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -13,10 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"screen/bench"
 	"screen/report"
 	"screen/result"
-	"screen/runfile"
 	"screen/threshold"
 )
 
@@ -46,67 +43,17 @@ func unlessClosed(err error) error {
 	return err
 }
 
-// runOutput says where a measured run goes, beside the store.
-type runOutput struct{ format, path string }
-
 func hasOutExtension(name string) bool {
 	return slices.Contains([]string{".json", ".jsonl"}, filepath.Ext(name))
 }
 
-func defineOut(cmd *cobra.Command, path *string) {
-	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.VarP(parsed(path, "", func(text string) (string, error) {
-			if !hasOutExtension(text) {
-				return "", errors.New("name a .json file for the summary, or a .jsonl file for the full log")
-			}
-			return text, nil
-		}), "out", "o", "also write a `file`: .json for the summary, .jsonl for the full log")
-	})
-}
-
-func (o *runOutput) define(cmd *cobra.Command, formatDefault string) {
-	defineOut(cmd, &o.path)
-	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		f.Var(choose(&o.format, "", report.RunFormats()),
-			"format", "`format` of stdout: "+listed(report.RunFormats())+" (default "+formatDefault+")")
-	})
-}
-
-// measureOne tells a subject where its run goes, has measure make the run, and shows it.
-func (a *app) measureOne(
-	subject *bench.Subject, out runOutput, measure func() (*result.Run, error),
-) (*result.Run, error) {
-	file, err := a.openOut(out.path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.close()
-	if file.format == report.JSONL {
-		subject.Copies = append(subject.Copies, file)
-	} else {
-		subject.SummaryPath = file.path
-	}
-	format, shownOn := cmp.Or(report.Format(out.format), report.Table), a.stdout
-	if format == report.JSONL {
-		subject.Copies = append(subject.Copies, a.stdout)
-		format, shownOn = report.Table, a.stderr
-	}
-
-	run, err := measure()
-	a.progress.stop()
-	if run != nil && file.format == report.JSON && file.path == "" { // a stream takes one summary, the last
-		writeErr := file.writeRuns([]*result.Run{run})
-		err = cmp.Or(err, writeErr)
-	}
-	file.succeeded = err == nil && bench.Unserved(run) == nil
-	if run == nil || len(run.Rounds)+len(run.Checks) == 0 && format == report.Table {
-		return run, err
-	}
-	style, runs := a.style(shownOn), []*result.Run{run}
-	if format.NeedsRequests(style) && err == nil {
-		runs, err = runfile.ReadFile(run.File, runfile.WithRequests)
-	}
-	return run, errors.Join(err, unlessClosed(report.Runs(shownOn, format, runs, style)))
+func defineOut(f *pflag.FlagSet, path *string) {
+	f.VarP(parsed(path, "", func(text string) (string, error) {
+		if !hasOutExtension(text) {
+			return "", errors.New("name a .json file for the summary, or a .jsonl file for the full log")
+		}
+		return text, nil
+	}), "out", "o", "also write a `file`: .json for the summary, .jsonl for the full log")
 }
 
 // checksOutcome is exit 1 if any run has a failed check.

@@ -12,7 +12,11 @@ import (
 // recordRefusal saves a failed run under each label of a refused command, and clears its --out.
 // Otherwise the next line of a script would take yesterday's run for this one.
 func (a *app) recordRefusal(cause error) {
-	for _, label := range a.line.labels() {
+	labels := a.line.labels()
+	if a.line.mayMeanOtherLabels() {
+		labels = append(labels, store.UnknownLabel)
+	}
+	for _, label := range labels {
 		if err := bench.RecordFailure(a.store, label, a.secrets.Message(cause)); err != nil {
 			a.complain(err)
 		}
@@ -22,36 +26,25 @@ func (a *app) recordRefusal(cause error) {
 	}
 }
 
-// runLabel is the label of a command's one run.
-func runLabel(given, suffix string) string {
-	if given != "" {
-		return given
-	}
-	return cmp.Or(bench.Branch(), "run") + suffix
-}
-
-// sideLabel is the label of side "a" or "b".
-func sideLabel(given, prefix, side string) string {
-	return cmp.Or(given, strings.TrimPrefix(prefix+"-"+strings.ToUpper(side), "-"))
-}
-
-// labels returns those that the command's runs would have had. It adds store.UnknownLabel if the user may have
-// meant others.
-func (l *commandLine) labels() (labels []string) {
-	label, a, b := l.text("label"), l.text("a-label"), l.text("b-label")
-	switch name := l.cmd.Name(); {
+// labels returns those of the command's runs, whether it is refused or not.
+func (l *commandLine) labels() []string {
+	label, name := l.text("label"), l.cmd.Name()
+	switch {
+	case l.cmd.Flag("a-label") != nil:
+		prefix := strings.TrimPrefix(label+"-", "-")
+		return []string{cmp.Or(l.text("a-label"), prefix+"A"), cmp.Or(l.text("b-label"), prefix+"B")}
+	case label != "":
+		return []string{label}
 	case name == "run" || !l.cmd.HasParent():
-		labels = []string{runLabel(label, "")}
-	case name == "ab":
-		labels = []string{sideLabel(a, label, "a"), sideLabel(b, label, "b")}
-	default:
-		labels = []string{runLabel(label, "-"+name)}
+		return []string{cmp.Or(bench.Branch(), "run")}
 	}
-	allNamed := label != "" || a != "" && b != ""
-	if l.lostValue && !allNamed || len(similarCommands(l.cmd, l.unknownCommand)) > 0 {
-		labels = append(labels, store.UnknownLabel)
-	}
-	return labels
+	return []string{cmp.Or(bench.Branch(), "run") + "-" + name} // so that it does not hide the branch's sweep
+}
+
+// mayMeanOtherLabels reports that a slip may have kept a label from its flag, or the words from their command.
+func (l *commandLine) mayMeanOtherLabels() bool {
+	allNamed := l.text("label") != "" || l.text("a-label") != "" && l.text("b-label") != ""
+	return l.lostValue && !allNamed || len(similarCommands(l.cmd, l.unknownCommand)) > 0
 }
 
 // meantToMeasure tells a refused sweep from a slip such as "screen dif A B", which the root command gets too.

@@ -15,8 +15,7 @@ import (
 
 type sweepFlags struct {
 	sweep  bench.Sweep
-	server serverFlags
-	output runOutput
+	single singleFlags
 
 	showOutput, profiled bool
 	profile              targets.Profile
@@ -36,8 +35,7 @@ func (a *app) sweepCommand() *cobra.Command {
   $0 --rate 5,10 --duration 30s --dataset chats.json --slo ttft:500ms`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.sweep(cmd, &s) },
 	}
-	s.server.defineOne(cmd)
-	s.output.define(cmd, "table, or jsonl into a pipe")
+	s.single.define(cmd, "the git branch", "table, or jsonl into a pipe")
 	definePlan(cmd, &s.sweep.Plan, bench.DefaultConcurrency, bench.DefaultSweepRepeat,
 		"`number` of rounds of each cell; a verdict needs several")
 	defineRequire(cmd, &s.sweep.Require)
@@ -76,15 +74,11 @@ func (a *app) sweep(cmd *cobra.Command, s *sweepFlags) error {
 	if s.profiled {
 		s.sweep.Profile = &s.profile
 	}
-	if s.output == (runOutput{}) && terminalWidth(a.stdout) == 0 {
-		s.output.format = string(report.JSONL)
+	if s.single.format == "" && s.single.out == "" && terminalWidth(a.stdout) == 0 {
+		s.single.format = string(report.JSONL)
 	}
-	s.sweep.Subject = s.server.onlySubject()
-	if err := s.sweep.Validate(); err != nil {
-		return err
-	}
-	run, err := a.measureOne(&s.sweep.Subject, s.output, func() (*result.Run, error) {
-		return a.lab(&s.server).Sweep(cmd.Context(), s.sweep)
+	run, err := a.measureSingle(&s.single, &s.sweep, &s.sweep.Subject, func(lab bench.Lab) (*result.Run, error) {
+		return lab.Sweep(cmd.Context(), s.sweep)
 	})
 	if err != nil {
 		return err

@@ -13,13 +13,12 @@ import (
 
 type searchFlags struct {
 	search bench.Search
-	server serverFlags
-	output runOutput
+	single singleFlags
 	by     string
 }
 
 func (a *app) searchCommand() *cobra.Command {
-	s := searchFlags{server: serverFlags{labelSuffix: "-search"}}
+	var s searchFlags
 	cmd := &cobra.Command{
 		Use:   "search",
 		Short: "Find the highest load that meets an SLO",
@@ -39,8 +38,7 @@ Exit 1 means that no load met the SLO.`,
 		f.Var(parsed(&s.search.Max, strconv.Itoa(bench.DefaultSearchMax), positive(number)),
 			"max", "the highest `load` to try")
 	})
-	s.server.defineOne(cmd)
-	s.output.define(cmd, "table")
+	s.single.define(cmd, "the git branch, with -search", "table")
 	definePlan(cmd, &s.search.Plan, []int{1}, bench.DefaultSearchRepeat, "`number` of rounds on each side of the edge")
 	return cmd
 }
@@ -52,12 +50,8 @@ func (a *app) search(cmd *cobra.Command, s *searchFlags) error {
 	} else if plan.Rate == nil && cmd.Flags().Changed("by") {
 		plan.Arrival, plan.MaxInflight = "", 0
 	}
-	s.search.Subject = s.server.onlySubject()
-	if err := s.search.Validate(); err != nil {
-		return err
-	}
-	run, err := a.measureOne(&s.search.Subject, s.output, func() (*result.Run, error) {
-		return a.lab(&s.server).Search(cmd.Context(), s.search)
+	run, err := a.measureSingle(&s.single, &s.search, &s.search.Subject, func(lab bench.Lab) (*result.Run, error) {
+		return lab.Search(cmd.Context(), s.search)
 	})
 	if err == nil && run.Search.Highest == nil {
 		return exitRegression

@@ -22,7 +22,7 @@ var localPorts = bench.UsualPorts
 
 // subjectFlags name one server. Values that can hold a secret are plain
 // strings, because pflag quotes a value that it refuses.
-type subjectFlags struct{ url, command, model, extraBody, label string }
+type subjectFlags struct{ url, command, model, extraBody string }
 
 // serverFlags apply to every server of a command.
 type serverFlags struct {
@@ -32,25 +32,6 @@ type serverFlags struct {
 	wire           wire.Options
 	startupTimeout time.Duration
 	provenance     bench.Provenance
-	// labelSuffix keeps a command's default label from hiding the branch's sweep.
-	labelSuffix string
-}
-
-// defineOne defines the flags of a command that measures one server.
-func (s *serverFlags) defineOne(cmd *cobra.Command) {
-	define(cmd, topicServer, func(f *pflag.FlagSet) {
-		f.StringVar(&s.url, "base-url", "",
-			"the server's `URL` (default $SCREEN_BASE_URL, else the one found on this machine)")
-		f.StringVar(&s.command, "serve", "", "start the server with this `command`, in which {port} is a free port")
-		mark(f, holdsURL, "base-url")
-		mark(f, holdsCommand, "serve")
-	})
-	define(cmd, topicOutput, func(f *pflag.FlagSet) {
-		suffix := strings.Replace(s.labelSuffix, "-", ", with -", 1)
-		f.StringVarP(&s.label, "label", "l", "", "the run's `name` (default the git branch"+suffix+")")
-		mark(f, holdsLabel, "label")
-	})
-	s.define(cmd)
 }
 
 func (s *serverFlags) define(cmd *cobra.Command) {
@@ -85,20 +66,10 @@ func (s *serverFlags) define(cmd *cobra.Command) {
 	defineConfig(cmd)
 }
 
-// onlySubject returns the subject of a command that measures one server.
-func (s *serverFlags) onlySubject() bench.Subject {
-	own := s.subjectFlags
-	if !strings.Contains(own.command, "{port}") {
-		own.url = cmp.Or(own.url, os.Getenv("SCREEN_BASE_URL"))
-	}
-	own.label = runLabel(own.label, s.labelSuffix)
-	return s.subject(own)
-}
-
 // subject combines one server's own flags with the common ones.
 func (s *serverFlags) subject(own subjectFlags) bench.Subject {
 	subject := bench.Subject{
-		Label: own.label, BaseURL: own.url, Model: cmp.Or(own.model, s.model),
+		BaseURL: own.url, Model: cmp.Or(own.model, s.model),
 		Command: own.command, StartupTimeout: s.startupTimeout, ExtraBody: jsonOrNil(own.extraBody),
 		APIKey: strings.TrimSpace(cmp.Or(s.apiKey, os.Getenv("SCREEN_API_KEY"))), Options: s.wire,
 	}
