@@ -279,9 +279,10 @@ func TestShardThatWouldSendNothingIsRefused(t *testing.T) {
 	_, subject := simulate(t, nil)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // a round with no count would never end
 	defer cancel()
+	trace := writeFile(t, `{"timestamp": 0, "input_length": 60, "output_length": 2}`)
 	for want, plan := range map[string]Plan{
 		"count of 10 cannot be shared": {Rate: []float64{1}},
-		"trace of 1 requests cannot":   {Trace: writeFile(t, `{"timestamp": 0, "input_length": 60, "output_length": 2}`)},
+		"trace of 1 requests cannot":   {Trace: trace},
 	} {
 		_, err := Lab{}.Sweep(ctx, Sweep{Subject: subject, Plan: plan, Shard: &result.Shard{Index: 10, Count: 11}})
 		wantError(t, "the last of 11 shards", err, want)
