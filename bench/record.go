@@ -48,7 +48,7 @@ func (m *liveMeasurer) claim(kind result.RunKind) error {
 	header := m.lab.header(kind, m.plan, subject)
 	if m.lab.Store == nil {
 		if len(subject.Copies) > 0 || subject.SummaryPath != "" || m.lab.After != "" {
-			return errors.New("Copies, SummaryPath and After work on a stored run; give the lab a Store")
+			return errors.New("a lab needs a Store for Copies, SummaryPath and After, which work on a stored run")
 		}
 		m.recorded = &result.Run{Header: header, End: result.End{Status: result.Unfinished}}
 		m.log = &memoryLog{run: m.recorded}

@@ -86,7 +86,7 @@ func (p *Plan) checkValues() error {
 
 func inRange[T int | uint64 | float64 | time.Duration](name setting.Name, lowest, highest T, values ...T) error {
 	for _, value := range values {
-		if !(value >= lowest && value <= highest) { // which NaN is not
+		if cmp.Less(value, lowest) || value > highest { // to cmp.Less, NaN is less than any number
 			return fmt.Errorf("%s must be from %v to %v", name, lowest, highest)
 		}
 	}

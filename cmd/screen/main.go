@@ -4,10 +4,10 @@
 // of its name. It adds flags with define (help.go), which parse themselves (values.go, syntax.go), and marks any flag
 // that may hold a secret or names an input with its role (roles.go). A config file gives the same flags (config.go).
 //
-// The verbs that measure (run, ab, search, check) hand a plan to package bench, and may copy the run to --out
-// (outfile.go). The verbs that read (diff, report) turn operands into runs (operands.go, sides.go). Both keep one rule:
-// an old run never stands in for a new one that failed. So a refused command still records a failed run (refused.go),
-// and a reader first waits for the commands that are piped into it (pipe.go).
+// The verbs that measure (run, ab, search, check) hand a plan to package bench, all but ab through single.go, and may
+// copy the run to --out (outfile.go). The verbs that read (diff, report) turn operands into runs (operands.go,
+// sides.go). Both keep one rule: an old run never stands in for a new one that failed. So a refused command still
+// records a failed run (refused.go), and a reader first waits for the commands that are piped into it (pipe.go).
 //
 // A verb runs on the main goroutine. Only the progress line, which has a lock, is shared with timers and requests.
 package main
