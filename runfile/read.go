@@ -3,8 +3,8 @@
 // A log has one JSON object a line: the run's header, then each round after its requests, then the end. It is only
 // appended to, so a run that is killed keeps its finished rounds. A summary is one JSON document, with no requests.
 //
-// [Read] cuts its input into top-level objects, and tells each by its fields: a line of a log, a summary, or another
-// tool's result, which goes to package importer. It works on the caller's goroutine.
+// A [Reader] cuts its input into top-level objects, and tells each by its fields: a line of a log, a summary, or
+// another tool's result, which goes to package importer. It works on the caller's goroutine.
 package runfile
 
 import (
@@ -55,11 +55,6 @@ func ShowsRun(text []byte) bool { return bytes.Contains(text, []byte(`"format_ve
 // ReadFile reads every run in a file.
 func ReadFile(path string, detail Detail) ([]*result.Run, error) {
 	return NewReader(detail).ReadFile(path)
-}
-
-// Read reads every run in one input, as [Reader.Read] does.
-func Read(input io.Reader, name string, detail Detail) ([]*result.Run, error) {
-	return NewReader(detail).Read(input, name)
 }
 
 // A Reader reads several inputs, one at a time, whose runs are to be used together.

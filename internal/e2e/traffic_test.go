@@ -150,7 +150,8 @@ func TestShardsMerge(t *testing.T) {
 		SLURM_PROCID=$i screen --shard 3 --start-at %d --duration 1s --repeat 1 --warmup 0 --label all \
 			--out shards/$i.jsonl -c 8 --input-tokens 64 --output-tokens 5 &
 		done; wait`, time.Now().Unix()+3))
-	merged, err := runfile.Read(&u.sh("screen report shards --format json").stdout, "merged", runfile.RoundsOnly)
+	summary := &u.sh("screen report shards --format json").stdout
+	merged, err := runfile.NewReader(runfile.RoundsOnly).Read(summary, "merged")
 	if err != nil {
 		t.Fatal(err)
 	}
