@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -51,9 +52,24 @@ func (ab AB) Validate() error {
 }
 
 func (ab AB) check() (*checkedPlan, error) {
-	plan, planErr := ab.Plan.check(DefaultABRepeat)
-	return plan, cmp.Or(planErr, ab.A.validate(setting.ABaseURL), ab.B.validate(setting.BBaseURL),
+	plan, err := ab.Plan.check(DefaultABRepeat)
+	for _, gate := range ab.Gates {
+		if _, known := result.Lookup(string(gate.Metric)); !known {
+			return nil, fmt.Errorf("there is no metric %q for a %s", gate.Metric, setting.Gate)
+		}
+		err = cmp.Or(err, inRange(setting.Gate, 0, 1e6, gate.Margin))
+	}
+	// A side that was forgotten must not become whatever server is found on this machine.
+	unnamed := func(s Subject) bool { return s.BaseURL == "" && s.Command == "" }
+	if sameRequests(ab.A, ab.B) && (unnamed(ab.A) || unnamed(ab.B)) {
+		err = cmp.Or(err, errors.New("name the server of each side, by its URL or its command"))
+	}
+	return plan, cmp.Or(err, ab.A.validate(setting.ABaseURL), ab.B.validate(setting.BBaseURL),
 		inRange(setting.Budget, 0, maxDuration, ab.Budget))
+}
+
+func sameRequests(a, b Subject) bool {
+	return a.Model == b.Model && bytes.Equal(a.ExtraBody, b.ExtraBody)
 }
 
 // AB runs a comparison until the rule or the budget ends it.
@@ -87,7 +103,7 @@ func (l Lab) AB(ctx context.Context, ab AB, rule StopRule) ([]*result.Run, error
 // shared says what the two sides have in common if nothing tells them apart.
 func shared(a, b *server) string {
 	x, y := a.subject, b.subject
-	if x.Model != y.Model || !bytes.Equal(x.ExtraBody, y.ExtraBody) {
+	if !sameRequests(x, y) {
 		return ""
 	}
 	if x.Command != "" && slices.Equal(strings.Fields(x.Command), strings.Fields(y.Command)) {

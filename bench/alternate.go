@@ -108,7 +108,8 @@ func (x *alternation) shuffled() []measurer {
 func (x *alternation) openCells() []result.Cell {
 	open, worrying := x.rule.Open(x.a.run(), x.b.run())
 	x.budget.worrying = worrying
-	return open
+	notInRun := func(c result.Cell) bool { return !slices.Contains(x.a.run().Cells, c) }
+	return slices.DeleteFunc(slices.Clone(open), notInRun)
 }
 
 func (x *alternation) nextPair(cell result.Cell) roundSpec {

@@ -49,7 +49,7 @@ func newFakeAB(t *testing.T, concurrency ...int) *fakeAB {
 	return &fakeAB{fakeLab: lab, a: lab.measurer("A"), b: lab.measurer("B")}
 }
 
-func (f *fakeAB) run(t *testing.T, rule fakeRule) error {
+func (f *fakeAB) run(t *testing.T, rule StopRule) error {
 	return newAlternation(f.a, f.b, f.pair, rule, newBudget(f.budget, f.plan, f, &f.clock)).run(t.Context())
 }
 
@@ -199,4 +199,15 @@ func TestLaunchPlansEachRoundOnlyAsItComes(t *testing.T) {
 	if got := x.pairs[f.plan.cells[0]]; got != 1 {
 		t.Errorf("got %d rounds planned, want 1, since a huge Repeat would fill the memory", got)
 	}
+}
+
+// A strayRule names a cell that no run has.
+type strayRule struct{ fakeRule }
+
+func (strayRule) Open(_, _ *result.Run) ([]result.Cell, bool) { return []result.Cell{{}}, false }
+
+func TestABEndsIfNoOpenCellIsItsOwn(t *testing.T) {
+	f := newFakeAB(t, 1)
+	wantError(t, "ab", f.run(t, strayRule{}), "")
+	f.wantRounds(t, 1, 1)
 }

@@ -47,8 +47,16 @@ func (c Check) Validate() error {
 }
 
 func (c Check) check() (*checkedPlan, error) {
+	err := cmp.Or(among(setting.Only, CheckNames, c.Only...), among(setting.Skip, CheckNames, c.Skip...))
+	if err != nil {
+		return nil, err
+	}
+	alwaysPasses := func(q prompt.Case) bool { return q.Contains && q.Passes("") }
+	if slices.ContainsFunc(c.Cases, alwaysPasses) {
+		return nil, fmt.Errorf("one of the %s expects no text, so any answer would pass; give it one", setting.Cases)
+	}
 	if !slices.ContainsFunc(CheckNames, c.runs) || slices.Contains(c.Only, "cases") && len(c.Cases) == 0 {
-		return nil, fmt.Errorf("that leaves nothing to check; change %s or %s, and give cases with %s FILE",
+		return nil, fmt.Errorf("that leaves nothing to check; change %s or %s, and give cases with %s",
 			setting.Only, setting.Skip, setting.Cases)
 	}
 	plan, err := Plan{Generation: c.Generation, Warmup: &c.Warmup, Repeat: c.Repeat, NumRequests: 1}.check(1)
@@ -57,7 +65,6 @@ func (c Check) check() (*checkedPlan, error) {
 	}
 	plan.cells = []result.Cell{{Input: c.InputTokens, Output: cmp.Or(c.OutputTokens, DefaultAnswerTokens)}}
 	return plan, cmp.Or(c.Subject.validate(setting.BaseURL),
-		among(setting.Only, CheckNames, c.Only...), among(setting.Skip, CheckNames, c.Skip...),
 		inRange(setting.InputTokens, 0, maxLength, c.InputTokens), inRange(setting.Context, 0, maxLength, c.Context),
 		inRange(setting.OutputTokens, 1, maxLength, plan.cells[0].Output))
 }

@@ -45,13 +45,15 @@ func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byt
 // sendsModel reports whether a row's request goes to the model that it names.
 // Often that is only the model for which, or by which, the row was written.
 func (w *workload) sendsModel(name string) bool {
-	return w.server.subject.Model == "" && w.server.target.Lists(name)
+	_, given := w.server.model()
+	return !given && w.server.lists(name)
 }
 
 // otherModels returns the rows' models but for the run's own: those that are sent, and those that it replaces.
 func (w *workload) otherModels() (sent, replaced []string) {
+	own, _ := w.server.model()
 	for _, name := range w.data.needs.Models {
-		if name == w.server.target.Model {
+		if name == own {
 			continue
 		}
 		if w.sendsModel(name) {
@@ -101,7 +103,7 @@ func (w *workload) noteRows() {
 	if len(sent) > 0 {
 		w.note("rows go to the models that they name: %s; %s sends all to one", list(sent), setting.Model)
 	}
-	if len(replaced) > 0 && w.server.subject.Model != "" {
+	if _, given := w.server.model(); len(replaced) > 0 && given {
 		w.note("%s takes the place of the rows' own: %s", setting.Model, list(replaced))
 	} else if len(replaced) > 0 {
 		w.note("the run's model takes the place of those that the server does not list: %s", list(replaced))

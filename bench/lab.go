@@ -26,10 +26,12 @@ type Lab struct {
 	LockDir  string
 	Progress Progress
 	// Secrets, if set, gains the keys that an experiment comes upon. Its runs and errors hide them either way.
+	// Experiments that run at the same time must not share it.
 	Secrets *redact.Secrets
 	// Ports are where to look for a server on loopback. The default is UsualPorts.
 	Ports []int
-	// Version is recorded in each run, and so is what CommandLine returns once the subjects' keys are among Secrets.
+	// Version and CommandLine are recorded in each run as they are. CommandLine is called once the subjects' keys are
+	// among Secrets, so that it can hide them.
 	Version     string
 	CommandLine func() string
 	Provenance

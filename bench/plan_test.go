@@ -37,6 +37,7 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 	type experiment interface{ Validate() error }
 	planned := func(p Plan) experiment { return Sweep{Plan: p} }
 	served := func(s Subject) experiment { return Sweep{Subject: s} }
+	named := Subject{BaseURL: "127.0.0.1:1"}
 	slo, two := result.SLO{TTFT: 1}, &result.Shard{Count: 2}
 	for want, e := range map[string]experiment{
 		"":                                Sweep{},
@@ -63,7 +64,10 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"a Header is not one line":    served(Subject{Options: wire.Options{Header: http.Header{"a b": {"c"}}}}),
 		"not a JSON object":           served(Subject{ExtraBody: []byte("[]")}),
 		`cannot set "stream"`:         served(Subject{ExtraBody: []byte(`{"stream": false}`)}),
-		"B.BaseURL is not a server's": AB{B: Subject{BaseURL: "ftp://x"}},
+		"B.BaseURL is not a server's": AB{A: named, B: Subject{BaseURL: "ftp://x"}},
+		"name the server of each":     AB{A: named},
+		`no metric "speed"`:           AB{A: named, B: named, Gates: []result.Gate{{Metric: "speed"}}},
+		"Gate must be from 0":         AB{A: named, B: named, Gates: []result.Gate{{Metric: result.Throughput, Margin: -1}}},
 
 		"among 2 shards":         Sweep{Shard: two},
 		"FlushCache would empty": Sweep{Shard: two, Plan: Plan{FlushCache: true}},
@@ -71,11 +75,12 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"the index of a Shard":   Sweep{Shard: &result.Shard{}},
 		"StartAt needs Duration": Sweep{Shard: &result.Shard{Count: 1, StartAt: time.Now()}},
 
-		"a search needs SLO":   Search{},
-		"starts from one":      Search{Plan: Plan{SLO: slo, Batch: []int{1}}},
-		"Attainment must be":   Search{Plan: Plan{SLO: slo}, Attainment: new(99.0)},
-		"nothing to check":     Check{Only: []string{"cases"}},
-		"Skip must be one of ": Check{Skip: []string{"all"}},
+		"a search needs SLO":    Search{},
+		"starts from one":       Search{Plan: Plan{SLO: slo, Batch: []int{1}}},
+		"Attainment must be":    Search{Plan: Plan{SLO: slo}, Attainment: new(99.0)},
+		"any answer would pass": Check{Cases: []prompt.Case{{Prompt: "a", Contains: true}}},
+		"nothing to check":      Check{Only: []string{"cases"}},
+		"Skip must be one of ":  Check{Skip: []string{"all"}},
 	} {
 		wantError(t, fmt.Sprintf("%T", e), e.Validate(), want)
 	}

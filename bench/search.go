@@ -46,7 +46,7 @@ func (s Search) check() (*checkedPlan, error) {
 	case err != nil:
 		return nil, err
 	case plan.SLO == result.SLO{}:
-		return nil, fmt.Errorf("a search needs %s, like %[1]s ttft:500ms,itl:50ms", setting.SLO)
+		return nil, fmt.Errorf("a search needs %s, with limits like ttft:500ms,itl:50ms", setting.SLO)
 	case len(plan.cells) > 1 || len(plan.Concurrency)+len(plan.Rate) == 0:
 		return nil, errors.New("a search starts from one concurrency or rate, with one kind and length of prompt; " +
 			"shorten the lists")
@@ -95,6 +95,7 @@ func (s searcher) upTo(ctx context.Context, highestLevel float64) error {
 	if b.whole && s.plan.NumRequests > 0 {
 		b.max = min(b.max, float64(s.plan.NumRequests)) // no more can be in flight
 	}
+	b.start = min(b.start, b.max)
 	for step, more := b.next(); more; step, more = b.next() {
 		found, err := s.try(ctx, step, b.requestSeconds())
 		if err != nil {

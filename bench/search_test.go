@@ -62,7 +62,9 @@ func TestSearchGoesBackWhenARepeatDisagrees(t *testing.T) {
 }
 
 func TestSearchStopsAtTheHighestLoadThatItCanMake(t *testing.T) {
-	for want, plan := range map[float64]Plan{100: fromOne, 10: {Concurrency: []int{1}, NumRequests: 10}} {
+	for want, plan := range map[float64]Plan{
+		100: fromOne, 10: {Concurrency: []int{1}, NumRequests: 10}, 4: {Concurrency: []int{8}, NumRequests: 4},
+	} {
 		if highest, missed, _ := search(t, plan, 100, upTo(1e9)); highest != want || missed != 0 {
 			t.Errorf("got %v and %v, want %v and none missed", highest, missed, want)
 		}

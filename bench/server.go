@@ -110,7 +110,9 @@ func (s *server) settleDialect() error {
 	return nil
 }
 
-func (s *server) api() targets.Traits { return s.target.Dialect.Traits() }
+func (s *server) api() targets.Traits              { return s.target.Dialect.Traits() }
+func (s *server) model() (name string, given bool) { return s.target.Model, s.subject.Model != "" }
+func (s *server) lists(model string) bool          { return s.target.Lists(model) }
 
 // encode builds the bytes of a request.
 func (s *server) encode(ctx context.Context, ask targets.Ask) (*attack.Request, error) {

@@ -35,7 +35,7 @@ func (p *checkedPlan) carry(shard *result.Shard) error {
 	for _, total := range totals {
 		if total > 0 && total < shard.Count {
 			return fmt.Errorf("a concurrency or count of %d cannot be shared among %d shards; "+
-				"it is that of the whole load, so raise it", total, shard.Count)
+				"give the total for all shards", total, shard.Count)
 		}
 	}
 	p.shard = shard

@@ -15,9 +15,21 @@ import (
 type workload struct {
 	plan   *checkedPlan
 	data   data
-	server *server
+	server servedModel
 	note   func(format string, args ...any)
 	cells  map[result.Cell]cellPrompts
+}
+
+// A servedModel is a server as a workload sees it: what its model takes, and how tokens are counted.
+type servedModel interface {
+	// model returns the run's model, and whether the user named it.
+	model() (name string, given bool)
+	lists(model string) bool
+	api() targets.Traits
+	contextLength() int
+	// tokenizes reports that counts come from a tokenizer, and so are exact.
+	tokenizes() bool
+	promptSizer(ctx context.Context) (*prompt.Sizer, error)
 }
 
 // cellPrompts are where the prompts of one cell come from.

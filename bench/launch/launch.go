@@ -14,6 +14,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
 	"screen/redact"
@@ -131,7 +132,7 @@ type Failure struct {
 
 func (f *Failure) Error() string {
 	if f.LogPath == "" {
-		return f.What
+		return f.What + "; its output ended: " + strings.Join(f.Tail[max(0, len(f.Tail)-3):], " | ")
 	}
 	return f.What + "; its log is " + f.LogPath
 }

@@ -74,7 +74,7 @@ func TestStopEndsTheChildrenAndKeepsALogWithoutKeys(t *testing.T) {
 func TestServerThatDiesIsReportedWithItsLastLines(t *testing.T) {
 	for logPath, want := range map[string]string{
 		"log": "the server ended (exit status 3); its log is log",
-		"":    "the server ended (exit status 3)",
+		"":    "the server ended (exit status 3); its output ended: 98 | 99 | 100",
 	} {
 		spec := specFor(t, "seq 100; exit 3")
 		spec.LogPath = logPath

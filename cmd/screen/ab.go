@@ -110,7 +110,7 @@ func (f *abFlags) experiment(line *commandLine) (bench.AB, error) {
 	ab.A.Label, ab.B.Label = labels[0], labels[1]
 	ab.Gates, errGates = f.judge.chosenGates(result.DefaultGates())
 	err := cmp.Or(checkNeeded(flags, "a-cmd", "together"), checkNeeded(flags, "b-cmd", "together"),
-		ab.Validate(), errA, errB, errGates)
+		errA, errB, errGates, ab.Validate())
 	if err == nil && ab.A.Label == ab.B.Label {
 		err = errors.New("the two runs have one label, so one would hide the other; change --a-label or --b-label")
 	}
