@@ -37,6 +37,7 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 	type experiment interface{ Validate() error }
 	planned := func(p Plan) experiment { return Sweep{Plan: p} }
 	served := func(s Subject) experiment { return Sweep{Subject: s} }
+	negative := []result.Gate{{Metric: result.Throughput, Margin: -1}}
 	named := Subject{BaseURL: "127.0.0.1:1"}
 	slo, two := result.SLO{TTFT: 1}, &result.Shard{Count: 2}
 	for want, e := range map[string]experiment{
@@ -67,7 +68,7 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"B.BaseURL is not a server's": AB{A: named, B: Subject{BaseURL: "ftp://x"}},
 		"name the server of each":     AB{A: named},
 		`no metric "speed"`:           AB{A: named, B: named, Gates: []result.Gate{{Metric: "speed"}}},
-		"Gate must be from 0":         AB{A: named, B: named, Gates: []result.Gate{{Metric: result.Throughput, Margin: -1}}},
+		"Gate must be from 0":         AB{A: named, B: named, Gates: negative},
 
 		"among 2 shards":         Sweep{Shard: two},
 		"FlushCache would empty": Sweep{Shard: two, Plan: Plan{FlushCache: true}},
