@@ -1,6 +1,10 @@
 package verdict
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 const (
 	// risk is the chance that one row passes a loss of its margin.
@@ -90,6 +94,8 @@ func (r rule) pairedBounds(a, b []float64) (low, high float64) {
 	}
 	return low, high
 }
+
+func differences(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), b, a) }
 
 // variances returns those of the two sides, and their degrees of freedom. A lone sample is taken to vary as the
 // other side's do. Where samples have partners, what the partners have in common is not noise.

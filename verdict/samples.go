@@ -203,16 +203,26 @@ type sample []*result.Round
 
 // value is the typical round's, or the highest if the metric is a maximum. It is NaN if not measured.
 func (rounds sample) value(name result.MetricName) float64 {
-	values := make([]float64, 0, 8)
-	for _, round := range rounds {
-		if v, ok := round.Values[name]; ok && v >= 0 && v <= math.MaxFloat64 {
-			values = append(values, v)
-		}
+	if len(rounds) == 1 { // the usual case, which every look asks for thousands of times
+		return measuredValue(rounds[0], name)
 	}
+	values := make([]float64, len(rounds))
+	for i, round := range rounds {
+		values[i] = measuredValue(round, name)
+	}
+	values = slices.DeleteFunc(values, math.IsNaN)
 	if len(values) > 1 && result.Percentiles[name].Percent == 100 {
 		return slices.Max(values)
 	}
 	return typical(values)
+}
+
+// measuredValue is NaN if the round lacks the metric, or holds what no measurement could give.
+func measuredValue(round *result.Round, name result.MetricName) float64 {
+	if v, ok := round.Values[name]; ok && v >= 0 && v <= math.MaxFloat64 {
+		return v
+	}
+	return math.NaN()
 }
 
 func anyRound(samples []sample, wanted func(*result.Round) bool) bool {

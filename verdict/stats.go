@@ -5,34 +5,37 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
-func mean(xs []float64) float64 {
-	sum := 0.0
-	for _, x := range xs {
-		sum += x
-	}
-	return sum / float64(len(xs))
-}
+// mean is NaN if there are no samples.
+func mean(xs []float64) float64 { return stat.Mean(xs, nil) }
 
 // variance is 0 for a single sample.
 func variance(xs []float64) float64 {
-	middle, sum := mean(xs), 0.0
-	for _, x := range xs {
-		sum += (x - middle) * (x - middle)
+	if len(xs) < 2 {
+		return 0
 	}
-	return sum / float64(max(1, len(xs)-1))
+	return stat.Variance(xs, nil)
+}
+
+// typical is the geometric mean, or the plain one if there is a zero. A single value stays exactly as it is.
+func typical(xs []float64) float64 {
+	if len(xs) < 2 || slices.Contains(xs, 0) {
+		return mean(xs)
+	}
+	return stat.GeometricMean(xs, nil)
 }
 
 // sortedMedian sorts xs and returns their median.
 func sortedMedian(xs []float64) float64 {
 	slices.Sort(xs)
-	return (xs[(len(xs)-1)/2] + xs[len(xs)/2]) / 2
+	return stat.Quantile(0.5, stat.Linear, xs, nil)
 }
 
 // normalQuantile is the value that a standard normal exceeds with chance alpha.
-func normalQuantile(alpha float64) float64 { return math.Sqrt2 * math.Erfcinv(2*alpha) }
+func normalQuantile(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
 
 // quantiles remembers Student's quantiles: one costs more than the rest of a
 // row, and every row and look asks for the same few.
@@ -41,14 +44,14 @@ var quantiles = struct {
 	known map[[2]float64]float64
 }{known: map[[2]float64]float64{}}
 
+// studentQuantile is the value that Student's t exceeds with chance alpha.
 func studentQuantile(alpha, freedom float64) float64 {
 	quantiles.Lock()
 	defer quantiles.Unlock()
 	key := [2]float64{alpha, freedom}
 	t, ok := quantiles.known[key]
 	if !ok {
-		x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*alpha)
-		t = math.Sqrt(freedom * (1 - x) / x)
+		t = -distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(alpha)
 		quantiles.known[key] = t
 	}
 	return t
@@ -60,24 +63,4 @@ func finite(v float64) *float64 {
 		return nil
 	}
 	return &v
-}
-
-func differences(a, b []float64) []float64 {
-	changes := make([]float64, len(a))
-	for i := range changes {
-		changes[i] = b[i] - a[i]
-	}
-	return changes
-}
-
-// typical is the geometric mean, the plain one if there is a zero, or NaN of nothing.
-func typical(values []float64) float64 {
-	if len(values) < 2 || slices.Contains(values, 0) {
-		return mean(values)
-	}
-	sum := 0.0
-	for _, v := range values {
-		sum += math.Log(v)
-	}
-	return math.Exp(sum / float64(len(values)))
 }
