@@ -23,7 +23,9 @@ var letters = [...]string{"A", "B"}
 // A diff is a comparison, with the runs that it was made from and with its statements in words.
 type diff struct {
 	verdict.Comparison
-	a, b []*result.Run
+	a, b      []*result.Run
+	reason    string
+	noteLines []string
 }
 
 func (d diff) document(o Options) document {
@@ -40,8 +42,7 @@ var (
 )
 
 func (d diff) closing() line {
-	lead := strings.ToUpper(string(d.Verdict))
-	return line{Lead: lead, Text: d.Sentence, Tone: verdictTones[d.Verdict], Unbroken: true}
+	return line{Lead: strings.ToUpper(string(d.Verdict)), Text: d.reason, Tone: verdictTones[d.Verdict], Unbroken: true}
 }
 
 func (d diff) sides(o Options) section {
@@ -63,7 +64,7 @@ func (d diff) setup() section {
 	return section{Table: t}
 }
 
-func (d diff) notes() section { return section{Lines: each(d.Notes, note)} }
+func (d diff) notes() section { return section{Lines: each(d.noteLines, note)} }
 
 // changes is the table of rows, with its legend.
 func (d diff) changes(o Options) section {

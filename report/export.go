@@ -125,15 +125,22 @@ func writeDiffJSON(w io.Writer, d diff, _ Options) error {
 	identify := func(run *result.Run) runIdentity {
 		return runIdentity{run.Label, run.ID, run.Time, run.Status, run.Server}
 	}
-	// Readers get empty lists, never null.
-	d.Rows = append([]verdict.Row{}, d.Rows...)
-	d.Setup = append([]verdict.Difference{}, d.Setup...)
-	d.Notes = append([]string{}, d.Notes...)
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(struct {
-		verdict.Comparison
-		A []runIdentity `json:"a"`
-		B []runIdentity `json:"b"`
-	}{d.Comparison, each(d.a, identify), each(d.b, identify)})
+		Verdict   verdict.Verdict      `json:"verdict"`
+		Reason    string               `json:"reason"`
+		OnlyNoise bool                 `json:"only_noise"`
+		Method    verdict.Method       `json:"method"`
+		Rows      []verdict.Row        `json:"rows"`
+		Setup     []verdict.Difference `json:"setup"`
+		Notes     []string             `json:"notes"`
+		A         []runIdentity        `json:"a"`
+		B         []runIdentity        `json:"b"`
+	}{
+		d.Verdict, d.reason, d.OnlyNoise, d.Method,
+		// Readers get empty lists, never null.
+		append([]verdict.Row{}, d.Rows...), append([]verdict.Difference{}, d.Setup...), d.noteLines,
+		each(d.a, identify), each(d.b, identify),
+	})
 }

@@ -195,7 +195,7 @@ func TestRunsWithNothingMeasured(t *testing.T) {
 	failed.NRequests, failed.NErrors, failed.Errors = 4, 4, []string{"HTTP 500"}
 	failed.Compute()
 	for _, run := range []*result.Run{{End: result.End{Status: result.Unfinished}}, {Rounds: []result.Round{failed}}} {
-		d := diff{verdict.Comparison{Verdict: verdict.Unusable}, []*result.Run{run}, nil}
+		d := diff{Comparison: verdict.Comparison{Verdict: verdict.Unusable}, a: []*result.Run{run}}
 		for _, f := range DiffFormats() {
 			got := runsText(t, f, Options{Detail: true}, run) + diffText(t, f, later, d)
 			if f != HTML && strings.Contains(got, "NaN") {

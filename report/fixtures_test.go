@@ -139,9 +139,9 @@ func edited(run *result.Run, edit func(*result.Round)) *result.Run {
 func madeUpDiff(a, b *result.Run) diff {
 	d := diff{a: []*result.Run{a}, b: []*result.Run{b}, Comparison: verdict.Comparison{
 		Verdict: verdict.Regression, Method: verdict.SeparateRounds,
-		Reason:  verdict.BrokenCheck{Check: result.Check{Name: "abort"}},
-		Setup:   []verdict.Difference{{What: "server build", A: "b7000", B: "b7001"}},
-		Remarks: []verdict.Statement{verdict.BaselineLast{A: a.Label, B: b.Label}},
+		Reason: verdict.BrokenCheck{Check: result.Check{Name: "abort"}},
+		Setup:  []verdict.Difference{{What: "server build", A: "b7000", B: "b7001"}},
+		Notes:  []verdict.Statement{verdict.BaselineLast{A: a.Label, B: b.Label}},
 	}}
 	theirs := b.Summary()
 	for i, round := range a.Summary() {
@@ -190,6 +190,6 @@ func hostileDiff() diff {
 	d := madeUpDiff(run, run)
 	// This statement repeats its text as it is.
 	d.Reason = verdict.SameOnBothSides{What: hostile}
-	d.Remarks, d.Setup = []verdict.Statement{d.Reason}, []verdict.Difference{{What: "model", A: hostile, B: hostile}}
+	d.Notes, d.Setup = []verdict.Statement{d.Reason}, []verdict.Difference{{What: "model", A: hostile, B: hostile}}
 	return d
 }

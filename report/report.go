@@ -123,8 +123,7 @@ func Diff(w io.Writer, f Format, a, b []*result.Run, c verdict.Comparison, o Opt
 	if write == nil {
 		return fmt.Errorf("a diff cannot be written as %q; choose one of %v", f, DiffFormats())
 	}
-	c.Sentence, c.Notes = Reason(c, o), Notes(c, o)
-	d := diff{c, a, b}
+	d := diff{c, a, b, Reason(c, o), Notes(c, o)}
 	return buffered(w, func(w io.Writer) error { return write(w, d, o.withDefaults()) })
 }
 

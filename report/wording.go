@@ -18,7 +18,7 @@ func Reason(c verdict.Comparison, o Options) string {
 
 // Notes words the notes of a comparison, one line for each.
 func Notes(c verdict.Comparison, o Options) []string {
-	return each(c.Remarks, newWording(c, o).statement)
+	return each(c.Notes, newWording(c, o).statement)
 }
 
 // A wording holds what the statements of one comparison are worded by.

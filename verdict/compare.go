@@ -39,7 +39,7 @@ func compareOne(a, b side, opts Options, candidates int) Comparison {
 	if incomparable(e) != nil {
 		return c
 	}
-	c.Remarks = notes(e)
+	c.Notes = notes(e)
 	for _, cell := range e.cells {
 		c.Rows = append(c.Rows, e.rowMaker.rows(cell, result.Metrics)...)
 		c.Pooled[0] = append(c.Pooled[0], cell.a.pooled)

@@ -91,16 +91,13 @@ type Comparison struct {
 	Reason Statement `json:"-"`
 	// Warning, unless nil, is a sign that the wrong runs were given, or in the wrong order.
 	Warning Statement `json:"-"`
-	// Sentence is where report.Diff puts its wording of Reason and Warning.
-	Sentence string `json:"reason"`
 	// OnlyNoise says that an inconclusive verdict has enough samples, and no sign of a loss.
 	OnlyNoise bool         `json:"only_noise"`
 	Method    Method       `json:"method"`
 	Rows      []Row        `json:"rows"`
 	Setup     []Difference `json:"setup"`
-	// Remarks are what a reader should know beside the verdict. Notes is where report.Diff puts its wording of them.
-	Remarks []Statement `json:"-"`
-	Notes   []string    `json:"notes"`
+	// Notes are what a reader should know beside the verdict.
+	Notes []Statement `json:"-"`
 	// Cells are those of both sides, whether or not they could be compared.
 	Cells []result.Cell `json:"-"`
 	// Pooled holds, for A and for B, the rounds behind the rows, pooled into one for each cell.

@@ -133,7 +133,7 @@ func TestOutputsAreComparedWhenPromptsWereTheSame(t *testing.T) {
 	a, b := pairedRuns(6)
 	edit(a, func(r *result.Round) { r.Tally.Outputs = 1 })
 	edit(b, func(r *result.Round) { r.Tally.Outputs = uint32(max(1, r.Repeat-2)) })
-	if notes := compare(a, b, Options{}).Remarks; len(notes) > 0 {
+	if notes := compare(a, b, Options{}).Notes; len(notes) > 0 {
 		t.Errorf("with different tags: got %s, want no notes", show(notes...))
 	}
 	a.Pair.SameTags = true

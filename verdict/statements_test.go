@@ -17,7 +17,7 @@ func expect(t *testing.T, c Comparison, verdict Verdict, wanted ...Statement) {
 	if c.Verdict != verdict || c.Reason == nil {
 		t.Errorf("got %s because of %s, want %s", c.Verdict, show(c.Reason), verdict)
 	}
-	said := flatten(append([]Statement{c.Reason, c.Warning}, c.Remarks...)...)
+	said := flatten(append([]Statement{c.Reason, c.Warning}, c.Notes...)...)
 	for _, want := range flatten(wanted...) {
 		isWanted := func(got Statement) bool { return matches(reflect.ValueOf(got), reflect.ValueOf(want)) }
 		if !slices.ContainsFunc(said, isWanted) {
