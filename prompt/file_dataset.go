@@ -3,11 +3,9 @@ package prompt
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -140,25 +138,3 @@ func (d *Dataset) Source(seed uint64, turns int) Source {
 		return p, nil
 	}
 }
-
-// A digest hashes what a file means, not how it is written. Saved runs hold the result, so it must not change.
-type digest struct{ hash *xxhash.Digest }
-
-func newDigest() digest { return digest{xxhash.New()} }
-
-func (d digest) numbers(numbers ...int) {
-	var buffer [8]byte
-	for _, n := range numbers {
-		binary.LittleEndian.PutUint64(buffer[:], uint64(n))
-		_, _ = d.hash.Write(buffer[:]) // A hash never fails.
-	}
-}
-
-func (d digest) text(texts ...string) {
-	for _, text := range texts {
-		d.numbers(len(text))
-		_, _ = d.hash.WriteString(text)
-	}
-}
-
-func (d digest) String() string { return fmt.Sprintf("%016x", d.hash.Sum64()) }

@@ -50,7 +50,7 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	return r
 }
 
-// read is the format of the table.
+// read is a format. It skips what stands above the header.
 func (t table) read(text io.Reader, visit func(record) error) (line int, err error) {
 	if t.headerLine == 0 {
 		return 1, fmt.Errorf("no header names a %q column; add one, or name a file of plain text *.txt", t.mainColumn)

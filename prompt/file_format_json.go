@@ -14,7 +14,7 @@ import (
 // maxNesting keeps gjson, which recurses, within its stack.
 const maxNesting = 200
 
-// readJSON is the format of objects or strings that follow each other or form an array.
+// readJSON reads objects or strings that follow each other or form an array.
 func readJSON(text io.Reader, visit func(record) error) (line int, err error) {
 	rows := jsontext.NewScanner(text, jsontext.Options{MaxBytes: maxRowBytes, MaxDepth: maxNesting, Loose: true})
 	for rows.Scan() {
@@ -39,8 +39,6 @@ func explainJSON(err error, text []byte) error {
 		return errLongRow
 	case errors.Is(err, jsontext.ErrTooDeep):
 		return fmt.Errorf("the row nests deeper than the limit of %d; close the braces that it leaves open", maxNesting)
-	case errors.Is(err, jsontext.ErrBrackets):
-		return errors.New("the brackets around the rows do not match; if the file is cut off, copy it again")
 	}
 	return err
 }

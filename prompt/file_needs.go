@@ -26,7 +26,7 @@ type Needs struct {
 	Options, Models, Unsent []string
 	// Chat says that a row holds tools, their calls or images.
 	Chat bool
-	// These say that rows differ in what they state.
+	// These say that the rows differ in their options, models or stated output lengths, which a batch cannot.
 	UnlikeOptions, UnlikeModels, UnlikeLengths bool
 	// Secrets are the keys in the rows' options, which a server may echo.
 	Secrets redact.Secrets

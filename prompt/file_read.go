@@ -83,7 +83,7 @@ func chooseFormat(name string, start []byte, columns []string) format {
 	return readLines
 }
 
-// readLines is the format of plain text, in which each line is a prompt.
+// readLines reads plain text, in which each line is a prompt.
 func readLines(text io.Reader, visit func(record) error) (line int, err error) {
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, bufferBytes), maxRowBytes)

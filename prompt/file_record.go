@@ -65,8 +65,8 @@ func (r record) get(keys ...string) field {
 	return field{}
 }
 
-// checkUnambiguous fails if the record has two different values for one of keys. It skips the empty key, which
-// is that of a missing field, and also of every column without a name.
+// checkUnambiguous fails if the record has two different values for one of keys. It skips the empty key: callers
+// pass that for a missing field, and it would match every column without a name.
 func (r record) checkUnambiguous(keys ...string) error {
 	for _, key := range keys {
 		first := r.get(key)

@@ -23,8 +23,8 @@ const (
 	maxTimestamp = 9e18
 )
 
-// contentOfPrompts are the keys of what a trace cannot send.
-var contentOfPrompts = slices.Concat(promptKeys, systemKeys, imageKeys, []string{"tools"})
+// promptContentKeys are the keys of what a trace cannot send.
+var promptContentKeys = slices.Concat(promptKeys, systemKeys, imageKeys, []string{"tools"})
 
 // A Trace is recorded traffic: when each request came, its lengths, and which blocks of its prompt it shared.
 type Trace struct {
@@ -46,13 +46,14 @@ type traceRow struct {
 	options unique.Handle[string]
 }
 
-// traceFields are what a layout of traces, such as Mooncake's, picks from a record. The rest is the same for all.
+// traceFields are the fields of a record that make a request. Each layout of traces, such as Mooncake's, has a
+// function that finds them, and all share the code that reads them.
 type traceFields struct {
 	at, input, output, hashIDs field
 	// unit is that of at, or 0 if the row does not state it.
 	unit time.Duration
-	// keys are those of the fields above, and unitKeys those of any that state the unit.
-	keys, unitKeys []string
+	// keys are those of the fields above, and of any that state the unit.
+	keys []string
 }
 
 // TraceOptions say how to read a trace.
@@ -87,7 +88,7 @@ func (t *Trace) add(r record) error {
 	if err != nil {
 		return err
 	}
-	if text := r.get(contentOfPrompts...); !text.empty() {
+	if text := r.get(promptContentKeys...); !text.empty() {
 		const problem = "would not be sent, since a trace's prompts are generated"
 		return unsendableError{text.name, problem, fmt.Sprint("send the file with ", setting.Dataset)}
 	}
@@ -104,8 +105,8 @@ func (t *Trace) add(r record) error {
 		return fmt.Errorf("the trace is over the limit of %d rows or %d hash ids; replay a part of it",
 			maxTraceRows, maxTraceBlocks)
 	}
-	unread := r.without(fields.keys...).without(fields.unitKeys...)
-	t.Unsent = withNames(t.Unsent, slices.DeleteFunc(unread, field.isOption).names()...)
+	unsent := slices.DeleteFunc(r.without(fields.keys...), field.isOption)
+	t.Unsent = withNames(t.Unsent, unsent.names()...)
 	return t.addOptions([]byte(row.options.Value()))
 }
 

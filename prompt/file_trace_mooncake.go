@@ -55,6 +55,6 @@ func mooncakeFields(r record) (traceFields, error) {
 		return traceFields{}, fmt.Errorf("a row of a trace needs %s; add what is missing, or send prompts with %s",
 			mooncakeNeeds, setting.Dataset)
 	}
-	keys := []string{at.key, input.key, output.key, "hashids"}
-	return traceFields{at, input, output, r.get("hashids"), unit, keys, timeUnitKeys}, nil
+	keys := append([]string{at.key, input.key, output.key, "hashids"}, timeUnitKeys...)
+	return traceFields{at, input, output, r.get("hashids"), unit, keys}, nil
 }

@@ -41,8 +41,8 @@ func (t *Trace) chooseUnit(options TraceOptions) error {
 	return nil
 }
 
-// doubtOfMilliseconds says why the timestamps are unlikely to be milliseconds, or nothing if they are likely. A speed
-// that makes up for their pace shows that it is meant.
+// doubtOfMilliseconds says why the timestamps are unlikely to be milliseconds, or nothing if they are likely. A pace
+// that is too fast or too slow is no reason if the user's speed makes up for it.
 func doubtOfMilliseconds(rows []traceRow, speed float64) string {
 	first, span := rows[0].at, rows[len(rows)-1].at-rows[0].at
 	switch {

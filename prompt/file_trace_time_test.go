@@ -64,6 +64,9 @@ func TestTimestampsInDoubtAreRefused(t *testing.T) {
 	}
 	_, err := openTimes(t, "timestamp_s", "0 1", TraceOptions{Unit: "ms"})
 	checkError(t, err, "in s, not ms")
+	const twoUnits = "timestamp,time_unit,timeUnit,input_length,output_length\n0,s,ms,9,1\n"
+	_, err = OpenTrace(writeFile(t, "x.csv", twoUnits), TraceOptions{})
+	checkError(t, err, "two different values", "timeUnit")
 }
 
 func TestBriefMooncakeTraceIsInMilliseconds(t *testing.T) {

@@ -14,7 +14,7 @@ var errFlatCount = errors.New("sizing prompts: the server's token count does not
 	"send a literal prompt or a dataset, which need no sizing")
 
 // A calibration converts between the length of a writer's passages and one server's tokens. Since every cycle has the
-// same token count, no size needs a probe longer than one cycle. The Sizer's lock guards it.
+// same token count, no size needs a probe longer than one cycle.
 type calibration struct {
 	*writer
 	sizer *Sizer
@@ -154,7 +154,7 @@ func (c *calibration) measurePoint(templates int) error {
 }
 
 // measureUpTo returns an estimateLength that is good for every size up to tokens. It has its own copy of the points,
-// so it needs no lock, and later measurements do not change its answers.
+// so any goroutine may call it, and later measurements do not change its answers.
 func (c *calibration) measureUpTo(tokens int) (func(tokens int) passageLength, error) {
 	longest, err := c.measureLength(tokens)
 	step := 1

@@ -67,8 +67,6 @@ func (s *Sizer) Generate(spec Spec) (Source, error) {
 	if spec == (Spec{Kind: Code, Seed: spec.Seed, PrefixGroups: spec.PrefixGroups}) {
 		return Literal(loadCorpus(Code).Tail), nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	c, err := s.calibrate(spec.Kind, spec.Seed)
 	if err != nil {
 		return nil, err

@@ -28,8 +28,6 @@ type blockSize struct {
 // Replay returns, for a round's tag, the Source of a trace's prompts. The tag opens every prompt, so blocks are shared
 // within a round and not beyond it. Requests get no tag of their own, and indexes wrap around.
 func (s *Sizer) Replay(t *Trace, seed uint64) (func(roundTag string) Source, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	c, err := s.calibrate(Synthetic, seed)
 	if err != nil {
 		return nil, err

@@ -1,23 +1,18 @@
 package prompt
 
-import (
-	"crypto/sha256"
-	"fmt"
-	"sync"
-)
+import "fmt"
 
 // A Counter returns the size of a whole prompt as the server would report it.
 type Counter func(Prompt) (tokens int, err error)
 
-// A Sizer makes prompts of a given size in one server's tokens. It remembers what it has counted, and is safe for
-// concurrent use.
+// A Sizer makes prompts of a given size in one server's tokens. It remembers what it has counted, so it is for one
+// goroutine at a time. Any goroutine may call the Sources that it returns.
 type Sizer struct {
 	counter Counter
 	// maxProbe is the largest prompt that may be counted, or 0 for any.
 	maxProbe int
 
-	mu           sync.Mutex
-	counts       map[[sha256.Size]byte]int
+	counts       map[string]int // by the digest of the messages
 	calibrations map[writerKey]*calibration
 }
 
@@ -32,17 +27,17 @@ func NewSizer(count Counter, maxProbeTokens int) *Sizer {
 	return &Sizer{
 		counter:      count,
 		maxProbe:     maxProbeTokens,
-		counts:       map[[sha256.Size]byte]int{},
+		counts:       map[string]int{},
 		calibrations: map[writerKey]*calibration{},
 	}
 }
 
 func (s *Sizer) count(messages ...Message) (int, error) {
-	hash := sha256.New()
+	d := newDigest()
 	for _, m := range messages {
-		fmt.Fprintf(hash, "%s\x00%s\x00", m.Role, m.Text)
+		d.text(m.Role, m.Text)
 	}
-	key := [sha256.Size]byte(hash.Sum(nil))
+	key := d.String()
 	if tokens, ok := s.counts[key]; ok {
 		return tokens, nil
 	}

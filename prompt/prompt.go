@@ -22,8 +22,8 @@ func Literal(text string) Source {
 // TagLength is the number of characters in a tag.
 const TagLength = 12
 
-// Tag returns the last digits of serial, least significant first, so that consecutive requests differ from their first
-// character on. Digits are used because their token count barely varies.
+// Tag returns the last digits of serial, least significant first, so that consecutive requests differ in their first
+// character. Digits are used because their token count barely varies.
 func Tag(serial uint64) string {
 	var digits [TagLength]byte
 	for i := range digits {

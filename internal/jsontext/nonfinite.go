@@ -7,14 +7,10 @@ const (
 	infinity = "Infinity"
 )
 
-// NonFiniteToNull returns text with null for each bare NaN, Infinity and -Infinity. It does not change text.
-func NonFiniteToNull(text []byte) []byte {
-	var mended []byte
+// NonFiniteToNull returns a copy of text with null for each bare NaN, Infinity and -Infinity.
+func NonFiniteToNull(text []byte) (mended []byte) {
 	for {
 		at, word := nextNonFinite(text)
-		if word == "" && mended == nil {
-			return text
-		}
 		if word == "" {
 			return append(mended, text...)
 		}

@@ -18,7 +18,7 @@ var (
 	ErrBrokenLine = errors.New("the line is cut off or damaged") // It ends inside a string.
 	ErrTooLong    = bufio.ErrTooLong
 	ErrTooDeep    = errors.New("nested too deeply")
-	ErrBrackets   = errors.New("the brackets around the values do not match")
+	ErrBrackets   = errors.New("the brackets around the rows do not match; if the file is cut off, copy it again")
 )
 
 // Options say what a Scanner accepts.
