@@ -93,7 +93,7 @@ type evidence struct {
 func gatherEvidence(t *terms, p pools) *evidence {
 	e := &evidence{terms: t, matching: matchCells(t)}
 	for _, c := range e.cells {
-		c.a.pooled, c.b.pooled = p.pool(&c.a, Sides{A: true}), p.pool(&c.b, Sides{B: true})
+		c.a.pooled, c.b.pooled = p.pool(&c.a, t.a[0]), p.pool(&c.b, t.b[0])
 		c.unequal = unequalWork(c)
 	}
 	anyCut := markCutReplies(e.cells)

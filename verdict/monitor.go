@@ -7,7 +7,7 @@ import (
 	"screen/threshold"
 )
 
-// A Monitor is the stop rule of one interleaved comparison. It keeps the rounds that it has
+// A Monitor is the stop rule of an interleaved comparison. It keeps the rounds that it has
 // pooled, so that a look does not cost more with every pair. The zero value is ready to use.
 type Monitor struct {
 	Options
@@ -81,17 +81,18 @@ func (m *Monitor) FewestSamples(relaunched bool, cells int, gates []result.Gate)
 	}
 }
 
-// pools holds the rounds pooled so far, for each cell of each side.
+// pools holds the rounds pooled so far, for each cell of each run.
 type pools map[poolKey]*result.Pooler
 
 type poolKey struct {
 	cell result.Cell
-	side Sides
+	run  *result.Run
 }
 
-// pool returns the sound rounds of a series as one. It adds only those that are new since the last call.
-func (p pools) pool(s *series, side Sides) result.Round {
-	key := poolKey{s.Cell, side}
+// pool returns the sound rounds of a series as one. It adds only those that are new since the last call
+// for the same run, which is the first of the series' side.
+func (p pools) pool(s *series, run *result.Run) result.Round {
+	key := poolKey{s.Cell, run}
 	if p[key] == nil {
 		p[key] = &result.Pooler{}
 	}

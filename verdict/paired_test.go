@@ -142,3 +142,15 @@ func TestOutputsAreComparedWhenPromptsWereTheSame(t *testing.T) {
 	b.Rounds[0].Requests = []result.Request{{Index: 1, Error: "cut", Hash: "w"}, {Turn: 1, Hash: "v"}, {Hash: "x"}}
 	expect(t, compare(a, b, Options{}), Pass, OutputsDiffer{Differing: 1, Compared: 2})
 }
+
+func TestAMonitorForgetsAnEarlierComparison(t *testing.T) {
+	var rows []Row
+	monitor := Monitor{OnLook: func(seen []Row) { rows = seen }}
+	monitor.Open(pairedRuns(8))
+	a, b := pairedRuns(8)
+	edit(b, slow(1.25))
+	monitor.Open(a, b)
+	if got, want := itlRow(t, rows), itlRow(t, compare(a, b, Options{}).Rows); *got.Change != *want.Change {
+		t.Errorf("got a change of %g in the second comparison, want %g", *got.Change, *want.Change)
+	}
+}
