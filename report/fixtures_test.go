@@ -139,7 +139,7 @@ func edited(run *result.Run, edit func(*result.Round)) *result.Run {
 func madeUpDiff(a, b *result.Run) diff {
 	d := diff{a: []*result.Run{a}, b: []*result.Run{b}, Comparison: verdict.Comparison{
 		Verdict: verdict.Regression, Method: verdict.SeparateRounds,
-		Reason: verdict.BrokenCheck{Check: result.Check{Name: "abort"}},
+		Reason: verdict.FailedCheck{Check: result.Check{Name: "abort"}},
 		Setup:  []verdict.Difference{{What: "server build", A: "b7000", B: "b7001"}},
 		Notes:  []verdict.Statement{verdict.BaselineLast{A: a.Label, B: b.Label}},
 	}}

@@ -84,10 +84,7 @@ func wrap(text string, width int, indent string) string {
 func (t terminal) table(whole table) error {
 	for i, c := range slices.Backward(whole.Columns) {
 		// Narrow gutters are a price worth paying for the bars, but not for one more figure.
-		gap := gutter
-		if c.Reach != 0 {
-			gap = 1
-		}
+		gap := either(c.Reach != 0, 1, gutter)
 		if c.Optional && totalWidth(whole.widths(), gap) > t.Width {
 			whole = whole.only(func(j int) bool { return j != i })
 		}
@@ -186,10 +183,7 @@ func (t terminal) grid(part table, widths []int, gap int) error {
 		tablewriter.WithTrimSpace(tw.Off),
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
 		tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: each(part.Columns, func(c column) tw.Align {
-			if c.Numeric {
-				return tw.AlignRight
-			}
-			return tw.AlignLeft
+			return either(c.Numeric, tw.AlignRight, tw.AlignLeft)
 		})}),
 	)
 	for _, row := range append(part.header(), part.Rows...) {

@@ -123,11 +123,13 @@ func count[N int | int64](n N, noun string) string {
 }
 
 // when returns s if the condition holds, and otherwise the empty string, which join leaves out.
-func when[S ~string](condition bool, s S) S {
+func when[S ~string](condition bool, s S) S { return either(condition, s, "") }
+
+func either[T any](condition bool, ifSo, otherwise T) T {
 	if condition {
-		return s
+		return ifSo
 	}
-	return ""
+	return otherwise
 }
 
 // join joins the parts that are not empty.

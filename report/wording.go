@@ -57,8 +57,13 @@ func (w wording) statement(s verdict.Statement) string {
 	case verdict.StallsUnknown:
 		return "stalls could not be checked, since a file holds only summary figures"
 	case verdict.UncountedPrompts:
-		return f("the work could not be checked, since %s a count of prompt tokens",
-			cmp.Or(when(s.By.A && s.By.B, "neither side gave"), which(s.By)+" did not give"))
+		text := f("the work could not be checked, since %s a count of prompt tokens",
+			either(s.By.A && s.By.B, "neither side gave", which(s.By)+" did not give"))
+		if !s.StartsSooner {
+			return text
+		}
+		return f("B starts sooner, but %s; have it send usage, or use %s if B surely reads whole prompts",
+			text, setting.Force)
 	case verdict.NotInFiles:
 		return "the files hold no " + metric(s.Metric).Title
 
@@ -70,18 +75,19 @@ func (w wording) statement(s verdict.Statement) string {
 		return "works in A, but B failed there" + because(s.Error)
 	case verdict.HungInB:
 		return f("B had not finished a round after %.0f s, and A takes at most %.1f s", s.Seconds, s.LongestInA)
-	case verdict.MoreFailures:
-		return failureCounts(s.Failures) + because(s.Failures.LastError)
+	case verdict.Failures:
+		return w.failures(s)
 	case verdict.CollapsedReplies:
 		return f("B's output has collapsed: %.0f of %.0f replies end in a loop or in no words, "+
 			"against %.0f of %.0f in A", s.B.Sum, s.B.Over, s.A.Sum, s.A.Over)
-	case verdict.MissedLimit:
-		return f("B does not meet %s %s%s", setting.Require, s.Check.Name, because(s.Check.Detail))
-	case verdict.BrokenCheck:
+	case verdict.FailedCheck:
+		if s.Required {
+			return f("B does not meet %s %s%s", setting.Require, s.Check.Name, because(s.Check.Detail))
+		}
 		return f("the check %q passes in A and fails in B%s", s.Check.Name, because(s.Check.Detail))
 
 	case verdict.Noisy:
-		advice := cmp.Or(when(s.Drift, "drift between separate runs is the limit, so run "+w.ab), w.getMoreSamples())
+		advice := either(s.Drift, "drift between separate runs is the limit, so run "+w.ab, w.getMoreSamples())
 		return f("%s%s; the smallest loss that these runs could have shown there is %.1f%%; %s",
 			when(s.LooksWorse, "B looks worse: "), w.row(s.Row), 100*s.Smallest, advice)
 	case verdict.Suspicion:
@@ -93,9 +99,6 @@ func (w wording) statement(s verdict.Statement) string {
 		return f("%s has too few samples%s; %s", w.row(s.Row), because(s.Row.Shortfall), w.getMoreSamples())
 	case verdict.UnprovenLimit:
 		return f("%s %s cannot be shown: %s; %s", setting.Require, s.Check.Name, s.Check.Shortfall, w.getMoreSamples())
-	case verdict.NewFailures:
-		return f("%s%s, too few to tell from chance; %s",
-			failureCounts(s.Failures), because(s.Failures.LastError), w.getMoreSamples())
 	case verdict.CutOff:
 		return f("%s had not finished a round of %s after %.0f s, when the budget ran out; check that it is not "+
 			"stuck, or raise %s", which(s.In), w.cell(s.Overrun.Cell), s.Overrun.Seconds, setting.Budget)
@@ -110,6 +113,9 @@ func (w wording) statement(s verdict.Statement) string {
 		return f("%s's run %q has the status %s%s; measure it again",
 			which(s.In), s.Run.Label, cmp.Or(s.Run.Status, result.Unfinished), because(s.Run.Error))
 	case verdict.DifferentWorkloads:
+		if s.Forced {
+			return "compared by force: " + differences(s.Differences)
+		}
 		return f("different workloads: %s; %s", differences(s.Differences), makeAlike(false))
 	case verdict.RepeatedRounds:
 		return f("different workloads: %s sent the same rows or lengths in every round, as earlier versions did; "+
@@ -122,8 +128,9 @@ func (w wording) statement(s verdict.Statement) string {
 		}
 		return f("different workloads: %s missing from B, which has %s instead; %s",
 			w.cellList(s.Cells), w.cellList(s.Instead), makeAlike(false))
-	case verdict.SkippedByB:
-		return w.cell(s.Skip.Cell) + " is missing from B, which skipped it" + because(s.Skip.Reason)
+	case verdict.Skipped:
+		how := either(s.ByBoth, " was skipped on both sides", " is missing from B, which skipped it")
+		return w.cell(s.Skip.Cell) + how + because(s.Skip.Reason)
 	case verdict.NoRoundsInB:
 		return "missing from B, which has no round of it"
 	case verdict.Buffered:
@@ -139,17 +146,15 @@ func (w wording) statement(s verdict.Statement) string {
 	case verdict.UnequalPrompts:
 		return f("unequal work: prompts averaged %.1f tokens in A and %.1f in B", s.A, s.B)
 	case verdict.UnequalCaching:
-		return f("unequal work: %s (empty it between runs, or %s if that is the change under test)",
-			w.statement(verdict.CacheDiffers(s)), setting.Force)
+		text := f("the cache served %.0f%% of prompt tokens in A and %.0f%% in B", 100*s.A, 100*s.B)
+		return either(s.Tolerated, text,
+			f("unequal work: %s (empty it between runs, or %s if that is the change under test)", text, setting.Force))
 	case verdict.MissingText:
 		return f("unequal work: B sent %.1f bytes of text for each token that it counted, and A %.1f "+
 			"(%s if its tokens are really shorter)", s.B, s.A, setting.Force)
 	case verdict.CutReplies:
 		return f("unequal work: B ended %.0f of %.0f replies %s, and A none of %.0f",
-			s.B.Sum, s.B.Over, cmp.Or(when(s.Halved, "before half their length"), "early"), s.A.Over)
-	case verdict.UnverifiedGain:
-		return f("B starts sooner, but %s; have it send usage, or use %s if B surely reads whole prompts",
-			w.statement(verdict.UncountedPrompts{By: s.Uncounted}), setting.Force)
+			s.B.Sum, s.B.Over, either(s.Halved, "before half their length", "early"), s.A.Over)
 	case verdict.NoGates:
 		return "every gate is off, so nothing can be judged"
 	case verdict.InvalidGate:
@@ -157,12 +162,14 @@ func (w wording) statement(s verdict.Statement) string {
 			s.Gate.Metric, s.Gate.Margin)
 	case verdict.IdleGate:
 		return f("%s is gated, but no cell measured it", s.Metric)
-	case verdict.OneSidedGate:
-		return f("only %s measured %s; %s", which(s.By), metric(s.Metric).Title, leaveOut(s.Metric))
 	case verdict.UnmeasuredGate:
+		name, leaveOut := metric(s.Metric).Title, f("%s %s=off leaves it out", setting.Gate, s.Metric)
+		if s.Only.A || s.Only.B {
+			return f("only %s measured %s; %s", which(s.Only), name, leaveOut)
+		}
 		longer := f("no reply had two chunks; get longer replies with %s, or ", setting.OutputTokens)
 		return f("neither side measured %s, so a loss there would go unseen; %s%s",
-			metric(s.Metric).Title, when(s.Metric == result.ITLP50, longer), leaveOut(s.Metric))
+			name, when(s.Metric == result.ITLP50, longer), leaveOut)
 	case verdict.NoSpeedGate:
 		return "no gated measure of speed was recorded"
 
@@ -170,26 +177,16 @@ func (w wording) statement(s verdict.Statement) string {
 		return "A and B are the same " + s.What
 	case verdict.BaselineLast:
 		return f("the baseline %q was measured after %q", s.A, s.B)
-	case verdict.ForcedWorkloads:
-		return "compared by force: " + differences(s.Differences)
 	case verdict.ForcedCells:
 		return f("compared by force: %s in A with %s in B", s.A, s.B)
 	case verdict.ForcedBuffering:
 		return "compared by force: both streams were buffered, so chunks did not arrive as they were made"
 	case verdict.NotCompared:
 		return f("only in %s, so not compared: %s", which(s.In), w.cellList(s.Cells))
-	case verdict.SkippedByBoth:
-		return w.cell(s.Skip.Cell) + " was skipped on both sides" + because(s.Skip.Reason)
-	case verdict.StarvedRounds:
-		return f("the client was starved; rounds left out: %d of A, %d of B", s.Rounds.A, s.Rounds.B)
-	case verdict.UnmatchedRounds:
-		return f("rounds left out, since the other side never sent their prompts: %d of A, %d of B",
-			s.Rounds.A, s.Rounds.B)
-	case verdict.SomeFailures:
-		return failureCounts(s.Failures) +
-			"; times are those of the successes, which flatters the side with more failures"
-	case verdict.CacheDiffers:
-		return f("the cache served %.0f%% of prompt tokens in A and %.0f%% in B", 100*s.A, 100*s.B)
+	case verdict.LeftOut:
+		why := either(s.Starved, "the client was starved; rounds left out",
+			"rounds left out, since the other side never sent their prompts")
+		return f("%s: %d of A, %d of B", why, s.Rounds.A, s.Rounds.B)
 	case verdict.Overloaded:
 		return which(s.In) + " fell ever further behind the arrivals, so latency depends on the length of a round"
 	case verdict.OutputsDiffer:
@@ -255,10 +252,6 @@ func makeAlike(forced bool) string {
 	return fmt.Sprintf("measure both with the same flags, or use %s", setting.Force)
 }
 
-func leaveOut(gate result.MetricName) string {
-	return fmt.Sprintf("%s %s=off leaves it out", setting.Gate, gate)
-}
-
 func noSuccess(in verdict.Sides) string {
 	switch {
 	case in.A && in.B:
@@ -269,13 +262,20 @@ func noSuccess(in verdict.Sides) string {
 	return "works in A, but no request succeeded in B"
 }
 
-func failureCounts(f verdict.Failures) string {
-	return fmt.Sprintf("%d of %d requests failed in B, against %d of %d in A",
-		f.Failed.B, f.Sent.B, f.Failed.A, f.Sent.A)
+func (w wording) failures(s verdict.Failures) string {
+	counts := fmt.Sprintf("%d of %d requests failed in B, against %d of %d in A",
+		s.Failed.B, s.Sent.B, s.Failed.A, s.Sent.A)
+	switch s.Finding {
+	case verdict.Worse:
+		return counts + because(s.LastError)
+	case verdict.Unsure:
+		return counts + because(s.LastError) + ", too few to tell from chance; " + w.getMoreSamples()
+	}
+	return counts + "; times are those of the successes, which flatters the side with more failures"
 }
 
 func replyLength(mean float64, inChunks bool) string {
-	return fmt.Sprintf("%.1f %s", mean, cmp.Or(when(inChunks, "chunks (the server counts no tokens)"), "tokens"))
+	return fmt.Sprintf("%.1f %s", mean, either(inChunks, "chunks (the server counts no tokens)", "tokens"))
 }
 
 func differences(workload []verdict.Difference) string {

@@ -15,6 +15,12 @@ import (
 	"screen/verdict"
 )
 
+// A named example is one of several uses of a type. The other examples go by the name of their type.
+type named struct {
+	name string
+	verdict.Statement
+}
+
 // exampleStatements has every type of statement, and every way in which its wording branches.
 func exampleStatements() []verdict.Statement {
 	cells := levels(1, 2, 3, 4, 5, 6, 7, 8)
@@ -27,8 +33,10 @@ func exampleStatements() []verdict.Statement {
 	stall := verdict.Row{Cell: c4, Metric: result.TTFTMax, A: new(62.0), B: new(1060.0), Stalls: &verdict.Counts{B: 1}}
 	slo := verdict.Row{Cell: c4, Metric: result.Attainment, A: new(1.0), B: new(0.675)}
 	tail := verdict.Row{Cell: c4, Metric: result.TTFTP99, Shortfall: "a p99 takes 299 requests, and there are 296"}
-	failures := verdict.Failures{
-		Failed: verdict.Counts{A: 1, B: 10}, Sent: verdict.Counts{A: 40, B: 48}, LastError: "HTTP 500:\nout of memory",
+	const lastError = "HTTP 500:\nout of memory"
+	failures := func(finding verdict.Finding) verdict.Failures {
+		failed, sent := verdict.Counts{A: 1, B: 10}, verdict.Counts{A: 40, B: 48}
+		return verdict.Failures{Failed: failed, Sent: sent, LastError: lastError, Finding: finding}
 	}
 	limit := result.Check{Name: "ttft_ms_p99<500", Detail: "it is 612", Shortfall: "a p99 takes 100 requests"}
 	workload := []verdict.Difference{{What: "api", B: "llama"}, {What: "num_requests", A: "0", B: "9"}}
@@ -47,20 +55,20 @@ func exampleStatements() []verdict.Statement {
 		verdict.NotInFiles{Metric: result.TTFTP50},
 
 		verdict.WorseRows{Row: itl, Count: 3}, verdict.WorseRows{Row: stall}, verdict.WorseRows{Row: slo},
-		verdict.NoSuccess{In: a}, verdict.NoSuccess{In: b, Error: failures.LastError}, verdict.NoSuccess{In: both},
+		verdict.NoSuccess{In: a}, verdict.NoSuccess{In: b, Error: lastError}, verdict.NoSuccess{In: both},
 		verdict.FailedInB{Error: "the server went away"},
 		verdict.HungInB{Seconds: 60, LongestInA: 1.5},
-		verdict.MoreFailures{Failures: failures},
+		named{"MoreFailures", failures(verdict.Worse)},
 		verdict.CollapsedReplies{A: none, B: some},
-		verdict.MissedLimit{Check: limit},
-		verdict.BrokenCheck{Check: result.Check{Name: "abort", Detail: "hung"}},
+		named{"MissedLimit", verdict.FailedCheck{Check: limit, Required: true}},
+		named{"BrokenCheck", verdict.FailedCheck{Check: result.Check{Name: "abort", Detail: "hung"}}},
 
 		verdict.Noisy{Row: itl, Smallest: 0.094}, verdict.Noisy{Row: itl, Drift: true, LooksWorse: true},
 		verdict.Suspicion{Row: stall},
 		verdict.TooFewSamples{Have: 1, Need: 2},
 		verdict.NoInterval{Row: tail},
 		verdict.UnprovenLimit{Check: limit},
-		verdict.NewFailures{Failures: failures},
+		named{"NewFailures", failures(verdict.Unsure)},
 		verdict.CutOff{In: b, Overrun: result.Overrun{Cell: c4, Seconds: 9}},
 		verdict.Unconfirmed{Alone: verdict.WorseRows{Row: stall}},
 
@@ -72,7 +80,7 @@ func exampleStatements() []verdict.Statement {
 		verdict.RepeatedRounds{In: a},
 		verdict.NoCommonCell{A: cells, B: []result.Cell{long}}, verdict.NoCommonCell{A: cells[:1], Forced: true},
 		verdict.MissingCells{Cells: cells[:2]}, verdict.MissingCells{Cells: cells[3:4], Instead: []result.Cell{long}},
-		verdict.SkippedByB{Skip: skip},
+		named{"SkippedByB", verdict.Skipped{Skip: skip}},
 		verdict.NoRoundsInB{},
 		verdict.Buffered{In: b}, verdict.Buffered{In: both},
 		verdict.Starved{Left: rounds, How: "read 40 ms late"},
@@ -81,25 +89,25 @@ func exampleStatements() []verdict.Statement {
 		verdict.UnequalCaching{A: 0.02, B: 0.95},
 		verdict.MissingText{A: 4, B: 2},
 		verdict.CutReplies{A: none, B: some}, verdict.CutReplies{A: none, B: some, Halved: true},
-		verdict.UnverifiedGain{Uncounted: b},
+		named{"UnverifiedGain", verdict.UncountedPrompts{By: b, StartsSooner: true}},
 		verdict.NoGates{},
 		verdict.InvalidGate{Gate: result.Gate{Metric: result.OutputTokens, Margin: 0.1}},
 		verdict.IdleGate{Metric: result.Goodput},
-		verdict.OneSidedGate{Metric: result.ITLP50, By: a},
+		named{"OneSidedGate", verdict.UnmeasuredGate{Metric: result.ITLP50, Only: a}},
 		verdict.UnmeasuredGate{Metric: result.ITLP50}, verdict.UnmeasuredGate{Metric: result.TTFTP50},
 		verdict.NoSpeedGate{},
 
 		verdict.SameOnBothSides{What: "server"},
 		verdict.BaselineLast{A: "after", B: "before"},
-		verdict.ForcedWorkloads{Differences: workload},
+		named{"ForcedWorkloads", verdict.DifferentWorkloads{Differences: workload, Forced: true}},
 		verdict.ForcedCells{A: c4, B: long},
 		verdict.ForcedBuffering{},
 		verdict.NotCompared{In: a, Cells: cells[:2]},
-		verdict.SkippedByBoth{Skip: skip},
-		verdict.StarvedRounds{Rounds: rounds},
-		verdict.UnmatchedRounds{Rounds: rounds},
-		verdict.SomeFailures{Failures: failures},
-		verdict.CacheDiffers{A: 0.02, B: 0.95},
+		named{"SkippedByBoth", verdict.Skipped{Skip: skip, ByBoth: true}},
+		named{"StarvedRounds", verdict.LeftOut{Rounds: rounds, Starved: true}},
+		named{"UnmatchedRounds", verdict.LeftOut{Rounds: rounds}},
+		named{"SomeFailures", failures("")},
+		named{"CacheDiffers", verdict.UnequalCaching{A: 0.02, B: 0.95, Tolerated: true}},
 		verdict.Overloaded{In: both},
 		verdict.OutputsDiffer{Differing: 1, Compared: 2},
 		verdict.OutputsDiffer{Differing: 2, Compared: 6, OfRounds: true},
@@ -132,11 +140,14 @@ func TestEveryStatementHasItsWording(t *testing.T) {
 	var sentences strings.Builder
 	for _, s := range exampleStatements() {
 		name := reflect.TypeOf(s).Name()
+		if use, ok := s.(named); ok {
+			name, s = use.name, use.Statement
+		}
 		got := Reason(verdict.Comparison{Reason: s, Method: verdict.SeparateRounds, Cells: levels(1, 4)}, Options{})
 		if got == "" || strings.Contains(got, "\n") || strings.Contains(got, "--") {
 			t.Errorf("%s is worded as %q, want one line that names no flag", name, got)
 		}
-		worded = appendNew(worded, name)
+		worded = appendNew(worded, reflect.TypeOf(s).Name())
 		fmt.Fprintf(&sentences, "%s: %s\n", name, got)
 	}
 	slices.Sort(worded)

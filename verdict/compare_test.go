@@ -75,7 +75,7 @@ func TestSpeed(t *testing.T) {
 		{"a slow round of a starved client", func(_, b *result.Run, _ *Options) {
 			edit(b, slow(3), 2)
 			edit(b, starve, 2)
-		}, Pass, StarvedRounds{Rounds: Counts{0, 1}}},
+		}, Pass, LeftOut{Starved: true, Rounds: Counts{0, 1}}},
 	})
 }
 
@@ -86,33 +86,33 @@ func TestFailures(t *testing.T) {
 	runExamples(t, []example{
 		{"one new failure", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(1), 2)
-		}, Inconclusive, NewFailures{Failures: failedInB(1, 40)}},
+		}, Inconclusive, failedInB(1, 40, Unsure)},
 		{"many new failures", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(2))
-		}, Regression, MoreFailures{Failures: failedInB(10, 40)}},
+		}, Regression, failedInB(10, 40, Worse)},
 		{"B stops working", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(1), 0)
 			edit(b, fail(8), 2, 3, 4)
-		}, Regression, MoreFailures{Failures: Failures{Failed: Counts{1, 24}, Sent: Counts{40, 40}}}},
+		}, Regression, Failures{Failed: Counts{1, 24}, Sent: Counts{40, 40}, Finding: Worse}},
 		{"bursts on both sides", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(8), 0)
 			edit(b, fail(8), 2, 3, 4)
-		}, Inconclusive, NewFailures{Failures: Failures{Failed: Counts{8, 24}, Sent: Counts{40, 40}}}},
+		}, Inconclusive, Failures{Failed: Counts{8, 24}, Sent: Counts{40, 40}, Finding: Unsure}},
 		{"failures in starved rounds", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(1), 2)
 			edit(b, starve, 2)
-		}, Inconclusive, NewFailures{Failures: failedInB(1, 40)}},
+		}, Inconclusive, failedInB(1, 40, Unsure)},
 		{"the same failures on both sides", func(a, b *result.Run, _ *Options) {
 			edit(a, fail(1))
 			edit(b, fail(1))
-		}, Pass, SomeFailures{}},
+		}, Pass, Failures{}},
 		{"failures mended", func(a, _ *result.Run, _ *Options) { edit(a, fail(1), 2) }, Pass, nil},
 		{"one failure in many thousands", func(a, b *result.Run, _ *Options) {
 			for _, run := range []*result.Run{a, b} {
 				edit(run, func(r *result.Round) { r.NRequests, r.NOK = 1000, 1000 })
 			}
 			edit(b, fail(1), 2)
-		}, Pass, SomeFailures{Failures: failedInB(1, 5000)}},
+		}, Pass, failedInB(1, 5000, "")},
 		{"no success in B", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(8))
 		}, Regression, inC4(NoSuccess{In: onlyB, Error: "HTTP 500:\nout of memory"})},
@@ -131,7 +131,7 @@ func TestFailures(t *testing.T) {
 		}, Unusable, NoSuccess{In: bothSides}},
 		{"a check breaks", func(a, b *result.Run, _ *Options) {
 			a.Checks, b.Checks = check(result.CheckPassed), check(result.CheckFailed)
-		}, Regression, BrokenCheck{Check: check(result.CheckFailed)[0]}},
+		}, Regression, FailedCheck{Check: check(result.CheckFailed)[0]}},
 		{"a check stays broken", func(a, b *result.Run, _ *Options) {
 			a.Checks, b.Checks = check(result.CheckFailed), check(result.CheckFailed)
 		}, Pass, nil},

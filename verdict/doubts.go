@@ -110,5 +110,5 @@ func newFailures(c *cell) Statement {
 	if !c.row(result.ErrorRate).blocks() || !c.failsMoreInB() {
 		return nil
 	}
-	return NewFailures{Failures: c.failures()}
+	return c.failures(Unsure)
 }

@@ -96,7 +96,7 @@ func TestWhatAUserWouldFeelDoesNotPass(t *testing.T) {
 		{"a long stall among short ones", 20, every(40, func(r *request) { r.ttft *= 2 }), once(5, wait),
 			Inconclusive, Suspicion{Row: Row{Metric: result.TTFTMax}}},
 		{"17 failures against none", 107, healthy, every(50, func(r *request) { r.failed = true }),
-			Regression, MoreFailures{Failures: failedInB(17, 856)}},
+			Regression, failedInB(17, 856, Worse)},
 		{"collapsed output", 2, healthy, every(1, collapse),
 			Regression, CollapsedReplies{B: result.Ratio{Sum: 16, Over: 16}}},
 		{"loops on both sides", 9, every(4, collapse), every(3, collapse), Pass, nil},
@@ -230,7 +230,7 @@ func TestLessWork(t *testing.T) {
 		ttft    float64
 		verdict Verdict
 		says    Statement
-	}{{1, Pass, uncounted}, {0.79, Unusable, UnverifiedGain{Uncounted: bothSides}}} {
+	}{{1, Pass, uncounted}, {0.79, Unusable, UncountedPrompts{StartsSooner: true, By: bothSides}}} {
 		a, b = measuredPair(6, healthy, every(1, func(r *request) { r.ttft *= e.ttft }))
 		for _, run := range []*result.Run{a, b} {
 			retally(run, func(r *result.Round) { r.Tally.Prompt = result.Ratio{} })
@@ -251,7 +251,7 @@ func TestRoundsThatDifferAreComparedByRepeat(t *testing.T) {
 		a, b := measuredRun("a", 5, result.SLO{}, byData(1)), measuredRun("b", 7, result.SLO{}, byData(factor))
 		expect(t, compare(a, b, Options{}), Inconclusive)
 		a.Config.Rounds, b.Config.Rounds = result.Walking, result.Walking
-		expect(t, compare(a, b, Options{}), want, UnmatchedRounds{Rounds: Counts{0, 2}})
+		expect(t, compare(a, b, Options{}), want, LeftOut{Rounds: Counts{0, 2}})
 	}
 }
 
@@ -329,8 +329,8 @@ func TestCacheHitsThatTheWorkloadAsksFor(t *testing.T) {
 		verdict  Verdict
 		says     Statement
 	}{
-		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0, Regression, CacheDiffers{A: 0.9}},
-		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0, Regression, CacheDiffers{A: 0.9}},
+		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0, Regression, UnequalCaching{Tolerated: true, A: 0.9}},
+		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0, Regression, UnequalCaching{Tolerated: true, A: 0.9}},
 		{"no tags, and A's prompts still cached", result.Workload{NoTag: true}, 0, 0.9,
 			Unusable, UnequalCaching{B: 0.9}},
 	} {

@@ -1,8 +1,6 @@
 package verdict
 
-import (
-	"screen/result"
-)
+import "screen/result"
 
 // warning finds what may be a slip in naming the sides.
 func warning(t *terms) Statement {
@@ -20,7 +18,7 @@ func warning(t *terms) Statement {
 func notes(e *evidence) (notes []Statement) {
 	t := e.terms
 	if len(e.differences) > 0 {
-		notes = append(notes, ForcedWorkloads{Differences: e.differences})
+		notes = append(notes, DifferentWorkloads{Differences: e.differences, Forced: true})
 	}
 	if len(e.onlyA) > 0 && t.force {
 		notes = append(notes, NotCompared{In: Sides{A: true}, Cells: e.onlyA})
@@ -30,7 +28,7 @@ func notes(e *evidence) (notes []Statement) {
 	}
 	for _, skip := range t.a[0].Skipped {
 		if _, both := skipOf(t.b, skip.Cell); both {
-			notes = append(notes, SkippedByBoth{Skip: skip})
+			notes = append(notes, Skipped{Skip: skip, ByBoth: true})
 		}
 	}
 	for _, c := range e.cells {
@@ -52,19 +50,19 @@ func cellNotes(c *cell) (notes []Statement) {
 		notes = append(notes, ForcedCells{A: a.Cell, B: b.Cell})
 	}
 	if a.starved+b.starved > 0 {
-		notes = append(notes, StarvedRounds{Rounds: Counts{a.starved, b.starved}})
+		notes = append(notes, LeftOut{Rounds: Counts{a.starved, b.starved}, Starved: true})
 	}
 	if a.unmatched+b.unmatched > 0 && !t.design.interleaved() {
-		notes = append(notes, UnmatchedRounds{Rounds: Counts{a.unmatched, b.unmatched}})
+		notes = append(notes, LeftOut{Rounds: Counts{a.unmatched, b.unmatched}})
 	}
 	if a.buffered && b.buffered && t.force {
 		notes = append(notes, ForcedBuffering{})
 	}
 	if a.failed+b.failed > 0 && a.works() && b.works() {
-		notes = append(notes, SomeFailures{Failures: c.failures()})
+		notes = append(notes, c.failures(""))
 	}
 	if cached, tolerance := cachedShares(c); cached.apart(tolerance) && c.unequal.how == nil {
-		notes = append(notes, CacheDiffers{A: cached.a, B: cached.b})
+		notes = append(notes, UnequalCaching{A: cached.a, B: cached.b, Tolerated: true})
 	}
 	if a.overloaded || b.overloaded {
 		notes = append(notes, Overloaded{In: Sides{a.overloaded, b.overloaded}})

@@ -58,7 +58,7 @@ func unfinished(e *evidence) (reason Statement) {
 func missingCell(e *evidence) Statement {
 	for _, c := range e.onlyA {
 		if skip, found := skipOf(e.terms.b, c); found {
-			return SkippedByB{Skip: skip}
+			return Skipped{Skip: skip}
 		}
 	}
 	if len(e.onlyA) > 0 && !e.terms.force {
@@ -157,7 +157,7 @@ func nothingToCompare(c *cell) Statement {
 	}
 	for _, row := range c.rows {
 		if by := (Sides{row.A != nil, row.B != nil}); by.A != by.B {
-			return OneSidedGate{Metric: row.Metric, By: by}
+			return UnmeasuredGate{Metric: row.Metric, Only: by}
 		}
 	}
 	wanted := slices.ContainsFunc(c.terms.standards.gates, func(g result.Gate) bool {
@@ -201,5 +201,5 @@ func unverifiedGain(c *cell) Statement {
 	if c.row(result.TTFTP50).Finding != Better || c.terms.force || anyImported(c.terms) || uncounted == (Sides{}) {
 		return nil
 	}
-	return UnverifiedGain{Uncounted: uncounted}
+	return UncountedPrompts{By: uncounted, StartsSooner: true}
 }

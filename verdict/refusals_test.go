@@ -35,7 +35,7 @@ func TestWorkloads(t *testing.T) {
 		}}},
 		{"other flags, forced", func(_, b *result.Run, o *Options) {
 			b.Config.Seed, o.Force = 3, true
-		}, Pass, ForcedWorkloads{Differences: []Difference{{"seed", "0", "3"}}}},
+		}, Pass, DifferentWorkloads{Forced: true, Differences: []Difference{{"seed", "0", "3"}}}},
 		{"other lengths", func(_, b *result.Run, _ *Options) {
 			longer(b)
 		}, Unusable, NoCommonCell{A: []result.Cell{c1, c4}, B: []result.Cell{long1, long4}}},
@@ -61,13 +61,13 @@ func TestWorkloads(t *testing.T) {
 		{"a cell that B skipped", func(_, b *result.Run, o *Options) {
 			dropCell(b, c4)
 			b.Skipped, o.Force = []result.Skip{{Cell: c4, Reason: "too long"}}, true
-		}, Unusable, SkippedByB{Skip: result.Skip{Cell: c4, Reason: "too long"}}},
+		}, Unusable, Skipped{Skip: result.Skip{Cell: c4, Reason: "too long"}}},
 		{"a cell that both skipped", func(a, b *result.Run, _ *Options) {
 			for _, run := range []*result.Run{a, b} {
 				dropCell(run, c4)
 				run.Skipped = []result.Skip{{Cell: c4, Reason: "too long"}}
 			}
-		}, Pass, SkippedByBoth{Skip: result.Skip{Cell: c4}}},
+		}, Pass, Skipped{ByBoth: true, Skip: result.Skip{Cell: c4}}},
 		{"an extra cell in B", func(a, _ *result.Run, _ *Options) {
 			dropCell(a, c4)
 		}, Pass, NotCompared{In: onlyB, Cells: []result.Cell{c4}}},
@@ -88,7 +88,7 @@ func TestWorkloads(t *testing.T) {
 		}, Unusable, DifferentWorkloads{Differences: otherTool}},
 		{"another tool, forced", func(a, _ *result.Run, o *Options) {
 			a.Tool, o.Force = "vllm", true
-		}, Pass, ForcedWorkloads{Differences: otherTool}},
+		}, Pass, DifferentWorkloads{Forced: true, Differences: otherTool}},
 	})
 }
 
@@ -140,7 +140,7 @@ func TestUnusableData(t *testing.T) {
 		{"a better cache, under test", func(a, b *result.Run, _ *Options) {
 			cached(a, b)
 			a.Config.Turns, b.Config.Turns = 3, 3
-		}, Pass, CacheDiffers{A: 0.02, B: 0.95}},
+		}, Pass, UnequalCaching{Tolerated: true, A: 0.02, B: 0.95}},
 		{"buffered", func(a, _ *result.Run, _ *Options) { edit(a, buffer, 1) }, Unusable, Buffered{In: onlyA}},
 		{"one round not starved", func(_, b *result.Run, _ *Options) {
 			edit(b, starve, 0, 1, 2, 3)
@@ -185,12 +185,12 @@ func TestGatesWithNothingToJudge(t *testing.T) {
 		}, Unusable, NoSpeedGate{}},
 		{"a default only in A", func(_, b *result.Run, _ *Options) {
 			without(b, result.ITLP50)
-		}, Unusable, OneSidedGate{Metric: result.ITLP50, By: onlyA}},
+		}, Unusable, UnmeasuredGate{Metric: result.ITLP50, Only: onlyA}},
 		{"a default only in B", func(a, _ *result.Run, _ *Options) {
 			without(a, result.ITLP50)
-		}, Unusable, OneSidedGate{Metric: result.ITLP50, By: onlyB}},
+		}, Unusable, UnmeasuredGate{Metric: result.ITLP50, Only: onlyB}},
 		{"not a number", func(_, b *result.Run, _ *Options) {
 			edit(b, set(result.Throughput, math.Inf(1)))
-		}, Unusable, OneSidedGate{Metric: result.Throughput, By: onlyA}},
+		}, Unusable, UnmeasuredGate{Metric: result.Throughput, Only: onlyA}},
 	})
 }

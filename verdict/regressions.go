@@ -66,7 +66,7 @@ func hungInB(c *cell) Statement {
 func moreBadReplies(c *cell) Statement {
 	switch {
 	case c.row(result.ErrorRate).Finding == Worse:
-		return MoreFailures{Failures: c.failures()}
+		return c.failures(Worse)
 	case c.row(result.Collapsed).Finding == Worse:
 		return CollapsedReplies{A: c.a.pooled.Tally.Collapsed, B: c.b.pooled.Tally.Collapsed}
 	}
@@ -80,14 +80,12 @@ func failedCheck(e *evidence) Statement {
 		if check.Outcome != result.CheckFailed || check.Shortfall != "" {
 			continue
 		}
-		if threshold.IsRequirement(check) {
-			return MissedLimit{Check: check}
-		}
 		endedInA := func(o result.Outcome) bool {
 			return slices.ContainsFunc(inA, func(c result.Check) bool { return c.Name == check.Name && c.Outcome == o })
 		}
-		if endedInA(result.CheckPassed) && !endedInA(result.CheckFailed) {
-			return BrokenCheck{Check: check}
+		required := threshold.IsRequirement(check)
+		if required || endedInA(result.CheckPassed) && !endedInA(result.CheckFailed) {
+			return FailedCheck{Check: check, Required: required}
 		}
 	}
 	return nil

@@ -100,8 +100,9 @@ func (c *cell) row(name result.MetricName) Row {
 
 func (c *cell) failsMoreInB() bool { return c.b.failedShare() > c.a.failedShare() }
 
-func (c *cell) failures() Failures {
-	return Failures{Counts{c.a.failed, c.b.failed}, Counts{c.a.requests, c.b.requests}, c.b.lastError()}
+func (c *cell) failures(finding Finding) Failures {
+	failed, sent := Counts{c.a.failed, c.b.failed}, Counts{c.a.requests, c.b.requests}
+	return Failures{Failed: failed, Sent: sent, LastError: c.b.lastError(), Finding: finding}
 }
 
 // A series is what one side measured in one cell.

@@ -3,7 +3,7 @@ package verdict
 import "screen/result"
 
 // A Statement is a reason for a verdict, or a note on it. Its types are the ones in this file.
-// To add one, declare it here and give it a case in report/wording.go.
+// Each is listed under its main use. To add one, declare it here and give it a case in report/wording.go.
 type Statement interface{ isStatement() }
 
 // Embedding statement makes a type a Statement.
@@ -16,13 +16,6 @@ type InCell struct {
 	statement
 	Cell result.Cell
 	What Statement
-}
-
-// Failures counts the requests of a cell.
-type Failures struct {
-	Failed, Sent Counts
-	// LastError is B's.
-	LastError string
 }
 
 // The reason for a Pass, and what a pass may not cover.
@@ -45,9 +38,11 @@ type (
 	// StallsUnknown says that a file has no histograms in which to look for stalls.
 	StallsUnknown struct{ statement }
 	// UncountedPrompts names the sides that do not report how many prompt tokens they read.
+	// If B StartsSooner, cut prompts would look the same, so the runs are Unusable.
 	UncountedPrompts struct {
 		statement
-		By Sides
+		By           Sides
+		StartsSooner bool
 	}
 	// NotInFiles is a gated metric that imported files do not state.
 	NotInFiles struct {
@@ -80,25 +75,24 @@ type (
 		statement
 		Seconds, LongestInA float64
 	}
-	// MoreFailures says that more requests fail in B.
-	MoreFailures struct {
+	// Failures counts the requests of a cell. LastError is B's. The Finding is Worse if more of B's fail,
+	// Unsure if that may be chance, and empty in a note.
+	Failures struct {
 		statement
-		Failures Failures
+		Failed, Sent Counts
+		LastError    string
+		Finding      Finding
 	}
 	// CollapsedReplies says that more of B's replies end in a loop or in no words.
 	CollapsedReplies struct {
 		statement
 		A, B result.Ratio
 	}
-	// MissedLimit is a threshold that B does not meet.
-	MissedLimit struct {
+	// FailedCheck is a check that B fails. Either it is a Required threshold, or A passes it.
+	FailedCheck struct {
 		statement
-		Check result.Check
-	}
-	// BrokenCheck is a check that passes in A and fails in B.
-	BrokenCheck struct {
-		statement
-		Check result.Check
+		Check    result.Check
+		Required bool
 	}
 )
 
@@ -132,11 +126,6 @@ type (
 		statement
 		Check result.Check
 	}
-	// NewFailures says that more requests failed in B, but too few to tell from chance.
-	NewFailures struct {
-		statement
-		Failures Failures
-	}
 	// CutOff is a round that the budget ended. The runs are Unusable if nothing else can be compared.
 	CutOff struct {
 		statement
@@ -165,10 +154,11 @@ type (
 		In  Sides
 		Run *result.Run
 	}
-	// DifferentWorkloads lists the differences by the names that run files have for them.
+	// DifferentWorkloads lists the differences by the names that run files have for them. If Forced, it is a note.
 	DifferentWorkloads struct {
 		statement
 		Differences []Difference
+		Forced      bool
 	}
 	// RepeatedRounds names the side that sent the same data in every round, while the other walked through it.
 	RepeatedRounds struct {
@@ -186,10 +176,11 @@ type (
 		statement
 		Cells, Instead []result.Cell
 	}
-	// SkippedByB is a cell of A that B skipped.
-	SkippedByB struct {
+	// Skipped is a cell that B skipped. If A did too, it is a note.
+	Skipped struct {
 		statement
-		Skip result.Skip
+		Skip   result.Skip
+		ByBoth bool
 	}
 	// NoRoundsInB says that B planned a cell and never measured it.
 	NoRoundsInB struct{ statement }
@@ -215,10 +206,11 @@ type (
 		statement
 		A, B float64
 	}
-	// UnequalCaching holds the cached shares of prompt tokens, which the workload gives no cause to differ.
+	// UnequalCaching holds the cached shares of prompt tokens. If the difference is Tolerated, it is a note.
 	UnequalCaching struct {
 		statement
-		A, B float64
+		A, B      float64
+		Tolerated bool
 	}
 	// MissingText holds the bytes of text that were sent for each token that was counted.
 	MissingText struct {
@@ -230,11 +222,6 @@ type (
 		statement
 		A, B   result.Ratio
 		Halved bool
-	}
-	// UnverifiedGain says that B's TTFT is better, but that cut prompts would look the same.
-	UnverifiedGain struct {
-		statement
-		Uncounted Sides
 	}
 	// NoGates says that every gate is off.
 	NoGates struct{ statement }
@@ -248,16 +235,11 @@ type (
 		statement
 		Metric result.MetricName
 	}
-	// OneSidedGate is a gate whose metric only one side measured.
-	OneSidedGate struct {
-		statement
-		Metric result.MetricName
-		By     Sides
-	}
-	// UnmeasuredGate is a default gate whose metric neither side measured.
+	// UnmeasuredGate is a gate whose metric was measured Only by one side, or a default gate that neither measured.
 	UnmeasuredGate struct {
 		statement
 		Metric result.MetricName
+		Only   Sides
 	}
 	// NoSpeedGate says that of the gated metrics only the error rate was measured.
 	NoSpeedGate struct{ statement }
@@ -275,11 +257,6 @@ type (
 		statement
 		A, B string
 	}
-	// ForcedWorkloads lists the differences that Force overlooked.
-	ForcedWorkloads struct {
-		statement
-		Differences []Difference
-	}
 	// ForcedCells are two different cells that Force matched.
 	ForcedCells struct {
 		statement
@@ -293,30 +270,11 @@ type (
 		In    Sides
 		Cells []result.Cell
 	}
-	// SkippedByBoth is a cell that neither side could run.
-	SkippedByBoth struct {
+	// LeftOut counts the rounds in which the client was Starved, or else whose prompts the other side never sent.
+	LeftOut struct {
 		statement
-		Skip result.Skip
-	}
-	// StarvedRounds counts the rounds that were left out because the client was the limit.
-	StarvedRounds struct {
-		statement
-		Rounds Counts
-	}
-	// UnmatchedRounds counts the rounds that were left out because the other side never sent their prompts.
-	UnmatchedRounds struct {
-		statement
-		Rounds Counts
-	}
-	// SomeFailures says that the times are those of the requests that succeeded.
-	SomeFailures struct {
-		statement
-		Failures Failures
-	}
-	// CacheDiffers holds cached shares of prompt tokens that differ, but do not stop the comparison.
-	CacheDiffers struct {
-		statement
-		A, B float64
+		Rounds  Counts
+		Starved bool
 	}
 	// Overloaded names the sides that fell ever further behind the arrivals.
 	Overloaded struct {

@@ -45,8 +45,8 @@ func flatten(statements ...Statement) (flat []Statement) {
 	return flat
 }
 
-// matches ignores the fields that want leaves zero, except for a statement's booleans and within pairs of values.
-// Floats must agree to 3 decimals.
+// matches ignores the fields that want leaves zero, except for a statement's booleans and sides, and within pairs of
+// values. Floats must agree to 3 decimals.
 func matches(got, want reflect.Value) bool {
 	if got.Type() != want.Type() {
 		return false
@@ -63,7 +63,8 @@ func matches(got, want reflect.Value) bool {
 	case reflect.Struct:
 		_, isStatement := want.Interface().(Statement)
 		for i := range want.NumField() {
-			stated := !want.Field(i).IsZero() || isStatement && want.Field(i).Kind() == reflect.Bool
+			isChoice := want.Field(i).Kind() == reflect.Bool || want.Field(i).Type() == reflect.TypeFor[Sides]()
+			stated := !want.Field(i).IsZero() || isStatement && isChoice
 			if stated && !matches(got.Field(i), want.Field(i)) {
 				return false
 			}
@@ -92,8 +93,8 @@ func worseBy(name result.MetricName, change float64) Statement {
 }
 
 // failedInB is so many failures in B and none in A, of so many requests a side.
-func failedInB(failed, sent int) Failures {
-	return Failures{Failed: Counts{B: failed}, Sent: Counts{sent, sent}}
+func failedInB(failed, sent int, finding Finding) Failures {
+	return Failures{Failed: Counts{B: failed}, Sent: Counts{sent, sent}, Finding: finding}
 }
 
 var onlyA, onlyB, bothSides = Sides{A: true}, Sides{B: true}, Sides{true, true}
