@@ -128,13 +128,10 @@ func rowsWhere(rows []verdict.Row, wanted func(verdict.Row) bool) []verdict.Row 
 
 // change is in percent, or in percentage points for a share of bad outcomes.
 func change(row verdict.Row) string {
-	switch {
-	case row.Change == nil:
+	if row.Change == nil {
 		return ""
-	case metric(row.Metric).InPoints():
-		return signed(*row.Change) + "pt"
 	}
-	return signed(*row.Change) + "%"
+	return signed(*row.Change) + either(metric(row.Metric).InPoints(), "pt", "%")
 }
 
 func interval(row verdict.Row) string {

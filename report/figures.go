@@ -101,10 +101,8 @@ func (s summary) mainTable(metrics ...result.MetricName) section {
 
 // cellName names a check's cells by their questions, and other cells by what sets them apart.
 func (s summary) cellName(i int) entry {
-	if s.Kind == result.CheckRun {
-		return entry{Text: s.pooled[i].Cell.Prompts, Tone: strong}
-	}
-	return entry{Text: s.pooled[i].Cell.Among(s.cells), Tone: strong}
+	cell := s.pooled[i].Cell
+	return entry{Text: either(s.Kind == result.CheckRun, cell.Prompts, cell.Among(s.cells)), Tone: strong}
 }
 
 // metricTable has a row for each round: the lead columns, which fill gives by the round's index, then the metrics.

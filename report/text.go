@@ -48,12 +48,7 @@ func number(v float64) string {
 // share is the unit of a metric that is stored from 0 to 1 and shown in percent.
 const share = "share"
 
-func unit(m result.Metric) string {
-	if m.Unit == share {
-		return "%"
-	}
-	return m.Unit
-}
+func unit(m result.Metric) string { return either(m.Unit == share, "%", m.Unit) }
 
 // figure writes a value of m in the unit that is shown. Whole counts get no decimals.
 func figure(m result.Metric, v float64) string {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -99,9 +100,7 @@ func agreeWhereStated(t *terms, inA, inB result.Cell) bool {
 
 // completed returns c with what it leaves out taken from another cell.
 func completed(c, from result.Cell) result.Cell {
-	if c.Prompts == "" {
-		c.Prompts = from.Prompts
-	}
+	c.Prompts = cmp.Or(c.Prompts, from.Prompts)
 	if c.Input == 0 {
 		c.Input, c.InputMax = from.Input, from.InputMax
 	}

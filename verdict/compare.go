@@ -41,7 +41,7 @@ func compareOne(a, b side, opts Options, candidates int) Comparison {
 	}
 	c.Notes = notes(e)
 	for _, cell := range e.cells {
-		c.Rows = append(c.Rows, e.rowMaker.rows(cell, result.Metrics)...)
+		c.Rows = append(c.Rows, e.rowsOf(cell, result.Metrics)...)
 		c.Pooled[0] = append(c.Pooled[0], cell.a.pooled)
 		c.Pooled[1] = append(c.Pooled[1], cell.b.pooled)
 	}
@@ -81,8 +81,8 @@ func newTerms(a, b side, opts Options, candidates int) *terms {
 type evidence struct {
 	terms *terms
 	matching
-	stalls   stallCount
-	rowMaker rowMaker
+	stalls stallCount
+	shares map[result.MetricName]signTest
 	// rows are the gated and guarded rows of all cells.
 	rows []Row
 	// needsRequests says that a rare event is in doubt, which requests in any cell help to settle.
@@ -100,9 +100,9 @@ func gatherEvidence(t *terms, p pools) *evidence {
 	markPlainLosses(t, e.cells)
 	e.stalls = countStalls(t, e.cells)
 	e.needsRequests = anyCut || e.stalls.inDoubt
-	e.rowMaker = rowMaker{cells: len(e.cells), shares: testShares(e.cells), stalls: e.stalls}
+	e.shares = testShares(e.cells)
 	for _, c := range e.cells {
-		c.rows = e.rowMaker.rows(c, t.standards.deciding)
+		c.rows = e.rowsOf(c, t.standards.deciding)
 		e.rows = append(e.rows, c.rows...)
 	}
 	return e

@@ -329,8 +329,10 @@ func TestCacheHitsThatTheWorkloadAsksFor(t *testing.T) {
 		verdict  Verdict
 		says     Statement
 	}{
-		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0, Regression, UnequalCaching{Tolerated: true, A: 0.9}},
-		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0, Regression, UnequalCaching{Tolerated: true, A: 0.9}},
+		{"a trace, and a broken cache", result.Workload{Speed: 1}, 0.9, 0,
+			Regression, UnequalCaching{A: 0.9, Tolerated: true}},
+		{"no tags, and a broken cache", result.Workload{NoTag: true}, 0.9, 0,
+			Regression, UnequalCaching{A: 0.9, Tolerated: true}},
 		{"no tags, and A's prompts still cached", result.Workload{NoTag: true}, 0, 0.9,
 			Unusable, UnequalCaching{B: 0.9}},
 	} {

@@ -11,23 +11,16 @@ import (
 // workShown are the metrics without a better and a worse that get a row.
 var workShown = []result.MetricName{result.PromptTokens, result.OutputTokens, result.TokensPerChunk}
 
-// A rowMaker holds what a cell's rows need to know of all the cells.
-type rowMaker struct {
-	cells  int
-	shares map[result.MetricName]signTest
-	stalls stallCount
-}
-
-// rows compares metrics in one cell. A gate keeps its row unless both sides
+// rowsOf compares metrics in one cell. A gate keeps its row unless both sides
 // have sound rounds without its metric, so that what is absent cannot pass.
-func (rm rowMaker) rows(c *cell, metrics []result.Metric) []Row {
+func (e *evidence) rowsOf(c *cell, metrics []result.Metric) []Row {
 	rows := make([]Row, 0, len(metrics))
 	awaited := len(c.a.sound) == 0 || len(c.b.sound) == 0
 	for _, m := range metrics {
 		if !getsRow(c.terms, m) {
 			continue
 		}
-		row := rm.row(c, m)
+		row := e.row(c, m)
 		inBoth, inEither := row.A != nil && row.B != nil, row.A != nil || row.B != nil
 		if inBoth || row.Gated && (inEither || awaited) {
 			rows = append(rows, row)
@@ -43,12 +36,12 @@ func getsRow(t *terms, m result.Metric) bool {
 	return m.Better != result.Neutral || slices.Contains(workShown, m.Name)
 }
 
-func (rm rowMaker) row(c *cell, m result.Metric) Row {
+func (e *evidence) row(c *cell, m result.Metric) Row {
 	std := standardIn(c, m)
-	r := rm.rule(c.terms, std)
+	r := e.rule(std)
 	row := Row{Cell: c.Cell, Metric: m.Name, Gated: std.role == gated, Guarded: std.role == guarded}
 	if k, ok := shares[m.Name]; ok {
-		k.compare(&row, c, std.margin, r, rm.shares[m.Name])
+		k.compare(&row, c, std.margin, r, e.shares[m.Name])
 		if k.good {
 			row.invert(std.margin)
 		}
@@ -61,18 +54,19 @@ func (rm rowMaker) row(c *cell, m result.Metric) Row {
 	if row.Finding == Better && (c.failsMoreInB() || c.unequal.flattersB) {
 		row.Finding = Same // the work that was not done left more room to the rest
 	}
-	row.Stalls = rm.stalls.behind(row)
+	row.Stalls = e.stalls.behind(row)
 	return row
 }
 
 // rule divides the chance of a false alarm among the rows of all cells and candidates.
 // Gates have a chance of their own, so that the many other rows do not slow them down.
-func (rm rowMaker) rule(t *terms, std standard) rule {
+func (e *evidence) rule(std standard) rule {
+	t := e.terms
 	alarms, rowsInCell := guardAlarms, len(guards)
 	if std.role == gated {
 		alarms, rowsInCell = t.design.gateAlarms(), len(t.standards.gates)
 	}
-	return rule{t.design, math.Log1p(std.margin), alarms / float64(rowsInCell*rm.cells*t.candidates)}
+	return rule{t.design, math.Log1p(std.margin), alarms / float64(rowsInCell*len(e.cells)*t.candidates)}
 }
 
 // compareValues takes A, B and the change from the pooled rounds, as every other

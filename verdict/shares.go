@@ -58,7 +58,7 @@ func testShares(cells []*cell) map[result.MetricName]signTest {
 			}
 			return 0
 		}
-		tests[name] = newSignTest(cells, func(c *cell) []vote {
+		tests[name] = newSignTest(cells, func(c *cell) votes {
 			return castVotes(c, k.samplesOf(&c.a), k.samplesOf(&c.b), worse)
 		})
 	}

@@ -13,11 +13,8 @@ const (
 	proven = 150
 )
 
-// A vote says which side was clearly worse in one sample of one cell.
-type vote struct {
-	occasion occasion
-	againstB bool
-}
+// votes holds for each occasion by how many the votes against B outnumber those against A.
+type votes map[occasion]int
 
 // The votes of one occasion are not independent, so together they count once. Its cell is nil if it spans all cells.
 type occasion struct {
@@ -26,11 +23,12 @@ type occasion struct {
 }
 
 // castVotes has each sample of B meet its partner. Without partners any of A's will do, so they are taken in order.
-// The function worse returns above 0 if B's sample was the worse one, and below 0 if A's was.
-func castVotes(c *cell, a, b []sample, worse func(a, b sample) int) (votes []vote) {
+// The function worse returns 1 if B's sample was the worse one, -1 if A's was, and otherwise 0.
+func castVotes(c *cell, a, b []sample, worse func(a, b sample) int) votes {
 	if len(a) == 0 {
 		return nil
 	}
+	cast := votes{}
 	for i, inB := range b {
 		sign := worse(a[i%len(a)], inB)
 		if sign == 0 {
@@ -40,22 +38,14 @@ func castVotes(c *cell, a, b []sample, worse func(a, b sample) int) (votes []vot
 		if !c.terms.design.spansCells() {
 			when.cell = c
 		}
-		votes = append(votes, vote{when, sign > 0})
+		cast[when] += sign
 	}
-	return votes
+	return cast
 }
 
-// countVotes counts the occasions on which each side had more votes against it.
-func countVotes(votes []vote) (n Counts) {
-	leads := map[occasion]int{}
-	for _, v := range votes {
-		if v.againstB {
-			leads[v.occasion]++
-		} else {
-			leads[v.occasion]--
-		}
-	}
-	for _, lead := range leads {
+// count returns on how many occasions each side had more votes against it.
+func (v votes) count() (n Counts) {
+	for _, lead := range v {
 		if lead > 0 {
 			n.B++
 		} else if lead < 0 {
@@ -91,16 +81,19 @@ type signTest struct {
 	cells   int
 }
 
-func newSignTest(cells []*cell, votesIn func(*cell) []vote) signTest {
+func newSignTest(cells []*cell, votesIn func(*cell) votes) signTest {
 	test := signTest{byCell: map[*cell]Counts{}, cells: len(cells)}
-	var all []vote
+	all := votes{}
 	for _, c := range cells {
-		if votes := votesIn(c); len(votes) > 0 {
-			test.byCell[c] = countVotes(votes)
-			all = append(all, votes...)
+		cast := votesIn(c)
+		if len(cast) > 0 {
+			test.byCell[c] = cast.count()
+		}
+		for when, lead := range cast {
+			all[when] += lead
 		}
 	}
-	test.overall = countVotes(all)
+	test.overall = all.count()
 	return test
 }
 

@@ -51,9 +51,9 @@ func countStalls(t *terms, cells []*cell) stallCount {
 		m := metricNamed(name)
 		for _, severity := range severities {
 			hit := map[*cell]int{}
-			test := newSignTest(cells, func(c *cell) (votes []vote) {
-				votes, hit[c] = stallVotes(c, m, severity)
-				return votes
+			test := newSignTest(cells, func(c *cell) (cast votes) {
+				cast, hit[c] = stallVotes(c, m, severity)
+				return cast
 			})
 			if len(test.byCell) == 0 {
 				break // a longer stall would have shown here too
@@ -116,7 +116,7 @@ func (count *stallCount) onlyInB(name result.MetricName) bool {
 }
 
 // stallVotes also returns how many of B's times were stalls.
-func stallVotes(c *cell, m result.Metric, severity float64) (votes []vote, hit int) {
+func stallVotes(c *cell, m result.Metric, severity float64) (cast votes, hit int) {
 	if !c.trusted() {
 		return nil, 0
 	}
@@ -124,7 +124,7 @@ func stallVotes(c *cell, m result.Metric, severity float64) (votes []vote, hit i
 		return max(severity*(1+std.margin)*partner, partner+std.floor)
 	}
 	forA, forB := c.terms.standards.of[m.Name], standardIn(c, m)
-	votes = castVotes(c, c.a.sound, c.b.sound, func(a, b sample) int {
+	cast = castVotes(c, c.a.sound, c.b.sound, func(a, b sample) int {
 		inA, inB := a.value(m.Name), b.value(m.Name)
 		switch {
 		case inB > longest(forB, inA):
@@ -135,7 +135,7 @@ func stallVotes(c *cell, m result.Metric, severity float64) (votes []vote, hit i
 		}
 		return 0
 	})
-	return votes, hit
+	return cast, hit
 }
 
 // timesOver counts the times in p's histogram that are longer than so many milliseconds.

@@ -135,7 +135,7 @@ func markCuts(cells []*cell, how CutReplies, count func(*result.Round) int64) (m
 		rare                 = 1.0 / 500
 	)
 	anyCut := func(r *result.Round) bool { return count(r) > 0 }
-	test := newSignTest(cells, func(c *cell) []vote {
+	test := newSignTest(cells, func(c *cell) votes {
 		if anyCut(&c.a.pooled) || c.forced {
 			return nil
 		}
