@@ -50,7 +50,7 @@ func TestActionOutcomes(t *testing.T) {
 				return
 			}
 			if strings.Count(got.summary, c.logged) != 1 {
-				t.Errorf("the job summary should say %s once:\n%s", c.logged, got.summary)
+				t.Errorf("got the job summary %q, want it to say %s once", got.summary, c.logged)
 			}
 			page := read(t, filepath.Join(got.outputs["results"], "report.html"))
 			if !strings.Contains(page, "</html>") {

@@ -155,7 +155,7 @@ func TestImportSGLangServing(t *testing.T) {
 		result.Throughput: 374.87, result.E2EP50: 333.9, result.E2EP95: 344.99, result.PromptTokens: 64,
 	})
 	if !slices.ContainsFunc(run.Notes, func(note string) bool { return strings.Contains(note, "--output-details") }) {
-		t.Errorf("nothing says that failures are not counted: %q", run.Notes)
+		t.Errorf("got the notes %q, want one that says that failures are not counted", run.Notes)
 	}
 }
 

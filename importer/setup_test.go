@@ -112,7 +112,8 @@ func TestSetUpsOfSeparateFilesGetOtherLabels(t *testing.T) {
 	runs := slices.Concat(first, second, third)
 	r.LabelSetups(runs)
 	for i, want := range []string{"north tp=1", "south tp=1", "north tp=2", "north tp=2"} {
-		if want = "vllm engine=" + want; runs[i].Label != want {
+		want = "vllm engine=" + want
+		if runs[i].Label != want {
 			t.Errorf("got %q, want %q", runs[i].Label, want)
 		}
 	}

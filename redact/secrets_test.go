@@ -147,7 +147,8 @@ func TestAddressesThatDifferByAnIDStayApart(t *testing.T) {
 			u, _ := url.Parse(address)
 			s.AddURL(u)
 		}
-		if a, b = s.Hide(a), s.Hide(b); a == b || strings.Contains(a+b, "0123456789") {
+		a, b = s.Hide(a), s.Hide(b)
+		if a == b || strings.Contains(a+b, "0123456789") {
 			t.Errorf("got %s and %s, want two addresses without their IDs", a, b)
 		}
 	}

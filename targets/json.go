@@ -127,7 +127,8 @@ func withField(name string, value, object []byte) []byte {
 func jsonArray[T any](items []T, encode func(T) (json.RawMessage, error)) (array []byte, err error) {
 	values := make([][]byte, len(items))
 	for i, item := range items {
-		if values[i], err = encode(item); err != nil {
+		values[i], err = encode(item)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -69,7 +69,8 @@ func (t *Target) mergeOptions(asked generation, row json.RawMessage, omitted []s
 	}
 	for _, name := range slices.Concat(omitted, conflicting) {
 		if path := t.Dialect.Traits().options.pathOf(name); path != "" {
-			if body, err = jsonpatch.MergePatch(body, objectWith(path, "null")); err != nil {
+			body, err = jsonpatch.MergePatch(body, objectWith(path, "null"))
+			if err != nil {
 				return mergedOptions{}, err
 			}
 		}

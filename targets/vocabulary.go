@@ -76,7 +76,8 @@ func translate(options json.RawMessage, to Traits) (translated json.RawMessage, 
 			return nil, fmt.Errorf("the %s API cannot express the option %s that a row gives; use %s chat",
 				to.Name, key.Str, setting.API)
 		}
-		if translated, err = MergeBodies(translated, objectWith(option.path, native)); err != nil {
+		translated, err = MergeBodies(translated, objectWith(option.path, native))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -183,7 +183,7 @@ func TestTruthAgreesWithItsFile(t *testing.T) {
 		"gap p50": {truth.Gap.P50, gaps[5]}, "gap p95": {truth.Gap.P95, gaps[10]},
 	} {
 		if math.Abs(pair[0]-pair[1]) > 0.001+pair[1]*1e-4 {
-			t.Errorf("%s is %v, but %v by the file", name, pair[0], pair[1])
+			t.Errorf("%s: got %v, want %v as in the file", name, pair[0], pair[1])
 		}
 	}
 	if after := s.Truth(); after != (Truth{}) {

@@ -78,7 +78,7 @@ func (a answer) values(t *testing.T, path string) (found []string) {
 			continue
 		}
 		if !gjson.Valid(line) {
-			t.Fatalf("not JSON: %s", line)
+			t.Fatalf("got %s, want JSON", line)
 		}
 		if value := gjson.Get(line, path).String(); value != "" {
 			found = append(found, value)
