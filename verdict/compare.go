@@ -65,16 +65,22 @@ type terms struct {
 
 func newTerms(a, b side, opts Options, candidates int) *terms {
 	t := &terms{a: a, b: b, design: designOf(a, b), candidates: candidates, force: opts.Force}
+	t.force = t.force || t.design.interleaved() && a[0].Pair.Force
 	gates := opts.Gates
-	if t.design.interleaved() {
-		recorded := a[0].Pair
-		t.force = t.force || recorded.Force
-		if gates == nil {
-			gates = recorded.Gates
-		}
+	if gates == nil {
+		gates = UsualGates(a, b)
 	}
 	t.standards = newStandards(gates)
 	return t
+}
+
+// UsualGates returns the gates of a comparison whose Options give none. They are those that the two sides recorded
+// if they were measured against each other, and otherwise the default ones.
+func UsualGates(baseline, candidate []*result.Run) []result.Gate {
+	if designOf(baseline, candidate).interleaved() && baseline[0].Pair.Gates != nil {
+		return baseline[0].Pair.Gates
+	}
+	return result.DefaultGates()
 }
 
 // The evidence is all that the runs show, from which the verdict is decided.

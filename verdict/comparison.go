@@ -39,7 +39,7 @@ const (
 
 // Options adjust a comparison. The zero value gives the defaults.
 type Options struct {
-	// Gates, if nil, are those that an interleaved run recorded, or else the default ones.
+	// Gates, if nil, are the UsualGates.
 	Gates []result.Gate
 	// Force compares different workloads. It also applies if an interleaved run recorded it.
 	Force bool

@@ -71,9 +71,6 @@ type standards struct {
 
 // newStandards takes nil for the default gates.
 func newStandards(gates []result.Gate) standards {
-	if gates == nil {
-		gates = result.DefaultGates()
-	}
 	s := standards{
 		of:    make(map[result.MetricName]standard, len(result.Metrics)),
 		gates: filter(gates, func(g result.Gate) bool { return !g.Off }),

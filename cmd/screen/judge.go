@@ -68,11 +68,7 @@ func (j *judgeFlags) chosenGates(gates []result.Gate) ([]result.Gate, error) {
 func (j *judgeFlags) compare(base, head []*result.Run) (c verdict.Comparison, err error) {
 	options := verdict.Options{Force: j.force}
 	if j.margin > 0 || j.gates != nil {
-		gates := result.DefaultGates()
-		if pair := base[0].Pair; pair != nil {
-			gates = pair.Gates
-		}
-		options.Gates, err = j.chosenGates(gates)
+		options.Gates, err = j.chosenGates(verdict.UsualGates(base, head))
 		if err != nil {
 			return c, err
 		}
