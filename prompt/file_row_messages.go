@@ -81,7 +81,8 @@ func parseHistory(f field, ignored ignoreList) (messages []rowMessage, err error
 
 // parseRowMessage reads a message and its other fields. Only a message that gets a reply has options and extras.
 func parseRowMessage(r record) (m rowMessage, err error) {
-	if m.Message, err = parseMessage(r); err != nil {
+	m.Message, err = parseMessage(r)
+	if err != nil {
 		return m, err
 	}
 	if tools := r.get("tools"); !tools.empty() {
@@ -94,7 +95,8 @@ func parseRowMessage(r record) (m rowMessage, err error) {
 		m.outputTokens, err = r.get(lengthKeys...).tokens()
 		return m, err
 	}
-	if m.settings, err = parseSettings(r); err != nil {
+	m.settings, err = parseSettings(r)
+	if err != nil {
 		return m, err
 	}
 	extra, err := parseExtras(r, contentKey, []rowMessage{m})

@@ -35,7 +35,8 @@ func (s *Sizer) calibrate(kind Kind, seed uint64) (*calibration, error) {
 	}
 	c := &calibration{writer: newWriter(kind, seed), sizer: s, points: []point{{}}}
 	var err error
-	if c.emptyTokens, err = c.probe(0, 0, 0); err != nil {
+	c.emptyTokens, err = c.probe(0, 0, 0)
+	if err != nil {
 		return nil, err
 	}
 	keywordTokens, err := c.probeGrowth(len(c.Keywords), 0, 0)

@@ -83,11 +83,13 @@ func (s *Sizer) Generate(spec Spec) (Source, error) {
 
 func (g *generator) measureOverheads(c *calibration) (err error) {
 	empty := g.prompt(0, sampleTag, layout{})
-	if g.emptyPrompt, err = c.sizer.count(empty.Messages...); err != nil {
+	g.emptyPrompt, err = c.sizer.count(empty.Messages...)
+	if err != nil {
 		return err
 	}
 	if g.CachedShare > 0 {
-		if g.emptyPrimer, err = c.sizer.count(empty.Primer...); err != nil {
+		g.emptyPrimer, err = c.sizer.count(empty.Primer...)
+		if err != nil {
 			return err
 		}
 	}
@@ -137,7 +139,8 @@ func (g *generator) fixedSource(c *calibration) (Source, error) {
 				"so it seems to cut prompts; raise its context size or ask for fewer input tokens", tokens, g.Tokens)
 		}
 		bodyTokens -= excess
-		if l.body, err = c.measureLength(bodyTokens); err != nil {
+		l.body, err = c.measureLength(bodyTokens)
+		if err != nil {
 			return nil, err
 		}
 	}

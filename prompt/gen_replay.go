@@ -33,7 +33,8 @@ func (s *Sizer) Replay(t *Trace, seed uint64) (func(roundTag string) Source, err
 		return nil, err
 	}
 	r := &replayer{writer: c.writer, trace: t, seed: seed, emptyPrompt: c.emptyTokens}
-	if r.emptyBlock, err = c.passageOverhead(sampleTag); err != nil {
+	r.emptyBlock, err = c.passageOverhead(sampleTag)
+	if err != nil {
 		return nil, err
 	}
 	first, firstErr := c.measureLength(blockTokens - r.emptyPrompt - r.emptyBlock)
