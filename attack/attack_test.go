@@ -113,8 +113,8 @@ func TestPlanWithoutConcurrencyIsRefused(t *testing.T) {
 
 func TestRequestAddsTheSameToAnyStats(t *testing.T) {
 	f := newFixture(t, "chat", 8, func(*sim.Config) {})
-	s := f.client.newSlot(Timeouts{})
-	defer s.hangUp()
+	s := f.client.newSlot(t.Context(), Timeouts{}, func(time.Duration) {})
+	defer s.close()
 	o := s.send(t.Context(), f.client.Prepare(f.request), 0)
 	var one, other result.Stats
 	records := o.records(o.sent, redact.Secrets{})
@@ -145,7 +145,7 @@ func TestClientHidesKeysThatItWasNotToldOf(t *testing.T) {
 
 func TestChunksAreReadLateOnlyAfterAStall(t *testing.T) {
 	for stall, wantLate := range map[time.Duration]int64{0: 0, 3 * time.Millisecond: 0, 40 * time.Millisecond: 3} {
-		times, seq := timing{}, &targets.Sequence{}
+		times, seq := timing{onReadLag: func(time.Duration) {}}, &targets.Sequence{}
 		for _, at := range []time.Duration{10, 20, 30, 70, 70, 70, 70} {
 			seq.Chunks++
 			times.arrival = wire.Arrival{At: at * time.Millisecond, Stall: stall}

@@ -29,7 +29,7 @@ func TestWavesAreToldFromChunkedPrefill(t *testing.T) {
 		"one token":                  {1, every(5), false},
 	} {
 		sequences := make([]targets.Sequence, 8)
-		times := timing{waiting: len(sequences)}
+		times := timing{onReadLag: func(time.Duration) {}, waiting: len(sequences)}
 		for step := range 200 {
 			times.arrival = wire.Arrival{At: time.Duration(step+1) * time.Millisecond}
 			for i := range sequences {

@@ -100,7 +100,8 @@ func (c *Client) Fetch(ctx context.Context, path string, body []byte) ([]byte, e
 	}
 	defer conn.Close()
 	var w watchdog
-	w.watch(ctx, conn, Timeouts{timeout, timeout})
+	w.watch(conn, Timeouts{timeout, timeout})
+	defer context.AfterFunc(ctx, w.stop)()
 	reply, err := readWhole(conn, c.endpoint.Encode(path, body))
 	timedOut := w.release() != nil
 	switch {

@@ -3,6 +3,7 @@ package attack
 import (
 	"context"
 	"io"
+	"time"
 
 	"screen/targets"
 )
@@ -41,8 +42,8 @@ type Answer struct {
 
 // Ask sends one unmeasured request.
 func (c *Client) Ask(ctx context.Context, request *Request, timeouts Timeouts) (Answer, error) {
-	s := c.newSlot(timeouts)
-	defer s.hangUp()
+	s := c.newSlot(ctx, timeouts, func(time.Duration) {})
+	defer s.close()
 	o := s.send(ctx, request, 0)
 	if ctx.Err() != nil {
 		return Answer{}, context.Cause(ctx)

@@ -15,7 +15,6 @@ import (
 	"screen/attack/wire"
 	"screen/result"
 	"screen/setting"
-	"screen/targets"
 )
 
 // lookahead is the most requests that wait, built, for a free slot.
@@ -126,7 +125,7 @@ func (r *runner) close() {
 		}
 	}
 	for _, s := range r.slots {
-		s.hangUp()
+		s.close()
 	}
 }
 
@@ -185,7 +184,7 @@ func (r *runner) connectAhead(alarm *wire.Alarm) error {
 }
 
 func (r *runner) addSlot() *slot {
-	s := r.client.newSlot(r.plan.Timeouts)
+	s := r.client.newSlot(r.ctx, r.plan.Timeouts, r.scorer.addReadLag)
 	r.slots = append(r.slots, s)
 	return s
 }
@@ -202,7 +201,7 @@ func (r *runner) sendTurns(s *slot, request *Request, due, ready wire.Instant) w
 		r.scorer.add(&o)
 		if errors.Is(o.err, ErrTimeout) && r.scorer.onlyTimeouts() {
 			r.stopSending(errOnlyTimeouts)
-		} else if errors.Is(o.err, targets.ErrUnreachable) {
+		} else if _, gone := errors.AsType[*Unreachable](o.err); gone {
 			r.stopSending(o.err)
 		}
 		due, ready = 0, s.freeSince(o.end)

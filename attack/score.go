@@ -41,6 +41,12 @@ func (s *scorer) begin() wire.Instant {
 	return s.start
 }
 
+func (s *scorer) addReadLag(lag time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.round.Histograms.ReadLag.Record(lag)
+}
+
 func (s *scorer) addConnect(took time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -21,6 +21,7 @@ type slot struct {
 	timeouts Timeouts
 	conn     *wire.Conn
 	watchdog watchdog
+	unwatch  func() bool
 
 	// These belong to the latest request. Their memory is used again for the next.
 	show   io.Writer
@@ -43,10 +44,18 @@ type outcome struct {
 	err                 error
 }
 
-func (c *Client) newSlot(timeouts Timeouts) *slot {
-	s := &slot{client: c, timeouts: timeouts}
+func (c *Client) newSlot(ctx context.Context, timeouts Timeouts, onReadLag func(time.Duration)) *slot {
+	s := &slot{client: c, timeouts: timeouts, timing: timing{onReadLag: onReadLag}}
 	s.reply.OnChunk = s.onChunk
+	// The context is watched once for the slot, and read lags are recorded as they come. Work that is left to the
+	// end of a request delays the reading of first chunks when a thousand streams end and restart together.
+	s.unwatch = context.AfterFunc(ctx, s.watchdog.stop)
 	return s
+}
+
+func (s *slot) close() {
+	s.unwatch()
+	s.hangUp()
 }
 
 func (s *slot) hangUp() {
@@ -82,7 +91,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 			o.origin, o.sent, o.end, o.err = now, now, now, err
 			return o
 		}
-		s.watchdog.watch(ctx, s.conn, s.timeouts)
+		s.watchdog.watch(s.conn, s.timeouts)
 		o.err = s.exchange(&o, due)
 		if timeout := s.watchdog.release(); timeout != nil {
 			s.hangUp()

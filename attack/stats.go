@@ -68,9 +68,6 @@ func (o *outcome) addTo(stats *result.Stats, records []result.Request, slo resul
 		histograms.Connect.Record(o.connecting)
 	}
 	histograms.SendLag.Record(o.sendLag)
-	for _, lag := range o.timing.readLags {
-		histograms.ReadLag.Record(lag)
-	}
 	if o.err == nil {
 		histograms.ChunkGap.Add(o.timing.gaps)
 		tally.Coalesced += o.timing.coalesced

@@ -8,7 +8,7 @@ import (
 	"screen/targets"
 )
 
-// A timing collects the times of one request's chunks. Of a request that fails, only the read lags count.
+// A timing collects the times of one request's chunks. None reaches the round unless the request succeeds.
 type timing struct {
 	arrival         wire.Arrival // of the bytes being decoded
 	sent, lastChunk wire.Instant
@@ -21,8 +21,8 @@ type timing struct {
 	coalesced, readLate int64
 	firstReadLate       bool
 
-	// readLags is a sample of the request's chunks, taken evenly over all those of the slot, which allChunks counts.
-	readLags  []time.Duration
+	// onReadLag is given a sample of the chunks of all the slot's requests, which allChunks counts.
+	onReadLag func(time.Duration)
 	allChunks int
 }
 
@@ -35,7 +35,7 @@ type sequenceTiming struct {
 func (t *timing) reset(sequences int) {
 	t.gaps.Reset()
 	*t = timing{
-		sequences: t.sequences[:0], gaps: t.gaps, readLags: t.readLags[:0], allChunks: t.allChunks, waiting: sequences,
+		sequences: t.sequences[:0], gaps: t.gaps, waiting: sequences, onReadLag: t.onReadLag, allChunks: t.allChunks,
 	}
 }
 
@@ -65,7 +65,7 @@ func (t *timing) addChunk(seq *targets.Sequence) {
 		times.lead.addChunk(seq, t.waiting)
 	}
 	if t.allChunks%chunksPerLagSample == 0 {
-		t.readLags = append(t.readLags, t.arrival.Lag)
+		t.onReadLag(t.arrival.Lag)
 	}
 	t.allChunks++
 }

@@ -2,7 +2,6 @@ package attack
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,8 +26,7 @@ type Timeouts struct {
 // The defaults of Timeouts.
 const DefaultTimeout, DefaultIdleTimeout = 10 * time.Minute, 2 * time.Minute
 
-// A watchdog aborts a request that takes too long, or whose context ends.
-// A chunk costs it one store, which its timer reads when it fires.
+// A watchdog aborts a request that takes too long. A chunk costs it one store, which its timer reads when it fires.
 type watchdog struct {
 	lastChunk atomic.Int64 // an Instant, or 0 before the first
 
@@ -38,11 +36,11 @@ type watchdog struct {
 	timeouts Timeouts
 	deadline time.Duration // on the clock of Awake
 	cause    error
-	unwatch  func() bool // stops watching the context
+	stopped  bool
 }
 
 // watch starts the clock for a request on conn.
-func (w *watchdog) watch(ctx context.Context, conn *wire.Conn, timeouts Timeouts) {
+func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	timeouts = Timeouts{cmp.Or(timeouts.Total, DefaultTimeout), cmp.Or(timeouts.Idle, DefaultIdleTimeout)}
@@ -52,7 +50,9 @@ func (w *watchdog) watch(ctx context.Context, conn *wire.Conn, timeouts Timeouts
 		w.timer = time.AfterFunc(timeouts.Total, w.check)
 	}
 	w.timer.Reset(min(timeouts.Total, timeouts.Idle))
-	w.unwatch = context.AfterFunc(ctx, conn.Abort)
+	if w.stopped {
+		conn.Abort()
+	}
 }
 
 func (w *watchdog) check() {
@@ -87,12 +87,21 @@ func (w *watchdog) abortAfter(left time.Duration) {
 	w.timer.Reset(left)
 }
 
-// release ends the watch and returns how the request timed out, if it did.
+// release ends the watch and returns why the request was aborted, if it was.
 func (w *watchdog) release() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer.Stop()
-	w.unwatch()
 	w.conn = nil
 	return w.cause
+}
+
+// stop aborts this request and every later one.
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stopped = true
+	if w.conn != nil {
+		w.conn.Abort()
+	}
 }
