@@ -1,5 +1,5 @@
 // Package importer makes runs of other tools' results: those of vLLM's and SGLang's benchmarks, and of screen.py,
-// the Python script that this program replaces.
+// a Python script that sweeps concurrency.
 //
 // [Importer.Append] takes one JSON document, tells the tool by a key that only it writes, and maps the tool's fields
 // to our metrics. An imported round has those values and its counts, but no sums or histograms.

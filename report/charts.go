@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -88,7 +89,7 @@ func newCharts(sets []runSet) charts {
 }
 
 func measuredCells(sets []runSet) []result.Cell {
-	return appendNew(nil, slices.Concat(each(sets, runSet.Measured)...)...)
+	return lists.AppendNew(nil, slices.Concat(each(sets, runSet.Measured)...)...)
 }
 
 // drawable leaves out the charts in which no line has two points.
@@ -101,7 +102,7 @@ func drawable(all ...chart) []chart {
 // curves draws a line through each family of cells. familyOf clears the field of a cell that varies along a line,
 // and place returns a cell's point, if it has one.
 func curves(sets []runSet, familyOf func(result.Cell) result.Cell, place func(*result.Round) (point, bool)) []series {
-	families := appendNew(nil, each(measuredCells(sets), familyOf)...)
+	families := lists.AppendNew(nil, each(measuredCells(sets), familyOf)...)
 	var all []series
 	for i, s := range sets {
 		rounds := slices.SortedStableFunc(slices.Values(s.pooled), byDepthAndLoad)

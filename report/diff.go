@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"screen/internal/lists"
 	"screen/result"
 	"screen/verdict"
 )
@@ -68,7 +69,7 @@ func (d diff) notes() section { return section{Lines: each(d.noteLines, note)} }
 
 // changes is the table of rows, with its legend.
 func (d diff) changes(o Options) section {
-	rows := rowsWhere(d.Rows, func(row verdict.Row) bool {
+	rows := lists.Filter(d.Rows, func(row verdict.Row) bool {
 		return (row.A != nil || row.B != nil) && (o.Detail || shownUnasked(row))
 	})
 	if len(rows) == 0 {
@@ -122,10 +123,6 @@ func againstB(row verdict.Row) bool {
 // decides reports that a row's finding bears on the verdict. A guard's does only if it is against B.
 func decides(row verdict.Row) bool { return row.Gated || row.Guarded && againstB(row) }
 
-func rowsWhere(rows []verdict.Row, wanted func(verdict.Row) bool) []verdict.Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(row verdict.Row) bool { return !wanted(row) })
-}
-
 // change is in percent, or in percentage points for a share of bad outcomes.
 func change(row verdict.Row) string {
 	if row.Change == nil {
@@ -177,7 +174,7 @@ func reachOf(rows []verdict.Row) float64 {
 }
 
 func cellsOf(rows []verdict.Row) []result.Cell {
-	return appendNew(nil, each(rows, func(row verdict.Row) result.Cell { return row.Cell })...)
+	return lists.AppendNew(nil, each(rows, func(row verdict.Row) result.Cell { return row.Cell })...)
 }
 
 func orZero[N int | float64](v *N) N {

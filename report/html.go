@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsenart/vegeta/v12/lib/plot"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -44,7 +45,7 @@ func newRunSet(letter string, runs ...*result.Run) runSet {
 	all.Rounds = slices.Concat(each(runs, func(run *result.Run) []result.Round { return run.Rounds })...)
 	return runSet{
 		summary: summarize(&all), Subject: subject(&all),
-		Name: Plain(lettered(letter, join(", ", appendNew(nil, labels(runs)...)...))),
+		Name: Plain(lettered(letter, join(", ", lists.AppendNew(nil, labels(runs)...)...))),
 		When: join(" · ", timestamp(all.Time), when(len(runs) > 1, count(len(runs), "run"))),
 	}
 }
@@ -111,7 +112,7 @@ func (s summary) details(letter string) fold {
 // reproduction lists the commands that made the runs.
 func reproduction(runs []*result.Run) document {
 	var d document
-	for _, command := range appendNew(nil, each(runs, func(run *result.Run) string { return run.Command })...) {
+	for _, command := range lists.AppendNew(nil, each(runs, func(run *result.Run) string { return run.Command })...) {
 		if command != "" {
 			d = append(d, section{Title: when(len(d) == 0, "To measure again"), Command: command})
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"screen/internal/lists"
 	"screen/result"
 	"screen/verdict"
 )
@@ -26,13 +27,13 @@ func RoundLine(r result.Round, cells []result.Cell) string {
 // and gives the first suspect and the widest intervals among the others.
 func Closing(rows []verdict.Row) string {
 	const mostIntervals = 2
-	deciding := rowsWhere(rows, decides)
+	deciding := lists.Filter(rows, decides)
 	if len(deciding) == 0 {
 		return ""
 	}
-	suspect := rowsWhere(deciding, func(row verdict.Row) bool { return row.Finding == verdict.Suspect })
-	unsure := rowsWhere(deciding, func(row verdict.Row) bool { return row.Finding == verdict.Unsure })
-	bounded := rowsWhere(unsure, func(row verdict.Row) bool { return interval(row) != "" })
+	suspect := lists.Filter(deciding, func(row verdict.Row) bool { return row.Finding == verdict.Suspect })
+	unsure := lists.Filter(deciding, func(row verdict.Row) bool { return row.Finding == verdict.Unsure })
+	bounded := lists.Filter(unsure, func(row verdict.Row) bool { return interval(row) != "" })
 	name := func(row verdict.Row) string { return row.Cell.Among(cellsOf(rows)) + " " + title(metric(row.Metric)) }
 
 	parts := []string{fmt.Sprintf("%d/%d settled", len(deciding)-len(suspect)-len(unsure), len(deciding))}

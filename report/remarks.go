@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -15,7 +16,7 @@ func (s summary) remarks() []line {
 		return line{Lead: "skipped", Text: skip.Cell.Among(s.cells) + ": " + skip.Reason, Tone: warn}
 	})
 	warnings, notes := s.cellRemarks()
-	lines := appendNew(slices.Concat(skips, warnings, notes), each(s.Notes, note)...)
+	lines := lists.AppendNew(slices.Concat(skips, warnings, notes), each(s.Notes, note)...)
 	if s.singleRequest() && s.has(result.E2EP50) {
 		values := s.Rounds[0].Values
 		seconds := values[result.E2EP50] / 1000
@@ -41,8 +42,8 @@ func (s summary) cellRemarks() (warnings, notes []line) {
 	cells := map[line][]string{}
 	for _, pooled := range s.pooled {
 		for _, l := range remarksOn(s.RoundsOf(pooled.Cell)) {
-			lines = appendNew(lines, l)
-			cells[l] = appendNew(cells[l], pooled.Cell.Among(s.cells))
+			lines = lists.AppendNew(lines, l)
+			cells[l] = lists.AppendNew(cells[l], pooled.Cell.Among(s.cells))
 		}
 	}
 	for _, l := range lines {
@@ -77,7 +78,7 @@ func remarksOn(rounds []result.Round) (lines []line) {
 	warnIf(all.Overloaded, "overloaded",
 		"the server fell ever further behind the arrivals, so latency grows with the length of the round")
 	warnIf(all.LateS > 0, "late", "a round began "+number(all.LateS)+" s after its place in the timetable")
-	messages := appendNew(nil, all.Errors...)
+	messages := lists.AppendNew(nil, all.Errors...)
 	for _, message := range messages[:min(len(messages), shownErrors)] {
 		lines = append(lines, line{Lead: "error", Text: message, Tone: bad})
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -26,7 +27,7 @@ type summary struct {
 
 func summarize(run *result.Run) summary {
 	skipped := each(run.Skipped, func(s result.Skip) result.Cell { return s.Cell })
-	return summary{run, run.Summary(), appendNew(run.Measured(), slices.Concat(run.Cells, skipped)...)}
+	return summary{run, run.Summary(), lists.AppendNew(run.Measured(), slices.Concat(run.Cells, skipped)...)}
 }
 
 func runsDocument(runs []*result.Run, o Options) document {

@@ -135,13 +135,3 @@ func join(separator string, parts ...string) string {
 func nonEmpty(parts ...string) []string {
 	return slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" })
 }
-
-// appendNew appends the items that list does not hold yet.
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"screen/internal/lists"
 	"screen/result"
 	"screen/verdict"
 )
@@ -147,7 +148,7 @@ func TestEveryStatementHasItsWording(t *testing.T) {
 		if got == "" || strings.Contains(got, "\n") || strings.Contains(got, "--") {
 			t.Errorf("%s is worded as %q, want one line that names no flag", name, got)
 		}
-		worded = appendNew(worded, reflect.TypeOf(s).Name())
+		worded = lists.AppendNew(worded, reflect.TypeOf(s).Name())
 		fmt.Fprintf(&sentences, "%s: %s\n", name, got)
 	}
 	slices.Sort(worded)

@@ -3,6 +3,8 @@ package result
 import (
 	"cmp"
 	"slices"
+
+	"screen/internal/lists"
 )
 
 // Summary returns one round per measured cell, as Summarise makes it.
@@ -80,7 +82,7 @@ func (r *Round) addMarks(other *Round) {
 	r.Buffered = r.Buffered || other.Buffered
 	r.Overloaded = r.Overloaded || other.Overloaded
 	r.LateS = max(r.LateS, other.LateS)
-	r.Notes = appendNew(r.Notes, other.Notes...)
+	r.Notes = lists.AppendNew(r.Notes, other.Notes...)
 }
 
 // Round returns the rounds so far as one. The next Add changes the histograms of what it returned.
@@ -96,14 +98,4 @@ func (p *Pooler) Round() Round {
 		p.pooled.Compute()
 	}
 	return p.pooled
-}
-
-// appendNew appends the items that the list does not hold yet.
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"screen/internal/lists"
 )
 
 // FormatVersion is the version of the run files that this build writes.
@@ -191,7 +193,7 @@ type Search struct {
 func (r *Run) Measured() []Cell {
 	var cells []Cell
 	for i := range r.Rounds {
-		cells = appendNew(cells, r.Rounds[i].Cell)
+		cells = lists.AppendNew(cells, r.Rounds[i].Cell)
 	}
 	return cells
 }

@@ -9,6 +9,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
+	"screen/internal/lists"
 	"screen/setting"
 )
 
@@ -33,7 +34,7 @@ func MergeShards(runs []*Run) []*Run {
 		if run.Shard == nil {
 			merged = append(merged, run)
 		} else if !slices.ContainsFunc(runs[:i], inSet) {
-			merged = append(merged, mergeSet(filter(runs, inSet)))
+			merged = append(merged, mergeSet(lists.Filter(runs, inSet)))
 		}
 	}
 	return merged
@@ -47,7 +48,7 @@ func mergeSet(set []*Run) *Run {
 	var urls []string
 	for _, shard := range shards {
 		whole.Checks = append(whole.Checks, shard.Checks...)
-		urls = appendNew(urls, shard.Config.BaseURL)
+		urls = lists.AppendNew(urls, shard.Config.BaseURL)
 	}
 	// One service may have an address for each machine, so these are listed rather than refused.
 	whole.Config.BaseURL = strings.Join(urls, ", ")
@@ -80,7 +81,7 @@ func mergeSet(set []*Run) *Run {
 func oneOfEach(set []*Run) (shards []*Run, problems []string) {
 	count := set[0].Shard.Count
 	for index := range count {
-		found := filter(set, func(r *Run) bool { return r.Shard.Index == index })
+		found := lists.Filter(set, func(r *Run) bool { return r.Shard.Index == index })
 		if problem := shardProblem(found, set[0]); problem != "" {
 			problems = append(problems, fmt.Sprintf("shard %d/%d %s", index, count, problem))
 		}
@@ -164,13 +165,4 @@ func poolConcurrent(parts []Round) Round {
 	tally.Steady, tally.Arrivals = summed(SteadyThroughput), summed(AchievedRate)
 	round.Compute()
 	return round
-}
-
-func filter[T any](list []T, keep func(T) bool) (kept []T) {
-	for _, item := range list {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

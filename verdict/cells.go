@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -23,8 +24,8 @@ func matchCells(t *terms) matching {
 	cellsA, roundsA := roundsByCell(t.a)
 	cellsB, roundsB := roundsByCell(t.b)
 	m := matching{
-		onlyA:       filter(cellsA, func(c result.Cell) bool { return roundsB[c] == nil }),
-		onlyB:       filter(cellsB, func(c result.Cell) bool { return roundsA[c] == nil }),
+		onlyA:       lists.Filter(cellsA, func(c result.Cell) bool { return roundsB[c] == nil }),
+		onlyB:       lists.Filter(cellsB, func(c result.Cell) bool { return roundsA[c] == nil }),
 		differences: workloadDifferences(t.a, t.b),
 	}
 	counterparts := map[result.Cell]result.Cell{}
@@ -77,13 +78,13 @@ func roundsByCell(runs side) (cells []result.Cell, rounds map[result.Cell][]samp
 // matchLeftovers pairs the unmatched cells that are alike to each other and to no third.
 func (m *matching) matchLeftovers(counterparts map[result.Cell]result.Cell, alike func(inA, inB result.Cell) bool) {
 	for _, inA := range slices.Clone(m.onlyA) {
-		inB := filter(m.onlyB, func(c result.Cell) bool { return alike(inA, c) })
-		if len(inB) != 1 || len(filter(m.onlyA, func(c result.Cell) bool { return alike(c, inB[0]) })) != 1 {
+		inB := lists.Filter(m.onlyB, func(c result.Cell) bool { return alike(inA, c) })
+		if len(inB) != 1 || len(lists.Filter(m.onlyA, func(c result.Cell) bool { return alike(c, inB[0]) })) != 1 {
 			continue
 		}
 		counterparts[inA] = inB[0]
-		m.onlyA = filter(m.onlyA, func(c result.Cell) bool { return c != inA })
-		m.onlyB = filter(m.onlyB, func(c result.Cell) bool { return c != inB[0] })
+		m.onlyA = lists.Filter(m.onlyA, func(c result.Cell) bool { return c != inA })
+		m.onlyB = lists.Filter(m.onlyB, func(c result.Cell) bool { return c != inB[0] })
 	}
 }
 

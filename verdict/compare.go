@@ -1,8 +1,6 @@
 package verdict
 
 import (
-	"slices"
-
 	"screen/result"
 )
 
@@ -112,9 +110,4 @@ func gatherEvidence(t *terms, p pools) *evidence {
 		e.rows = append(e.rows, c.rows...)
 	}
 	return e
-}
-
-// filter returns the items that are wanted, in a new slice.
-func filter[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"screen/internal/lists"
 )
 
 // A check returns its objection to a pass, or nil.
@@ -75,10 +77,10 @@ func inAnyCell(checks ...func(*cell) Statement) check {
 // mostTelling picks the row for a reason to name. A gate says more than the tails
 // that move with it, and a count of stalls more than a percentile.
 func mostTelling(rows []Row) Row {
-	if gates := filter(rows, func(r Row) bool { return r.Gated }); len(gates) > 0 {
+	if gates := lists.Filter(rows, func(r Row) bool { return r.Gated }); len(gates) > 0 {
 		return worstRow(gates)
 	}
-	if stalls := filter(rows, func(r Row) bool { return r.Stalls != nil }); len(stalls) > 0 {
+	if stalls := lists.Filter(rows, func(r Row) bool { return r.Stalls != nil }); len(stalls) > 0 {
 		return worstRow(stalls)
 	}
 	return worstRow(rows)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -13,7 +14,7 @@ func doubt(e *evidence) Statement {
 	if reason := doubtBeyondNoise(e); reason != nil {
 		return reason
 	}
-	return doubtAbout(e.terms.design, mostTelling(filter(e.rows, Row.blocks)), false)
+	return doubtAbout(e.terms.design, mostTelling(lists.Filter(e.rows, Row.blocks)), false)
 }
 
 // doubtBeyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
@@ -22,11 +23,11 @@ func doubtBeyondNoise(e *evidence) Statement {
 	if reason != nil {
 		return reason
 	}
-	blocking := filter(e.rows, Row.blocks)
+	blocking := lists.Filter(e.rows, Row.blocks)
 	if i := slices.IndexFunc(blocking, func(r Row) bool { return r.Gated && r.Low == nil }); i >= 0 {
 		return NoInterval{Row: blocking[i]}
 	}
-	losing := filter(blocking, func(r Row) bool { return looksLost(r, e.stalls) })
+	losing := lists.Filter(blocking, func(r Row) bool { return looksLost(r, e.stalls) })
 	if len(losing) == 0 {
 		return nil
 	}

@@ -1,11 +1,15 @@
 package verdict
 
-import "slices"
+import (
+	"slices"
+
+	"screen/internal/lists"
+)
 
 // withinMargins describes a pass by the gate that came closest to its limit, and by what it does not cover.
 func withinMargins(e *evidence) Statement {
 	pass := WithinMargins{Caveats: []Statement{unseenStalls(e)}}
-	if bounded := filter(e.rows, func(r Row) bool { return r.Gated && r.Low != nil }); len(bounded) > 0 {
+	if bounded := lists.Filter(e.rows, func(r Row) bool { return r.Gated && r.Low != nil }); len(bounded) > 0 {
 		pass.Closest = new(worstRow(bounded))
 	}
 	addCaveat := func(caveat Statement) {

@@ -3,6 +3,7 @@ package verdict
 import (
 	"slices"
 
+	"screen/internal/lists"
 	"screen/result"
 	"screen/threshold"
 )
@@ -10,7 +11,7 @@ import (
 // The checks in this file find that B is worse.
 
 func worseRows(e *evidence) Statement {
-	worse := filter(e.rows, func(r Row) bool { return r.Finding == Worse })
+	worse := lists.Filter(e.rows, func(r Row) bool { return r.Finding == Worse })
 	if len(worse) == 0 {
 		return nil
 	}

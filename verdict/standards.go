@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -73,7 +74,7 @@ type standards struct {
 func newStandards(gates []result.Gate) standards {
 	s := standards{
 		of:    make(map[result.MetricName]standard, len(result.Metrics)),
-		gates: filter(gates, func(g result.Gate) bool { return !g.Off }),
+		gates: lists.Filter(gates, func(g result.Gate) bool { return !g.Off }),
 	}
 	for _, m := range result.Metrics {
 		off := slices.ContainsFunc(gates, func(g result.Gate) bool { return g.Off && g.Metric == m.Name })
