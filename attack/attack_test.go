@@ -113,7 +113,7 @@ func TestPlanWithoutConcurrencyIsRefused(t *testing.T) {
 
 func TestRequestAddsTheSameToAnyStats(t *testing.T) {
 	f := newFixture(t, "chat", 8, func(*sim.Config) {})
-	s := f.client.newSlot(t.Context(), Timeouts{}, func(time.Duration) {})
+	s := f.client.newSlot(t.Context(), &Plan{Meter: &Meter{}}, func(time.Duration) {})
 	defer s.close()
 	o := s.send(t.Context(), f.client.Prepare(f.request), 0)
 	var one, other result.Stats

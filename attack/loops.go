@@ -14,11 +14,15 @@ func (r *runner) closedLoop(alarm *wire.Alarm) {
 	// or else the earliest first chunks would wait until all the rest had been sent.
 	const group, betweenGroups = 32, 20 * time.Microsecond
 	for i, s := range r.slots {
+		ready := r.start
+		if i > 0 {
+			ready += r.plan.Lead
+			r.plan.Clock.sleepUntil(alarm, ready, func() bool { return r.sending.Err() != nil })
+		}
 		if i > 0 && i%group == 0 {
 			alarm.SleepUntil(wire.Now() + betweenGroups)
 		}
 		r.senders.Go(func() {
-			ready := r.start
 			for request := r.first[i]; request != nil; request = <-r.queue {
 				ready = r.sendTurns(s, request, 0, ready)
 				if r.sendingOver() {

@@ -38,16 +38,25 @@ type Answer struct {
 	Model string
 	// Begun says that the server sent a response's head, if only to refuse.
 	Begun bool
+	// TTFT and ITL are 0 where the reply has none.
+	TTFT, ITL time.Duration
 }
 
 // Ask sends one unmeasured request.
 func (c *Client) Ask(ctx context.Context, request *Request, timeouts Timeouts) (Answer, error) {
-	s := c.newSlot(ctx, timeouts, func(time.Duration) {})
+	s := c.newSlot(ctx, &Plan{Timeouts: timeouts, Meter: &Meter{}}, func(time.Duration) {})
 	defer s.close()
 	o := s.send(ctx, request, 0)
 	if ctx.Err() != nil {
 		return Answer{}, context.Cause(ctx)
 	}
 	seq := &o.reply.Sequences[0]
-	return Answer{string(seq.Text), seq.Finish, seq.Usage, o.reply.Model, o.status != 0}, o.err
+	answer := Answer{
+		Text: string(seq.Text), Finish: seq.Finish, Usage: seq.Usage, Model: o.reply.Model, Begun: o.status != 0,
+	}
+	if seq.Chunks > 0 {
+		answer.TTFT = o.timing.sequence(0).first - o.origin
+		answer.ITL, _ = o.itl(seq)
+	}
+	return answer, o.err
 }

@@ -32,6 +32,8 @@ type Plan struct {
 	// Pacer makes the loop open: latencies then count from when a request was due, however late it was sent.
 	// It is a Schedule or any other pacer whose answer depends only on its arguments, as those of vegeta's do.
 	Pacer vegeta.Pacer
+	// Lead is how long a closed loop's first request is sent before the others.
+	Lead time.Duration
 	// Batch says that a request holds many prompts.
 	Batch    bool
 	Timeouts Timeouts
@@ -40,6 +42,12 @@ type Plan struct {
 	BacklogFrom int
 	// StartAt is when to begin.
 	StartAt time.Time
+	// Ready, if set, is called when all is prepared. The round begins as it returns.
+	Ready func()
+	// Clock, if set, gives all times of a closed loop and its timeouts. A Pacer cannot keep to one.
+	Clock *OwnClock
+	// Meter, if set, is kept up to date.
+	Meter *Meter
 	// OnRequest is called for each finished request, one at a time. Its Output may hold secrets.
 	OnRequest func(*result.Request)
 }
@@ -84,6 +92,10 @@ func (c *Client) Round(ctx context.Context, plan Plan) (result.Round, error) {
 	if plan.Concurrency < 1 {
 		return result.Round{}, fmt.Errorf("%s must be at least 1", setting.Concurrency)
 	}
+	if plan.Clock != nil && plan.Pacer != nil {
+		return result.Round{}, errors.New("a pacer cannot keep to a clock that stops")
+	}
+	plan.Meter = cmp.Or(plan.Meter, &Meter{})
 	r := &runner{client: c, plan: &plan, scorer: &scorer{plan: &plan, secrets: c.secrets}, ctx: ctx}
 	r.sending, r.stopSending = context.WithCancelCause(ctx)
 	defer r.close()
@@ -180,11 +192,14 @@ func (r *runner) connectAhead(alarm *wire.Alarm) error {
 		return err
 	}
 	alarm.SleepUntil(startAt)
+	if r.plan.Ready != nil {
+		r.plan.Ready()
+	}
 	return context.Cause(r.sending)
 }
 
 func (r *runner) addSlot() *slot {
-	s := r.client.newSlot(r.ctx, r.plan.Timeouts, r.scorer.addReadLag)
+	s := r.client.newSlot(r.ctx, r.plan, r.scorer.addReadLag)
 	r.slots = append(r.slots, s)
 	return s
 }
@@ -199,6 +214,7 @@ func (r *runner) sendTurns(s *slot, request *Request, due, ready wire.Instant) w
 		}
 		o.sendLag = max(0, o.sent-ready-o.connecting)
 		r.scorer.add(&o)
+		r.plan.Meter.ended.Add(1)
 		if errors.Is(o.err, ErrTimeout) && r.scorer.onlyTimeouts() {
 			r.stopSending(errOnlyTimeouts)
 		} else if _, gone := errors.AsType[*Unreachable](o.err); gone {
@@ -231,5 +247,5 @@ func (r *runner) send(s *slot, request *Request, due wire.Instant) outcome {
 }
 
 func (r *runner) sendingOver() bool {
-	return r.sending.Err() != nil || r.plan.Duration > 0 && wire.Now()-r.start >= r.plan.Duration
+	return r.sending.Err() != nil || r.plan.Duration > 0 && r.plan.Clock.Now()-r.start >= r.plan.Duration
 }

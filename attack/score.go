@@ -15,7 +15,8 @@ type scorer struct {
 	plan    *Plan
 	secrets redact.Secrets
 	// The process had used cpuBefore, and been paused for pausedBefore, at start.
-	start                   wire.Instant
+	// realStart is the same moment in ordinary time.
+	start, realStart        wire.Instant
 	cpuBefore, pausedBefore time.Duration
 
 	mu    sync.Mutex
@@ -34,7 +35,8 @@ type scorer struct {
 // begin starts the round's clock.
 func (s *scorer) begin() wire.Instant {
 	s.cpuBefore, s.pausedBefore = cpuTime(), pausesSoFar().total
-	s.round.Start, s.start = time.Now(), wire.Now()
+	s.round.Start, s.realStart = time.Now(), wire.Now()
+	s.start = s.plan.Clock.at(s.realStart)
 	if late := s.round.Start.Sub(s.plan.StartAt); !s.plan.StartAt.IsZero() && late > result.OnTime {
 		s.round.LateS = late.Seconds()
 	}
@@ -112,7 +114,7 @@ func (s *scorer) onlyTimeouts() bool {
 func (s *scorer) finish(offered offer) result.Round {
 	round, tally, paced := &s.round, &s.round.Tally, s.plan.Pacer != nil
 	s.symptoms.paused = pausesSoFar().total - s.pausedBefore
-	tally.ClientCPU.Add((cpuTime() - s.cpuBefore).Seconds(), (wire.Now() - s.start).Seconds())
+	tally.ClientCPU.Add((cpuTime() - s.cpuBefore).Seconds(), (wire.Now() - s.realStart).Seconds())
 	wall := max(0, s.end-s.start)
 	tally.WallS, tally.OfferedS, tally.Unsent = wall.Seconds(), offered.seconds, int64(offered.unsent)
 	if s.plan.SLO != (result.SLO{}) {

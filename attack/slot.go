@@ -19,6 +19,8 @@ var ErrHungUp = errors.New("abandoned on purpose")
 type slot struct {
 	client   *Client
 	timeouts Timeouts
+	clock    *OwnClock
+	meter    *Meter
 	conn     *wire.Conn
 	watchdog watchdog
 	unwatch  func() bool
@@ -44,8 +46,9 @@ type outcome struct {
 	err                 error
 }
 
-func (c *Client) newSlot(ctx context.Context, timeouts Timeouts, onReadLag func(time.Duration)) *slot {
-	s := &slot{client: c, timeouts: timeouts, timing: timing{onReadLag: onReadLag}}
+func (c *Client) newSlot(ctx context.Context, plan *Plan, onReadLag func(time.Duration)) *slot {
+	s := &slot{client: c, timeouts: plan.Timeouts, clock: plan.Clock, meter: plan.Meter}
+	s.timing.onReadLag, s.watchdog.clock = onReadLag, plan.Clock
 	s.reply.OnChunk = s.onChunk
 	// The context is watched once for the slot, and read lags are recorded as they come. Work that is left to the
 	// end of a request delays the reading of first chunks when a thousand streams end and restart together.
@@ -71,9 +74,9 @@ func (s *slot) connect(ctx context.Context) (took time.Duration, err error) {
 		return 0, nil
 	}
 	s.hangUp()
-	began := wire.Now()
+	began := s.clock.Now()
 	s.conn, err = s.client.dial(ctx)
-	return wire.Now() - began, err
+	return s.clock.Now() - began, err
 }
 
 // send writes a request and reads its stream. Latencies count from due, if it is above 0.
@@ -87,7 +90,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 		s.reply.Reset(&request.asked)
 		s.timing.reset(request.asked.Sequences)
 		if err != nil {
-			now := wire.Now()
+			now := s.clock.Now()
 			o.origin, o.sent, o.end, o.err = now, now, now, err
 			return o
 		}
@@ -100,7 +103,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 			}
 		}
 		if o.err != nil {
-			o.end = wire.Now()
+			o.end = s.clock.Now()
 			s.hangUp()
 		}
 		if !errors.Is(o.err, wire.ErrNotTaken) || try == tries {
@@ -112,7 +115,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 
 // exchange makes one try at a request, on the slot's open connection.
 func (s *slot) exchange(o *outcome, due wire.Instant) error {
-	o.sent = wire.Now()
+	o.sent = s.clock.Now()
 	o.origin, s.timing.sent = o.sent, o.sent
 	if due > 0 {
 		o.origin = min(o.sent, due+o.connecting)
@@ -131,7 +134,7 @@ func (s *slot) exchange(o *outcome, due wire.Instant) error {
 		var n int
 		n, readErr = response.Body.Read(s.buffer[:])
 		events := s.reply.Events()
-		s.timing.arrival = s.conn.Arrival()
+		s.timing.arrival = s.arrival()
 		s.reply.Feed(s.buffer[:n])
 		if s.reply.Events() > events {
 			o.end = s.timing.arrival.At
@@ -155,8 +158,16 @@ func (s *slot) exchange(o *outcome, due wire.Instant) error {
 	return nil
 }
 
+// arrival describes the latest read, on the slot's clock.
+func (s *slot) arrival() wire.Arrival {
+	arrival := s.conn.Arrival()
+	arrival.At = s.clock.at(arrival.At)
+	return arrival
+}
+
 func (s *slot) onChunk(seq *targets.Sequence, output []byte) {
 	s.timing.addChunk(seq)
+	s.meter.addChunk(seq.Chunks, &s.timing, s.timing.sequence(seq.Index))
 	if s.timing.waiting <= 0 {
 		s.conn.Streaming()
 	}
@@ -169,7 +180,7 @@ func (s *slot) onChunk(seq *targets.Sequence, output []byte) {
 // freeSince returns when the server was done with the slot's latest request, whose last event came at end.
 func (s *slot) freeSince(end wire.Instant) wire.Instant {
 	if s.conn == nil {
-		return wire.Now()
+		return s.clock.Now()
 	}
-	return max(end, s.conn.Arrival().At)
+	return max(end, s.arrival().At)
 }

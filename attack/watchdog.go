@@ -29,12 +29,13 @@ const DefaultTimeout, DefaultIdleTimeout = 10 * time.Minute, 2 * time.Minute
 // A watchdog aborts a request that takes too long. A chunk costs it one store, which its timer reads when it fires.
 type watchdog struct {
 	lastChunk atomic.Int64 // an Instant, or 0 before the first
+	clock     *OwnClock
 
 	mu       sync.Mutex
 	timer    *time.Timer
 	conn     *wire.Conn // nil between requests
 	timeouts Timeouts
-	deadline time.Duration // on the clock of Awake
+	deadline time.Duration // as clock.awake gives it
 	cause    error
 	stopped  bool
 }
@@ -45,7 +46,7 @@ func (w *watchdog) watch(conn *wire.Conn, timeouts Timeouts) {
 	defer w.mu.Unlock()
 	timeouts = Timeouts{cmp.Or(timeouts.Total, DefaultTimeout), cmp.Or(timeouts.Idle, DefaultIdleTimeout)}
 	w.lastChunk.Store(0)
-	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, Awake()+timeouts.Total, nil
+	w.conn, w.timeouts, w.deadline, w.cause = conn, timeouts, w.clock.awake()+timeouts.Total, nil
 	if w.timer == nil {
 		w.timer = time.AfterFunc(timeouts.Total, w.check)
 	}
@@ -61,10 +62,10 @@ func (w *watchdog) check() {
 	if w.conn == nil {
 		return
 	}
-	now, idleLeft := Awake(), w.timeouts.Idle
+	now, idleLeft := w.clock.awake(), w.timeouts.Idle
 	if last := wire.Instant(w.lastChunk.Load()); last > 0 {
-		silentSince := max(last, pausesSoFar().lastEnd)
-		idleLeft -= wire.Now() - silentSince
+		silentSince := max(last, w.clock.at(pausesSoFar().lastEnd))
+		idleLeft -= w.clock.Now() - silentSince
 	}
 	const remedy = "; raise %s if the server is that slow"
 	switch {
@@ -83,7 +84,7 @@ func (w *watchdog) check() {
 func (w *watchdog) abortAfter(left time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.deadline = Awake() + left
+	w.deadline = w.clock.awake() + left
 	w.timer.Reset(left)
 }
 

@@ -18,7 +18,7 @@ import (
 const (
 	// DefaultBudget is the measuring time of a comparison, unless a verdict needs more.
 	DefaultBudget = 10 * time.Minute
-	// DefaultABRepeat is the number of rounds of each cell in one launch.
+	// DefaultABRepeat is the number of rounds of each cell in the first launch. Later ones go by the noise.
 	DefaultABRepeat = 3
 )
 
@@ -31,8 +31,9 @@ type AB struct {
 	Force bool
 	// Require are limits that every cell of B is checked against.
 	Require []threshold.Threshold
-	// Together keeps two launched servers up side by side. Otherwise only one is alive at a time.
-	Together bool
+	// Two launched servers share the CPUs in time slices where that is sound, unless InTurn is set.
+	// Otherwise they take turns, and only one is alive at a time, unless Together is set.
+	InTurn, Together bool
 	// Budget limits the measuring time.
 	Budget time.Duration
 }
@@ -64,6 +65,9 @@ func (ab AB) check() (*checkedPlan, error) {
 	if sameRequests(ab.A, ab.B) && (unnamed(ab.A) || unnamed(ab.B)) {
 		err = cmp.Or(err, errors.New("name the server of each side, by its URL or its command"))
 	}
+	if err == nil {
+		plan.sizable = ab.Plan.scales() && ab.Plan.Like == nil && len(ab.Require) == 0 && !ab.Plan.givesLengthOrCount()
+	}
 	return plan, cmp.Or(err, ab.A.validate(setting.ABaseURL), ab.B.validate(setting.BBaseURL),
 		inRange(setting.Budget, 0, maxDuration, ab.Budget))
 }
@@ -92,13 +96,21 @@ func (l Lab) AB(ctx context.Context, ab AB, rule StopRule) ([]*result.Run, error
 			// Two URLs may be one server, whose cache would give the second side a hit.
 			SameTags: launched,
 		}
-		err := newAlternation(a, b, pair, rule, newBudget(ab.Budget, plan, a.lab.Progress, systemClock{})).run(ctx)
+		x := newAlternation(a, b, pair, rule, newBudget(ab.Budget, plan, a.lab.Progress, systemClock{}))
+		sameAddress := hostAndPort(a.server.address) == hostAndPort(b.server.address)
+		if launched && !ab.InTurn && !sameAddress && plan.suitsSlices() {
+			x.slicer = newLiveSlicer(a, b)
+		}
+		err := x.run(ctx)
 		if err == nil {
 			b.recorded.Checks = threshold.Require(b.recorded, ab.Require)
 		}
 		return err
 	})
 }
+
+// suitsSlices reports a load that waits for a suspended server, and that allows the requests which examine one.
+func (p *checkedPlan) suitsSlices() bool { return len(p.Rate) == 0 && p.Trace == "" && p.warmup > 0 }
 
 // shared says what the two sides have in common if nothing tells them apart.
 func shared(a, b *server) string {

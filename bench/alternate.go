@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"screen/result"
 )
@@ -16,6 +18,16 @@ type alternation struct {
 	pair   result.Pair
 	rule   StopRule
 	budget *budget
+	// slicer is nil where slices are out of the question.
+	slicer slicer
+
+	methodSettled bool
+	// warmed holds the sides whose servers are up and warm.
+	warmed map[measurer]bool
+	// launching is how long it takes to start and warm both servers.
+	launching time.Duration
+	// spentAtLaunch is how much of the budget was spent when both were last started.
+	spentAtLaunch time.Duration
 	// pairs counts the pairs of rounds that each cell has been given.
 	pairs map[result.Cell]int
 }
@@ -23,10 +35,18 @@ type alternation struct {
 func newAlternation(a, b measurer, pair result.Pair, rule StopRule, budget *budget) *alternation {
 	a.run().Pair, b.run().Pair = new(pair), new(pair)
 	a.run().Pair.Side, b.run().Pair.Side = "A", "B"
-	return &alternation{a: a, b: b, pair: pair, rule: rule, budget: budget, pairs: map[result.Cell]int{}}
+	return &alternation{
+		a: a, b: b, pair: pair, rule: rule, budget: budget,
+		warmed: map[measurer]bool{}, pairs: map[result.Cell]int{},
+	}
 }
 
+func (x *alternation) sides() [2]measurer { return [2]measurer{x.a, x.b} }
+
 func (x *alternation) run(ctx context.Context) error {
+	if err := x.settleMethod(ctx); err != nil {
+		return err
+	}
 	alternate := x.byRounds
 	if x.pair.Relaunched {
 		alternate = x.byLaunches
@@ -37,62 +57,67 @@ func (x *alternation) run(ctx context.Context) error {
 	return nil
 }
 
-// byRounds keeps both servers up, and gives each open cell one pair of rounds after the other.
-func (x *alternation) byRounds(ctx context.Context) error {
-	for _, side := range []measurer{x.a, x.b} {
-		if err := x.ready(ctx, side, nil); err != nil {
-			return err
-		}
+// settleMethod readies A, to which the rounds are sized, and decides how the sides are paired.
+func (x *alternation) settleMethod(ctx context.Context) error {
+	x.methodSettled = x.slicer == nil
+	if err := x.ready(ctx, x.a, nil); err != nil || x.methodSettled {
+		return err
 	}
-	all, next := x.a.run().Cells, 0
-	for open := all; len(open) > 0; open = x.openCells() {
-		for !slices.Contains(open, all[next%len(all)]) {
-			next++
+	sliced, err := x.trySlices(ctx)
+	if err != nil {
+		return err
+	}
+	x.methodSettled, x.pair.Sliced, x.pair.Relaunched = true, sliced, x.pair.Relaunched && !sliced
+	for _, side := range x.sides() {
+		if !isPrepared(side) {
+			continue
 		}
-		cell := all[next%len(all)]
-		next++
-		if !x.budget.affords(sample{cells: []result.Cell{cell}, rounds: 2, before: x.pairs[cell]}, open) {
-			return nil
-		}
-		spec := x.nextPair(cell)
-		for _, side := range x.shuffled() {
-			if err := x.measure(ctx, side, spec); err != nil {
-				return err
-			}
+		if err := x.begin(side); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// byLaunches keeps one server alive at a time, and measures every open cell in each launch.
-func (x *alternation) byLaunches(ctx context.Context) error {
-	repeat := x.budget.plan.Repeat
-	var open []result.Cell // the first launch finds which cells can run
-	for launches := 0; launches == 0 || len(open) > 0; launches++ {
-		if !x.budget.affords(sample{cells: open, rounds: 2 * repeat, before: launches}, open) {
+// byRounds keeps both servers up, and gives the open cells one pair of rounds after the other.
+func (x *alternation) byRounds(ctx context.Context) error {
+	if err := x.ready(ctx, x.b, nil); err != nil {
+		return err
+	}
+	measurePair := x.measureInTurn
+	if x.pair.Sliced {
+		measurePair = x.measureInSlices
+	}
+	for open := x.a.run().Cells; len(open) > 0; open = x.openCells() {
+		cell := x.nextCell(open)
+		if !x.budget.affords(sample{cells: []result.Cell{cell}, rounds: 2, before: x.pairs[cell]}, open) {
 			return nil
 		}
-		var specs []roundSpec
-		for _, side := range x.shuffled() {
-			if err := x.ready(ctx, side, open); err != nil {
-				return err
-			}
-			if open == nil {
-				open = side.run().Cells
-			}
-			for i := range repeat * len(open) {
-				if i == len(specs) { // this side goes first
-					specs = append(specs, x.nextPair(open[i%len(open)]))
-				}
-				if err := x.measure(ctx, side, specs[i]); err != nil {
-					return err
-				}
-			}
-			if err := side.stop(); err != nil {
-				return err
-			}
+		if err := measurePair(ctx, x.nextPair(cell), open); err != nil {
+			return err
 		}
-		open = x.openCells()
+	}
+	return nil
+}
+
+// nextCell goes round the cells until each has enough pairs for an interval. From then on it gives
+// them equal time, so that a quick cell in doubt does not wait for a slow one after each pair.
+func (x *alternation) nextCell(open []result.Cell) result.Cell {
+	cell := slices.MinFunc(open, func(c, d result.Cell) int { return x.pairs[c] - x.pairs[d] })
+	if x.pairs[cell] < x.budget.fewest {
+		return cell
+	}
+	spent := func(c result.Cell) time.Duration {
+		return time.Duration(x.pairs[c]-x.budget.fewest) * x.budget.estimate.of(c)
+	}
+	return slices.MinFunc(open, func(c, d result.Cell) int { return cmp.Compare(spent(c), spent(d)) })
+}
+
+func (x *alternation) measureInTurn(ctx context.Context, spec roundSpec, _ []result.Cell) error {
+	for _, side := range x.shuffled() {
+		if err := x.measure(ctx, side, spec); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -117,44 +142,8 @@ func (x *alternation) nextPair(cell result.Cell) roundSpec {
 	return x.budget.plan.newRound(cell, x.pairs[cell]-1)
 }
 
-func isPrepared(side measurer) bool { return len(side.run().Cells) > 0 }
-
-// ready brings a side's server up and warms it for some cells. The first time, it does so for all.
-func (x *alternation) ready(ctx context.Context, side measurer, cells []result.Cell) error {
-	err := side.start(ctx)
-	if err == nil {
-		err = x.budget.limitWarming(ctx, func(ctx context.Context) error { return x.warm(ctx, side, cells) })
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", side.run().Label, err)
-	}
-	return x.checkSameCells()
-}
-
-func (x *alternation) warm(ctx context.Context, side measurer, cells []result.Cell) error {
-	if isPrepared(side) {
-		return side.warm(ctx, cells)
-	}
-	if err := side.prepare(ctx); err != nil {
-		return err
-	}
-	if err := side.begin(); err != nil {
-		return err
-	}
-	x.budget.fewest = x.rule.FewestSamples(x.pair.Relaunched, len(side.run().Cells), x.pair.Gates)
-	return side.warm(ctx, side.run().Cells)
-}
-
-func (x *alternation) checkSameCells() error {
-	a, b := x.a.run(), x.b.run()
-	for _, run := range []*result.Run{a, b} {
-		for _, skip := range run.Skipped {
-			if slices.Contains(a.Cells, skip.Cell) || slices.Contains(b.Cells, skip.Cell) {
-				return fmt.Errorf("%s cannot run %s, and the other side can: %s", run.Label, skip.Cell, skip.Reason)
-			}
-		}
-	}
-	return nil
+func (x *alternation) announce(spec roundSpec) {
+	x.budget.progress.Doing(fmt.Sprintf("pair %d of %s", spec.repeat+1, spec.cell.Among(x.a.run().Cells)))
 }
 
 // measure runs one side's round of a pair.
@@ -162,22 +151,19 @@ func (x *alternation) measure(ctx context.Context, side measurer, spec roundSpec
 	if !x.pair.SameTags {
 		spec = x.budget.plan.newRound(spec.cell, spec.repeat)
 	}
-	x.budget.progress.Doing(fmt.Sprintf("pair %d of %s", spec.repeat+1, spec.cell.Among(side.run().Cells)))
-	err := x.budget.measure(ctx, side, spec, x.budget.limitFor(spec.cell))
+	x.announce(spec)
+	err := x.budget.measure(ctx, side, spec, x.budget.limitFor(spec.cell, 1))
 	if errors.Is(err, errSpent) && side == x.b && len(x.a.run().RoundsOf(spec.cell)) == 0 {
 		return x.timeBaseline(ctx, spec)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", side.run().Label, err)
-	}
-	return nil
+	return named(side, err)
 }
 
 // timeBaseline gives A half the time for the round that B has overrun, and ends the comparison.
 // Only that tells a hung B from a budget that is too small.
 func (x *alternation) timeBaseline(ctx context.Context, spec roundSpec) error {
 	if x.pair.Relaunched {
-		if err := x.b.stop(); err != nil {
+		if err := x.stop(x.b); err != nil {
 			return err
 		}
 		if err := x.ready(ctx, x.a, []result.Cell{spec.cell}); err != nil {

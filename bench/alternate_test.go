@@ -42,6 +42,7 @@ type fakeAB struct {
 	a, b   *fakeMeasurer
 	pair   result.Pair
 	budget time.Duration
+	slicer slicer
 }
 
 func newFakeAB(t *testing.T, concurrency ...int) *fakeAB {
@@ -50,7 +51,9 @@ func newFakeAB(t *testing.T, concurrency ...int) *fakeAB {
 }
 
 func (f *fakeAB) run(t *testing.T, rule StopRule) error {
-	return newAlternation(f.a, f.b, f.pair, rule, newBudget(f.budget, f.plan, f, &f.clock)).run(t.Context())
+	x := newAlternation(f.a, f.b, f.pair, rule, newBudget(f.budget, f.plan, f, &f.clock))
+	x.slicer = f.slicer
+	return x.run(t.Context())
 }
 
 func (f *fakeAB) wantRounds(t *testing.T, a, b int) {

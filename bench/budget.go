@@ -48,16 +48,20 @@ type sample struct {
 
 // affords reports whether there is time for the next sample, and tells the user how long the open cells will take.
 func (b *budget) affords(next sample, open []result.Cell) bool {
-	if b.spent == 0 {
-		return true
-	}
 	roundsNeeded := time.Duration(next.rounds * b.fewest)
 	needed := b.estimate.of(open...) * roundsNeeded
+	if needed == 0 {
+		return true
+	}
 	limit := cmp.Or(b.given, max(DefaultBudget, needed))
 	if !b.announced {
 		b.announced = true
 		b.progress.Note(fmt.Sprintf("a verdict takes about %v of measuring at the least; the budget is %v",
 			roughly(needed), roughly(limit)))
+	}
+	if b.spent == 0 { // even one pair can show a B that is several times slower
+		b.progress.Expect(min(limit, needed))
+		return true
 	}
 	tooFew := next.before < b.fewest
 	// A B that looks much worse may yet be shown to be so, with fewer samples than a pass takes.
@@ -88,35 +92,61 @@ func (b *budget) atLeast(cells []result.Cell) (total time.Duration) {
 
 func roughly(d time.Duration) time.Duration { return max(time.Second, d.Round(time.Second)) }
 
-// limitFor returns how long the next round of a cell may take, or 0 for no limit. The default budget
+// aim is the time in which a verdict should come. The rest of the budget is for a machine that turns out noisy.
+func (b *budget) aim() time.Duration {
+	const usual = 2 * time.Minute
+	given := cmp.Or(b.given, DefaultBudget)
+	return max(min(given, usual), given/(DefaultBudget/usual))
+}
+
+// limitFor returns how long so many rounds of a cell may take, or 0 for no limit. The default budget
 // is not the user's own limit, so it cuts off only what takes far longer than it did before.
-func (b *budget) limitFor(cell result.Cell) time.Duration {
+func (b *budget) limitFor(cell result.Cell, rounds int) time.Duration {
 	const leastGrace, timesAsLong = 5 * time.Second, 10 // a round that is merely late should count
 	if b.given > 0 {
 		return max(0, b.given-b.spent) + max(leastGrace, b.given/10)
 	}
 	if took, known := b.estimate.known[cell]; known {
-		return max(DefaultBudget-b.spent, time.Minute, timesAsLong*took)
+		return max(DefaultBudget-b.spent, time.Minute, timesAsLong*took*time.Duration(rounds))
 	}
 	return 0
 }
 
+// An attempt is what came of one side's round.
+type attempt struct {
+	round result.Round
+	err   error
+	// took counts only the time in which the server was allowed to run.
+	took time.Duration
+}
+
 // measure pays for a round. One that outlasts limit is abandoned and recorded as an overrun, and gives errSpent.
 func (b *budget) measure(ctx context.Context, side measurer, spec roundSpec, limit time.Duration) error {
-	began := b.clock.now()
-	expired, err := b.clock.within(ctx, limit, func(ctx context.Context) error {
-		round, err := side.measure(ctx, spec)
-		if err == nil {
-			b.estimate.learn(spec.cell, seconds(round.Tally.WallS))
-		}
-		return err
+	tried := attempt{took: limit}
+	expired := b.pay(ctx, limit, func(ctx context.Context) error {
+		tried.round, tried.err = side.measure(ctx, spec)
+		return tried.err
 	})
+	return b.settle(side, spec.cell, tried, expired)
+}
+
+// pay charges the budget for some work, and reports whether that had to be cancelled after limit.
+func (b *budget) pay(ctx context.Context, limit time.Duration, work func(context.Context) error) (expired bool) {
+	began := b.clock.now()
+	expired, _ = b.clock.within(ctx, limit, work) // the work keeps its own error
 	b.spent += b.clock.now().Sub(began)
-	if expired {
-		side.run().Overrun = &result.Overrun{Cell: spec.cell, Seconds: limit.Seconds()}
+	return expired
+}
+
+// settle learns from an attempt, or records it as an overrun.
+func (b *budget) settle(side measurer, cell result.Cell, tried attempt, expired bool) error {
+	if tried.err == nil {
+		b.estimate.learn(cell, seconds(tried.round.Tally.WallS))
+	} else if expired {
+		side.run().Overrun = &result.Overrun{Cell: cell, Seconds: tried.took.Seconds()}
 		return errSpent
 	}
-	return err
+	return tried.err
 }
 
 // limitWarming keeps a server that hangs before its first round from outlasting a given budget by far.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"screen/attack"
 	"screen/targets"
 )
 
@@ -28,9 +29,10 @@ func (m *liveMeasurer) setCache(ctx context.Context, prompts *roundPrompts) erro
 		count = cmp.Or(inRound, max(primedPerSlot*slots, fewestPrimed))
 		prompts.cycle = count
 	}
+	priming := attack.Plan{Count: count, Concurrency: min(slots, count)}
 	var err error
 	for _, limit := range m.server.outputLimits(1) {
-		err = m.server.askMany(ctx, count, min(slots, count), func(i int) (targets.Ask, error) {
+		err = m.server.askMany(ctx, priming, func(i int) (targets.Ask, error) {
 			p, err := prompts.prompt(i)
 			p.Messages = p.Primer
 			return askFor(p, limit), err

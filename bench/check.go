@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"screen/attack"
 	"screen/prompt"
 	"screen/result"
 	"screen/setting"
@@ -76,7 +77,7 @@ func (l Lab) Check(ctx context.Context, c Check) (*result.Run, error) {
 		return nil, err
 	}
 	return l.conductOne(ctx, result.CheckRun, plan, c.Subject, func(m *liveMeasurer) error {
-		if err := m.open(ctx); err != nil {
+		if err := startAndOpen(ctx, m); err != nil {
 			return err
 		}
 		if err := c.askQuestions(ctx, m); err != nil {
@@ -178,7 +179,8 @@ func userSays(text string) prompt.Prompt {
 func checkAnswer(ctx context.Context, m *liveMeasurer, cell result.Cell, q prompt.Case) error {
 	m.lab.Progress.Doing("checking " + cell.Prompts)
 	for range m.plan.warmup {
-		err := m.server.askMany(ctx, 1, 1, m.workload.round(m.plan.newRound(cell, 0)).ask)
+		prompts := m.workload.round(m.plan.newRound(cell, 0))
+		err := m.server.askMany(ctx, attack.Plan{Count: 1, Concurrency: 1}, prompts.ask)
 		if isGone(ctx, err) {
 			return m.server.explain(err)
 		}

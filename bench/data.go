@@ -40,6 +40,12 @@ func openData(plan *checkedPlan) (data, error) {
 	return data{}, nil
 }
 
+// sourceOf returns the setting that gave the data of a digest, or "" if there was none.
+func sourceOf(digest string) setting.Name {
+	kind, _, _ := strings.Cut(digest, ":")
+	return map[string]setting.Name{"dataset": setting.Dataset, "trace": setting.Trace, "prompt": setting.Prompt}[kind]
+}
+
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // sendsModel reports whether a row's request goes to the model that it names.

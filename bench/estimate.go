@@ -2,21 +2,28 @@ package bench
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"screen/result"
 )
 
-// An estimator says how long rounds will take, from those seen so far.
+// An estimator says how long rounds will take, from the waves and the rounds seen so far.
 type estimator struct {
 	plan  *checkedPlan
+	speed speedModel
 	known map[result.Cell]time.Duration
-	// perStep is the nanoseconds of one decode step, by the latest round.
-	perStep float64
+	// scale turns the model's figures into seconds, as the latest round has shown. It is 0 while nothing is known.
+	scale float64
 }
 
 func newEstimator(plan *checkedPlan) *estimator {
 	return &estimator{plan: plan, known: map[result.Cell]time.Duration{}}
+}
+
+// with returns an estimator for another step of the plan.
+func (e *estimator) with(plan *checkedPlan) *estimator {
+	return &estimator{plan: plan, speed: e.speed, scale: e.scale}
 }
 
 // waves returns how many requests each stream sends, one after another.
@@ -25,25 +32,51 @@ func (e *estimator) waves(cell result.Cell) int {
 	return max(1, (e.plan.size(cell).requests+streams-1)/streams)
 }
 
-// steps returns the work of a round in decode steps. It is a guess that serves until the cell has run.
-func (e *estimator) steps(cell result.Cell) float64 {
-	const prefillPerStep = 50
-	prefill := float64(cell.Input*promptsAtOnce(cell)) / prefillPerStep
-	return float64(e.waves(cell)) * (float64(cmp.Or(cell.Output, DefaultOutputTokens)) + prefill)
+// modelled returns a round's time by the model. Arrivals take at least as long as their schedule.
+func (e *estimator) modelled(cell result.Cell) float64 {
+	input := (cell.Input + longestInput(cell)) / 2
+	output := cmp.Or((cell.Output+longestOutput(cell))/2, DefaultOutputTokens)
+	requests, rate := e.plan.size(cell).requests, shapeOf(cell).perSecond()
+	if rate == 0 {
+		return float64(e.waves(cell)) * e.speed.seconds(promptsAtOnce(cell), input, output)
+	}
+	schedule := float64(requests) / rate
+	if len(e.speed.waves) == 0 {
+		return schedule
+	}
+	return math.Max(schedule+e.speed.seconds(1, input, output), e.speed.seconds(max(1, requests), input, output))
+}
+
+func (e *estimator) learnWaves(waves ...wave) {
+	for _, w := range waves {
+		e.speed.add(w)
+		e.scale = 1
+	}
 }
 
 func (e *estimator) learn(cell result.Cell, took time.Duration) {
-	e.known[cell], e.perStep = took, float64(took)/e.steps(cell)
+	e.known[cell] = took
+	if shapeOf(cell).perSecond() == 0 {
+		e.scale = took.Seconds() / e.modelled(cell)
+	}
 }
 
 // of returns the time for one round of each of cells, or 0 while nothing is known.
 func (e *estimator) of(cells ...result.Cell) (total time.Duration) {
 	for _, cell := range cells {
-		guess := time.Duration(e.perStep * e.steps(cell))
-		if rate := shapeOf(cell).perSecond(); rate > 0 {
-			guess = seconds(float64(e.plan.size(cell).requests) / rate)
+		guess := e.modelled(cell)
+		if shapeOf(cell).perSecond() == 0 {
+			guess *= e.scale
 		}
-		total += cmp.Or(e.plan.period(), e.known[cell], e.plan.Duration, guess)
+		total += cmp.Or(e.plan.period(), e.known[cell], e.plan.Duration, seconds(guess))
+	}
+	return total
+}
+
+// warming returns the time for the warm-up waves of some cells.
+func (e *estimator) warming(cells []result.Cell) (total time.Duration) {
+	for _, cell := range firstOfEachLoad(cells) {
+		total += seconds(e.scale * e.speed.seconds(promptsAtOnce(cell), min(cell.Input, cheapInput), warmOutput(cell)))
 	}
 	return total
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (c *fakeClock) within(ctx context.Context, limit time.Duration, work func(c
 		c.deadline = c.elapsed + limit
 	}
 	err := work(ctx)
-	expired := err != nil && c.elapsed == c.deadline
+	expired := err != nil && limit > 0 && c.elapsed == c.deadline
 	c.deadline = 0
 	return expired, err
 }
@@ -48,10 +49,18 @@ type fakeLab struct {
 	calls    []string
 	notes    []string
 	expected []time.Duration
+	// firstExpected is when the first estimate came.
+	firstExpected time.Duration
 }
 
-func (l *fakeLab) Note(text string)          { l.notes = append(l.notes, text) }
-func (l *fakeLab) Expect(left time.Duration) { l.expected = append(l.expected, left) }
+func (l *fakeLab) Note(text string) { l.notes = append(l.notes, text) }
+
+func (l *fakeLab) Expect(left time.Duration) {
+	if l.expected == nil {
+		l.firstExpected = l.clock.elapsed
+	}
+	l.expected = append(l.expected, left)
+}
 
 func newFakeLab(t *testing.T, plan Plan) *fakeLab {
 	t.Helper()
@@ -73,6 +82,8 @@ type fakeMeasurer struct {
 	specs    []roundSpec
 	// roundTime and warmTime are taken on the clock.
 	roundTime, warmTime time.Duration
+	// speed, if set, times waves and rounds in place of those two.
+	speed func(streams, input, output int) wave
 	// skips are cells that do not fit the server.
 	skips []result.Load
 	// alter, if set, changes a round in which all went well.
@@ -94,6 +105,28 @@ func (m *fakeMeasurer) start(context.Context) error { return m.called("start") }
 func (m *fakeMeasurer) begin() error                { return m.called("begin") }
 func (m *fakeMeasurer) stop() error                 { return m.called("stop") }
 
+func (m *fakeMeasurer) open(context.Context) (firstReply, error) {
+	if m.speed == nil {
+		return firstReply{}, nil
+	}
+	w := m.speed(1, 40, cheapOutput)
+	return firstReply{seconds(w.prefill), seconds(w.step)}, m.takeWave(1, 40, cheapOutput)
+}
+
+func (m *fakeMeasurer) takeWave(streams, input, output int) error {
+	w := m.speed(streams, input, output)
+	groups := (streams + w.streams - 1) / w.streams
+	return m.lab.clock.take(time.Duration(groups) * seconds(w.prefill+float64(output-1)*w.step))
+}
+
+func (m *fakeMeasurer) timeWave(_ context.Context, cell result.Cell) (wave, error) {
+	if m.speed == nil {
+		return wave{}, errors.New("refused")
+	}
+	streams := promptsAtOnce(cell)
+	return m.speed(streams, cell.Input, cell.Output), m.takeWave(streams, cell.Input, cell.Output)
+}
+
 func (m *fakeMeasurer) prepare(context.Context) error {
 	for _, cell := range m.lab.plan.cells {
 		if slices.Contains(m.skips, cell.Load) {
@@ -105,16 +138,36 @@ func (m *fakeMeasurer) prepare(context.Context) error {
 	return m.called("prepare")
 }
 
-func (m *fakeMeasurer) warm(_ context.Context, cells []result.Cell) error {
-	if err := m.lab.clock.take(m.warmTime); err != nil {
-		return err
+func (m *fakeMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []wave, err error) {
+	for _, cell := range cells {
+		cell.Output = warmOutput(cell)
+		if w, err := m.timeWave(ctx, cell); err == nil {
+			waves = append(waves, w)
+		}
 	}
-	return m.called(fmt.Sprint("warm ", len(cells)))
+	if err := m.lab.clock.take(m.warmTime); err != nil {
+		return nil, err
+	}
+	return waves, m.called(fmt.Sprint("warm ", len(cells)))
+}
+
+func (m *fakeMeasurer) takeRound(spec roundSpec) error {
+	if m.speed == nil {
+		return m.lab.clock.take(m.roundTime)
+	}
+	began, streams := m.lab.clock.elapsed, promptsAtOnce(spec.cell)
+	for range spec.size.requests / streams {
+		if err := m.takeWave(streams, spec.cell.Input, spec.cell.Output); err != nil {
+			return err
+		}
+	}
+	m.roundTime = m.lab.clock.elapsed - began
+	return nil
 }
 
 func (m *fakeMeasurer) measure(_ context.Context, spec roundSpec) (result.Round, error) {
 	m.specs = append(m.specs, spec)
-	if err := m.lab.clock.take(m.roundTime); err != nil {
+	if err := m.takeRound(spec); err != nil {
 		return result.Round{}, err
 	}
 	n := max(1, spec.size.requests)
@@ -123,7 +176,7 @@ func (m *fakeMeasurer) measure(_ context.Context, spec roundSpec) (result.Round,
 		spec.observe(&result.Request{Elapsed: result.Millis(m.roundTime) / float64(waves)})
 		spec.observe(&result.Request{Elapsed: 1e9})
 	}
-	round := result.Round{Cell: spec.cell, Repeat: spec.repeat}
+	round := result.Round{Cell: spec.cell, Repeat: spec.repeat, Launch: len(m.lab.callsWith(m.recorded.Label + " stop"))}
 	round.NRequests, round.NOK, round.Tally.WallS = n, n, m.roundTime.Seconds()
 	round.Tally.SLO.Add(float64(n), float64(n))
 	if m.alter != nil {

@@ -45,16 +45,19 @@ type Progress interface {
 	Doing(text string)
 	// Expect gives a new estimate of the time left.
 	Expect(left time.Duration)
+	// Running shows a run's round while it is under way, a few times a second.
+	Running(run *result.Run, now attack.Reading)
 	// Finished reports a measured round.
 	Finished(run *result.Run, round result.Round)
 }
 
 type silence struct{}
 
-func (silence) Note(string)                        {}
-func (silence) Doing(string)                       {}
-func (silence) Expect(time.Duration)               {}
-func (silence) Finished(*result.Run, result.Round) {}
+func (silence) Note(string)                         {}
+func (silence) Doing(string)                        {}
+func (silence) Expect(time.Duration)                {}
+func (silence) Running(*result.Run, attack.Reading) {}
+func (silence) Finished(*result.Run, result.Round)  {}
 
 // conduct surrounds an experiment with what each one needs. Its runs claim their labels before anything can fail,
 // and are ended whatever happens. No launched server outlives it. It returns the runs also with an error.
@@ -160,6 +163,9 @@ func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMea
 	}
 	// The hook may have written the data. A client copies the secrets, so it comes after the data's.
 	data, err := openData(plan)
+	if err == nil {
+		err = plan.checkData(data)
+	}
 	if err != nil {
 		return err
 	}

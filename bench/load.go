@@ -14,7 +14,7 @@ import (
 // A loadShape is all that differs between the kinds of load. Other code asks the shape, and never the kind.
 type loadShape interface {
 	// usualRequests returns the size of a round for which the plan gives none, or 0 for all that the data has.
-	usualRequests() int
+	usualRequests(oneWave bool) int
 	// streams returns how many requests are kept in flight. It is 1 where the load does not fix that.
 	streams() int
 	// batch returns how many prompts go as a list in one request, or 0 if each goes by itself.
@@ -49,7 +49,7 @@ func promptsAtOnce(cell result.Cell) int {
 // oneStream sends one request after another. The shapes embed it, and say only how they differ.
 type oneStream struct{ cell result.Cell }
 
-func (oneStream) usualRequests() int                      { return 0 }
+func (oneStream) usualRequests(bool) int                  { return 0 }
 func (oneStream) streams() int                            { return 1 }
 func (oneStream) batch() int                              { return 0 }
 func (oneStream) perSecond() float64                      { return 0 }
@@ -60,18 +60,21 @@ type closedLoop struct{ oneStream }
 
 func (l closedLoop) streams() int { return int(l.cell.Load.Level) }
 
-func (l closedLoop) usualRequests() int {
+func (l closedLoop) usualRequests(oneWave bool) int {
 	const deep = 8 << 10 // from this length on, one request for each stream takes long enough
 	if l.cell.Input >= deep {
 		return l.streams()
+	}
+	if oneWave {
+		return max(2, l.streams())
 	}
 	return max(4, 2*l.streams())
 }
 
 type batched struct{ oneStream }
 
-func (batched) usualRequests() int { return 1 }
-func (l batched) batch() int       { return int(l.cell.Load.Level) }
+func (batched) usualRequests(bool) int { return 1 }
+func (l batched) batch() int           { return int(l.cell.Load.Level) }
 
 func (l batched) fits(server result.Server) error {
 	if server.Slots > 0 && l.batch() > server.Slots {
@@ -90,7 +93,7 @@ type openLoop struct{ oneStream }
 
 func (l openLoop) perSecond() float64 { return l.cell.Load.Level }
 
-func (l openLoop) usualRequests() int {
+func (l openLoop) usualRequests(bool) int {
 	const usualSeconds, fewest = 10, 10
 	return max(fewest, int(math.Ceil(l.perSecond()*usualSeconds)))
 }

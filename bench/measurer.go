@@ -11,9 +11,9 @@ import (
 
 	"screen/attack"
 	"screen/attack/wire"
+	"screen/bench/timeslice"
 	"screen/result"
 	"screen/setting"
-	"screen/targets"
 )
 
 // A measurer makes the rounds of one run. It is all that a sweep, a comparison or a search knows of a server.
@@ -22,12 +22,17 @@ type measurer interface {
 	run() *result.Run
 	// start launches the server, unless it has no command or is running.
 	start(ctx context.Context) error
-	// prepare starts and recognises the server, and puts each cell of the plan in the run's Cells or its Skipped.
+	// open recognises the started server, sends it its first requests, and describes it in the run's header.
+	open(ctx context.Context) (firstReply, error)
+	// timeWave sends one unmeasured request for each stream of a cell, which need not be in the plan.
+	timeWave(ctx context.Context, cell result.Cell) (wave, error)
+	// prepare puts each cell of the plan in the run's Cells or its Skipped.
 	prepare(ctx context.Context) error
 	// begin records the run's header, after which rounds may follow.
 	begin() error
 	// warm readies the server for the loads of some cells, which need not be in the plan.
-	warm(ctx context.Context, cells []result.Cell) error
+	// It returns the waves that say something of their rounds' times.
+	warm(ctx context.Context, cells []result.Cell) ([]wave, error)
 	// measure runs one round and adds it to the run. With an error, the round may have been added too.
 	measure(ctx context.Context, spec roundSpec) (result.Round, error)
 	// stop ends the server if start launched it.
@@ -47,6 +52,8 @@ type roundSpec struct {
 	observe func(*result.Request)
 	// mustKeepUp says that a growing queue counts against the round, however few its requests.
 	mustKeepUp bool
+	// share, if set, has the round take turns with the other side's.
+	share *timeslice.Share
 }
 
 func (p *checkedPlan) newRound(cell result.Cell, repeat int) roundSpec {
@@ -99,22 +106,32 @@ func (m *liveMeasurer) stop() error {
 	return err
 }
 
-// open starts and recognises the server, and sends it its first requests.
-func (m *liveMeasurer) open(ctx context.Context) error {
-	if err := m.start(ctx); err != nil {
-		return err
-	}
+func (m *liveMeasurer) open(ctx context.Context) (firstReply, error) {
 	if err := m.server.recognise(ctx, m.workload.data.needs.Models); err != nil {
-		return err
+		return firstReply{}, err
 	}
 	m.recorded.Clock = wire.ClockSeen()
-	return m.server.warmUp(ctx)
+	if err := m.server.warmUp(ctx); err != nil {
+		return firstReply{}, err
+	}
+	first := m.server.probes.first
+	if first.itl > 0 {
+		m.lab.Progress.Note(fmt.Sprintf("%s: first request: TTFT %.0f ms, then %.1f tok/s",
+			m.recorded.Label, result.Millis(first.ttft), 1/first.itl.Seconds()))
+	}
+	m.server.tryOrdering(ctx)
+	m.describeServer()
+	return first, nil
+}
+
+func (m *liveMeasurer) describeServer() {
+	h, target, hide := &m.recorded.Header, m.server.target, m.lab.Secrets.Hide
+	h.Server = target.Server
+	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
+	h.Config.Model, h.Config.API = hide(target.Model), m.server.api().Name
 }
 
 func (m *liveMeasurer) prepare(ctx context.Context) error {
-	if err := m.open(ctx); err != nil {
-		return err
-	}
 	m.lab.Progress.Doing("sizing prompts")
 	run := m.recorded
 	for _, cell := range m.plan.cells {
@@ -167,36 +184,21 @@ func (m *liveMeasurer) noteLoad(cell result.Cell) {
 }
 
 func (m *liveMeasurer) begin() error {
-	h, target, hide := &m.recorded.Header, m.server.target, m.lab.Secrets.Hide
-	h.Git, h.Host, h.Server = m.machine().git, m.machine().host, target.Server
-	h.Server.Model, h.Server.Version = hide(h.Server.Model), hide(h.Server.Version)
-	h.Config.Model, h.Config.API, h.Config.Data = hide(target.Model), m.server.api().Name, m.workload.data.digest
+	h := &m.recorded.Header
+	h.Git, h.Host = m.machine().git, m.machine().host
+	h.Config.Workload, h.Config.Repeat, h.Config.Sized = m.plan.workload(), m.plan.Repeat, m.plan.sizable
+	h.Config.Data = m.workload.data.digest
+	h.Config.OrderedSlots = m.server.ordersSlots
+	m.describeServer()
 	h.Fingerprint = result.Fingerprint(h.Config.Workload, m.plan.cells)
 	return m.log.Start()
 }
 
-// warm sends one cheap wave at each load, so that the server has built its graphs and buffers for that batch size.
-func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) error {
-	if err := m.server.warmUp(ctx); err != nil {
+// startAndOpen is for an experiment that has no use for the first reply.
+func startAndOpen(ctx context.Context, m measurer) error {
+	if err := m.start(ctx); err != nil {
 		return err
 	}
-	warmed := map[result.Load]bool{}
-	for _, cell := range cells {
-		if _, known := m.workload.cells[cell]; !known {
-			if err := m.addCell(ctx, cell); err != nil {
-				return err
-			}
-		}
-		if m.plan.warmup == 0 || warmed[cell.Load] {
-			continue
-		}
-		warmed[cell.Load] = true
-		m.lab.Progress.Doing("warming up " + cell.Load.String())
-		wave := max(1, m.plan.share(shapeOf(cell).streams()))
-		err := m.server.askMany(ctx, wave, wave, func(i int) (targets.Ask, error) { return m.workload.warmUp(cell, i) })
-		if isGone(ctx, err) {
-			return m.server.explain(err)
-		}
-	}
-	return nil
+	_, err := m.open(ctx)
+	return err
 }

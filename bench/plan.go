@@ -24,9 +24,12 @@ const (
 var DefaultConcurrency = []int{1, 4, 8}
 
 // A Plan is the work to give a server. Its cells are every combination of its loads, kinds of prompt and lengths.
-// The zero Plan sends generated prompts of 1,024 tokens at DefaultConcurrency. Each field is named after the flag
-// that documents it.
+// The zero Plan sends generated prompts at DefaultConcurrency: of 1,024 tokens, or fewer if a sweep or a comparison
+// would take too long. Each field is named after the flag that documents it.
 type Plan struct {
+	// Like, if set, gives the workload. If it had a prompt, a dataset or a trace, give that again.
+	Like *result.Run
+
 	// At most one of these gives the load.
 	Concurrency []int
 	Rate        []float64
@@ -36,6 +39,8 @@ type Plan struct {
 	// NumRequests and Duration end a round. Without either, its size suits its load.
 	NumRequests int
 	Duration    time.Duration
+	// OneWave makes that size one request for each stream of a closed loop, and at least two in all.
+	OneWave bool
 	// Repeat is the number of rounds. Each experiment has its own default.
 	Repeat int
 	// Warmup is the number of unmeasured requests. An explicit 0 turns all warming off.
@@ -79,14 +84,24 @@ type Length struct{ Tokens, Max int }
 // A checkedPlan is a valid plan with its defaults filled in.
 type checkedPlan struct {
 	Plan
-	cells  []result.Cell
-	warmup int
-	seed   uint64
-	shard  *result.Shard
+	// given is the plan as the user left it.
+	given Plan
+	// sizable says that the experiment may choose a step of the ladder, once it has timed the server.
+	sizable bool
+	cells   []result.Cell
+	warmup  int
+	seed    uint64
+	shard   *result.Shard
 }
 
 // check validates the plan and fills in its defaults.
 func (p Plan) check(usualRepeat int) (_ *checkedPlan, err error) {
+	given := p
+	if p.Like != nil {
+		if err := p.takeWorkload(); err != nil {
+			return nil, err
+		}
+	}
 	p.Repeat = cmp.Or(p.Repeat, usualRepeat)
 	if err := cmp.Or(p.checkValues(), p.checkCombination()); err != nil {
 		return nil, err
@@ -104,9 +119,12 @@ func (p Plan) check(usualRepeat int) (_ *checkedPlan, err error) {
 		p.PrefixGroups = cmp.Or(p.PrefixGroups, 1)
 	}
 	cells, err := p.grid()
+	if p.Like != nil && err == nil {
+		cells = onlyLike(p.Like, cells)
+	}
 	return &checkedPlan{
-		Plan: p, cells: cells, warmup: valueOr(p.Warmup, DefaultWarmup), seed: valueOr(p.Seed, DefaultSeed),
-		shard: wholeLoad,
+		Plan: p, given: given, cells: cells, shard: wholeLoad,
+		warmup: valueOr(p.Warmup, DefaultWarmup), seed: valueOr(p.Seed, DefaultSeed),
 	}, err
 }
 
@@ -123,7 +141,7 @@ func (p *checkedPlan) workload() result.Workload {
 		API: p.API, Seed: p.seed, NumRequests: p.NumRequests, DurationS: p.Duration.Seconds(),
 		Arrival: string(p.Arrival), MaxInflight: p.MaxInflight, Turns: p.Turns, Speed: p.Speed, NoTag: p.NoTag,
 		CacheHitRate: p.CacheHitRate, SharedPrefix: p.SharedPrefix, PrefixGroups: p.PrefixGroups,
-		FlushCache: p.FlushCache,
+		FlushCache: p.FlushCache, OneWave: p.OneWave,
 	}
 	if p.hasImage() {
 		w.Image = fmt.Sprintf("%dx%d", p.Image.X, p.Image.Y)
@@ -167,7 +185,7 @@ func (p *checkedPlan) size(cell result.Cell) roundSize {
 	if p.NumRequests > 0 || p.Duration > 0 {
 		return roundSize{p.NumRequests, p.Duration}
 	}
-	return roundSize{requests: shapeOf(cell).usualRequests()}
+	return roundSize{requests: shapeOf(cell).usualRequests(p.OneWave)}
 }
 
 // timeouts grow to an hour for each 128k of input. The idle one does too,

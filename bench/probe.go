@@ -34,6 +34,16 @@ type probeHistory struct {
 	timeout time.Duration
 	// noUsage says that the server gave no count of prompt tokens.
 	noUsage bool
+	first   firstReply
+}
+
+// A firstReply has the times of the first request that a server answered. They are 0 if it has answered none.
+type firstReply struct{ ttft, itl time.Duration }
+
+// loading returns the part of the wait that no short prompt explains, as when Ollama loads its model.
+func (r firstReply) loading() time.Duration {
+	const longestPrefill = 50 // in decode steps
+	return max(0, r.ttft-longestPrefill*r.itl)
 }
 
 // smallTalk is what to say where the workload's own prompts must stay out of the server's cache.
@@ -65,18 +75,17 @@ func (s *server) timeouts(ask targets.Ask, timeout time.Duration) attack.Timeout
 }
 
 // askMany sends a round of probes, for its effect on the server.
-func (s *server) askMany(ctx context.Context, count, concurrency int, build func(int) (targets.Ask, error)) error {
-	round, err := s.client.Round(ctx, attack.Plan{
-		Count: count, Concurrency: concurrency, Timeouts: s.plan.timeouts(0),
-		Request: func(i int) (*attack.Request, error) {
-			ask, err := build(i)
-			if err != nil {
-				return nil, err
-			}
-			ask.MaxTokens = max(ask.MaxTokens, s.probes.fewestOutput)
-			return s.encode(ctx, ask)
-		},
-	})
+func (s *server) askMany(ctx context.Context, plan attack.Plan, build func(int) (targets.Ask, error)) error {
+	plan.Timeouts = s.plan.timeouts(0)
+	plan.Request = func(i int) (*attack.Request, error) {
+		ask, err := build(i)
+		if err != nil {
+			return nil, err
+		}
+		ask.MaxTokens = max(ask.MaxTokens, s.probes.fewestOutput)
+		return s.encode(ctx, ask)
+	}
+	round, err := s.client.Round(ctx, plan)
 	if err == nil && round.NErrors > 0 {
 		return errors.New(round.Errors[0])
 	}
@@ -127,6 +136,7 @@ func (s *server) trial(ctx context.Context, maxTokens int) error {
 	case err == nil:
 		// The longest probe has under a hundred times the tokens of this one.
 		s.probes.timeout = shortTimeout + 100*time.Since(began)
+		s.probes.first = cmp.Or(s.probes.first, firstReply{answer.TTFT, answer.ITL})
 		if s.target.Unlisted() {
 			s.note("%s", s.target.AnsweredAs(answer.Model))
 		}

@@ -48,7 +48,7 @@ func (r *roundPrompts) untagged() bool {
 // prompt returns the index-th prompt of this shard.
 func (r *roundPrompts) prompt(index int) (prompt.Prompt, error) {
 	w := r.workload
-	unique := prompt.Tag(r.spec.firstTag + uint64(w.plan.wholeIndex(index)))
+	unique := r.tag(w.plan.wholeIndex(index))
 	tag := unique
 	if r.untagged() {
 		tag = ""

@@ -16,6 +16,7 @@ import (
 )
 
 func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Round, error) {
+	m.server.orderSlots(ctx, spec.cell)
 	prompts, target := m.workload.round(spec), m.server.target
 	if err := m.setCache(ctx, prompts); err != nil {
 		return result.Round{}, m.server.explain(err)
@@ -35,8 +36,12 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	sampling, stopSampling := context.WithCancel(ctx)
 	var sampler sync.WaitGroup
 	sampler.Go(func() { sampleGauges(sampling, watch) })
+	sampler.Go(func() { m.showRunning(sampling, plan.Meter) })
 	round, err := m.server.client.Round(ctx, plan)
 	stopSampling()
+	if spec.share != nil {
+		spec.share.End()
+	}
 	sampler.Wait()
 	err = m.server.explain(err)
 	if err == nil && round.NErrors > 0 {
@@ -55,6 +60,10 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	if m.recorded.Config.UsesCache() && audit.silentOnCache {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
+	if spec.share != nil { // the server's own clock went on while it was suspended
+		round.Tally.ServerPrefill, round.Tally.ServerDecode = result.Ratio{}, result.Ratio{}
+		delete(round.Values, result.ServerLastGen)
+	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(prompts, &round)...)
 	if hadTokenizer && !target.Tokenizes() {
@@ -72,6 +81,7 @@ func (m *liveMeasurer) attackPlan(ctx context.Context, prompts *roundPrompts) at
 		Count: m.plan.share(spec.size.requests), Duration: spec.size.duration, StartAt: spec.startAt,
 		Concurrency: max(1, m.plan.share(shape.streams())), Batch: shape.batch() > 0,
 		Timeouts: m.plan.timeouts(longestInput(spec.cell)), SLO: m.plan.SLO,
+		Lead: m.server.lead(spec.cell), Meter: &attack.Meter{},
 		Request: func(index int) (*attack.Request, error) {
 			ask, err := prompts.ask(index)
 			if err != nil {
@@ -81,6 +91,9 @@ func (m *liveMeasurer) attackPlan(ctx context.Context, prompts *roundPrompts) at
 		},
 	}
 	shape.pace(&plan, m.workload, spec.size)
+	if spec.share != nil {
+		plan.Clock, plan.Ready = &spec.share.Clock, spec.share.Begin
+	}
 	if spec.mustKeepUp {
 		plan.BacklogFrom = min(plan.BacklogFrom, 1)
 	}
@@ -107,6 +120,18 @@ func (m *liveMeasurer) turn(
 		}
 	}
 	return request, nil
+}
+
+// showRunning passes on a round's running figures until ctx ends.
+func (m *liveMeasurer) showRunning(ctx context.Context, meter *attack.Meter) {
+	for {
+		select {
+		case <-time.After(250 * time.Millisecond):
+			m.lab.Progress.Running(m.recorded, meter.Read())
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // sampleGauges reads the server's gauges, slowly enough not to disturb it, until ctx ends.

@@ -77,6 +77,9 @@ type searcher struct {
 }
 
 func (s searcher) upTo(ctx context.Context, highestLevel float64) error {
+	if err := startAndOpen(ctx, s.measurer); err != nil {
+		return err
+	}
 	if err := s.measurer.prepare(ctx); err != nil {
 		return err
 	}
@@ -123,7 +126,7 @@ func (s searcher) try(ctx context.Context, step searchStep, requestSeconds float
 	run, cell := s.measurer.run(), *s.cellAt(step.level)
 	if !slices.Contains(run.Cells, cell) {
 		run.Cells = append(run.Cells, cell)
-		if err := s.measurer.warm(ctx, []result.Cell{cell}); err != nil {
+		if _, err := s.measurer.warm(ctx, []result.Cell{cell}); err != nil {
 			return levelResult{}, err
 		}
 	}

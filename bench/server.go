@@ -11,6 +11,7 @@ import (
 	"screen/attack"
 	"screen/attack/wire"
 	"screen/bench/launch"
+	"screen/bench/timeslice"
 	"screen/prompt"
 	"screen/redact"
 	"screen/setting"
@@ -31,9 +32,13 @@ type server struct {
 	process *launch.Server // nil unless launched and running
 	since   time.Time      // of the latest launch, or else of the run
 	target  *targets.Target
+	// threads is nil unless the server may be measured in time slices.
+	threads *timeslice.Process
 
-	probes probeHistory
-	sizer  *prompt.Sizer
+	// ordersSlots says that rounds are made repeatable, as repeatable.go describes.
+	ordersSlots bool
+	probes      probeHistory
+	sizer       *prompt.Sizer
 }
 
 // locate returns the address at which the subject's server is, or will be launched.
@@ -113,6 +118,14 @@ func (s *server) settleDialect() error {
 func (s *server) api() targets.Traits              { return s.target.Dialect.Traits() }
 func (s *server) model() (name string, given bool) { return s.target.Model, s.subject.Model != "" }
 func (s *server) lists(model string) bool          { return s.target.Lists(model) }
+
+// watched runs work, from which a server that may be measured in slices shows which of its threads compute.
+func (s *server) watched(work func() error) error {
+	if s.threads == nil {
+		return work()
+	}
+	return s.threads.Watch(work)
+}
 
 // encode builds the bytes of a request.
 func (s *server) encode(ctx context.Context, ask targets.Ask) (*attack.Request, error) {

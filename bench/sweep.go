@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"screen/result"
@@ -14,13 +13,22 @@ import (
 	"screen/threshold"
 )
 
-// DefaultSweepRepeat is the number of rounds of each cell. A verdict on two sweeps needs several.
-const DefaultSweepRepeat = 5
+const (
+	// DefaultSweepRepeat is the number of rounds of each cell. A verdict on two sweeps needs several.
+	DefaultSweepRepeat = 5
+	// DefaultSweepBudget is the time to which a sweep is sized, if its plan leaves that open.
+	DefaultSweepBudget = 3 * time.Minute
+)
 
 // A Sweep measures every cell of a plan on one server.
 type Sweep struct {
 	Subject Subject
 	Plan    Plan
+	// Budget, if set, is the time to which the sizes and rounds that the plan leaves open are fitted.
+	Budget time.Duration
+	// Imprecise, if set, returns the cells that are worth more rounds, as verdict.Imprecise does.
+	// They get them while there is time, unless the plan gives a count.
+	Imprecise func(*result.Run) []result.Cell
 	// Require are limits that every cell is checked against.
 	Require []threshold.Threshold
 	// Shard, if set, has this client carry one share of the plan's load.
@@ -38,11 +46,20 @@ func (s Sweep) Validate() error {
 }
 
 func (s Sweep) check() (*checkedPlan, error) {
-	plan, err := s.Plan.check(DefaultSweepRepeat)
+	usualRepeat := DefaultSweepRepeat
+	if like := s.Plan.Like; like != nil && like.Kind == result.SweepRun {
+		usualRepeat = cmp.Or(like.Config.Repeat, usualRepeat)
+	}
+	plan, err := s.Plan.check(usualRepeat)
 	if err != nil {
 		return nil, err
 	}
+	leftOpen := s.Budget > 0 || !s.Plan.givesLengthOrCount() && s.Plan.Repeat == 0
+	plan.sizable = leftOpen && s.Plan.scales() && s.Plan.Like == nil && len(s.Require) == 0 && s.Shard == nil
 	if s.Shard != nil {
+		if s.Budget > 0 { // shards could not agree on their rounds
+			return nil, notTogether(setting.Budget, setting.Shard)
+		}
 		if len(s.Require) > 0 && s.Shard.Count > 1 {
 			return nil, fmt.Errorf("a shard sees only its own share; give %s to the report that merges the shards",
 				setting.Require)
@@ -51,7 +68,7 @@ func (s Sweep) check() (*checkedPlan, error) {
 			return nil, err
 		}
 	}
-	return plan, s.Subject.validate(setting.BaseURL)
+	return plan, cmp.Or(inRange(setting.Budget, 0, maxDuration, s.Budget), s.Subject.validate(setting.BaseURL))
 }
 
 // Sweep runs a sweep. It returns the run, if one was begun, also with an error.
@@ -63,7 +80,13 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 	var profileErr error // it does not spoil the rounds before it
 	run, err := l.conductOne(ctx, result.SweepRun, plan, s.Subject, func(m *liveMeasurer) error {
 		m.show = s.ShowOutput
-		if err := m.prepare(ctx); err != nil {
+		sweep := sweeper{
+			m: m, plan: plan, progress: m.lab.Progress, clock: systemClock{}, budget: s.Budget, imprecise: s.Imprecise,
+		}
+		if plan.sizable {
+			sweep.earlier = earlierRuns(l.Store)
+		}
+		if err := sweep.prepare(ctx); err != nil {
 			return err
 		}
 		if s.Profile != nil {
@@ -71,7 +94,7 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 				return err
 			}
 		}
-		if err := sweep(ctx, m, plan, m.lab.Progress, systemClock{}); err != nil {
+		if err := sweep.measure(ctx); err != nil {
 			return err
 		}
 		m.recorded.Checks = threshold.Require(m.recorded, s.Require)
@@ -81,53 +104,6 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 		return nil
 	})
 	return run, cmp.Or(err, profileErr)
-}
-
-// sweep goes through the cells of a prepared run Repeat times, so that each cell's rounds span the whole run.
-// A cell that has never done anything but time out is not repeated.
-func sweep(ctx context.Context, m measurer, plan *checkedPlan, progress Progress, clock clock) error {
-	run, estimate := m.run(), newEstimator(plan)
-	if err := m.begin(); err != nil {
-		return err
-	}
-	if err := m.warm(ctx, run.Cells); err != nil {
-		return err
-	}
-	cells := slices.Clone(run.Cells)
-	for repeat := range plan.Repeat {
-		for _, cell := range slices.Clone(cells) {
-			spec := plan.onTimetable(plan.newRound(cell, repeat))
-			progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, plan.Repeat, cell.Among(run.Cells)))
-			began := clock.now()
-			if spec.startAt.After(began) {
-				began = spec.startAt
-			}
-			announce := func() {
-				thisPass := estimate.of(cells[slices.Index(cells, cell):]...)
-				laterPasses := estimate.of(cells...) * time.Duration(plan.Repeat-repeat-1)
-				progress.Expect(thisPass + laterPasses - clock.now().Sub(began))
-			}
-			if estimate.of(cell) > 0 {
-				announce()
-			} else {
-				spec.observe = func(r *result.Request) {
-					if estimate.known[cell] == 0 { // the first request to end gives the first estimate
-						estimate.learn(cell, seconds(r.Elapsed/1000)*time.Duration(estimate.waves(cell)))
-						announce()
-					}
-				}
-			}
-			round, err := m.measure(ctx, spec)
-			if err != nil {
-				return err
-			}
-			estimate.learn(cell, seconds(round.Tally.WallS))
-			if round.Tally.TimedOut == int64(round.NRequests) && !served(run.RoundsOf(cell)) {
-				cells = slices.DeleteFunc(cells, func(c result.Cell) bool { return c == cell })
-			}
-		}
-	}
-	return nil
 }
 
 func (m *liveMeasurer) profile(ctx context.Context, profile targets.Profile) error {

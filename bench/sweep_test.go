@@ -9,10 +9,15 @@ import (
 )
 
 func (l *fakeLab) sweep(t *testing.T, m *fakeMeasurer) error {
-	if err := m.prepare(t.Context()); err != nil {
+	return l.sweepWith(t, &sweeper{m: m})
+}
+
+func (l *fakeLab) sweepWith(t *testing.T, s *sweeper) error {
+	s.plan, s.progress, s.clock = l.plan, l, &l.clock
+	if err := s.prepare(t.Context()); err != nil {
 		return err
 	}
-	return sweep(t.Context(), m, l.plan, l, &l.clock)
+	return s.measure(t.Context())
 }
 
 func TestSweepSpreadsEachCellsRoundsOverTheRun(t *testing.T) {
@@ -21,7 +26,7 @@ func TestSweepSpreadsEachCellsRoundsOverTheRun(t *testing.T) {
 	m.skips = []result.Load{result.Concurrency(8)}
 	wantError(t, "sweep", lab.sweep(t, m), "")
 	wantEqual(t, "calls", lab.calls, []string{
-		"A prepare", "A begin", "A warm 2",
+		"A start", "A prepare", "A begin", "A warm 2",
 		"A measure c=1", "A measure c=4", "A measure c=1", "A measure c=4",
 	})
 	tags := map[uint64]bool{}

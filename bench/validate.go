@@ -113,9 +113,8 @@ func among[T ~string](name setting.Name, known []T, words ...T) error {
 	return nil
 }
 
-// checkCombination looks at which settings are given together.
-func (p *Plan) checkCombination() error {
-	isGiven := map[setting.Name]bool{
+func (p *Plan) givenSettings() map[setting.Name]bool {
+	return map[setting.Name]bool{
 		setting.Concurrency: len(p.Concurrency) > 0, setting.Rate: len(p.Rate) > 0, setting.Batch: len(p.Batch) > 0,
 		setting.NumRequests: p.NumRequests > 0, setting.Duration: p.Duration > 0,
 		setting.Arrival: p.Arrival != "", setting.MaxInflight: p.MaxInflight > 0,
@@ -124,7 +123,14 @@ func (p *Plan) checkCombination() error {
 		setting.Prompt: p.Prompt != "", setting.PromptKind: cmp.Or(p.PromptKind...) != "",
 		setting.InputTokens: cmp.Or(p.InputTokens...) != Length{}, setting.CacheHitRate: p.CacheHitRate > 0,
 		setting.SharedPrefix: p.SharedPrefix > 0, setting.PrefixGroups: p.PrefixGroups > 0,
+		setting.OutputTokens: len(p.OutputTokens) > 0, setting.Image: p.Image.X > 0, setting.API: p.API != "",
+		setting.FlushCache: p.FlushCache, setting.NoTag: p.NoTag,
 	}
+}
+
+// checkCombination looks at which settings are given together.
+func (p *Plan) checkCombination() error {
+	isGiven := p.givenSettings()
 	given := func(names []setting.Name) []setting.Name {
 		return slices.DeleteFunc(slices.Clone(names), func(name setting.Name) bool { return !isGiven[name] })
 	}

@@ -30,6 +30,8 @@ type servedModel interface {
 	// tokenizes reports that counts come from a tokenizer, and so are exact.
 	tokenizes() bool
 	promptSizer(ctx context.Context) (*prompt.Sizer, error)
+	// repeatable reports that the tags of a cell must keep the server's slots in order.
+	repeatable(cell result.Cell) bool
 }
 
 // cellPrompts are where the prompts of one cell come from.
@@ -130,10 +132,10 @@ func (w *workload) roomForPrompt(cell result.Cell) (int, error) {
 	return room, nil
 }
 
-// warmUp returns a cheap request of the cell's shape.
+// warmUp returns a cheap request of the cell's shape. The caller gives it a length.
 func (w *workload) warmUp(cell result.Cell, index int) (targets.Ask, error) {
 	batch := shapeOf(cell).batch()
-	ask := targets.Ask{Batch: batch > 0, MaxTokens: warmOutput(cell)}
+	ask := targets.Ask{Batch: batch > 0}
 	for i := range cmp.Or(batch, 1) {
 		tag := freshTag()
 		p, err := w.cells[cell].warmUp(index+i, tag)

@@ -59,6 +59,9 @@ type generator struct {
 	systemTokens int
 }
 
+// ErrTooFewTokens marks a length that leaves no room for any text.
+var ErrTooFewTokens = errors.New("input tokens are too few")
+
 // Generate returns a Source of the prompts that spec describes. It does all the counting; the Source does none.
 func (s *Sizer) Generate(spec Spec) (Source, error) {
 	if err := spec.validate(); err != nil {
@@ -101,8 +104,8 @@ func (g *generator) measureOverheads(c *calibration) (err error) {
 		g.systemTokens = max(g.SharedPrefix-emptySystem, 0)
 	}
 	if smallest := g.emptyPrompt + g.systemTokens; g.Tokens < smallest {
-		return fmt.Errorf("%d input tokens are too few: with its tag, the chat template and any shared prefix, "+
-			"the smallest %s prompt has %d", g.Tokens, g.Kind, smallest)
+		return fmt.Errorf("%d %w: with its tag, the chat template and any shared prefix, "+
+			"the smallest %s prompt has %d", g.Tokens, ErrTooFewTokens, g.Kind, smallest)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"screen/internal/lists"
 	"screen/result"
@@ -21,6 +22,14 @@ func RoundLine(r result.Round, cells []result.Cell) string {
 		stat("", result.Throughput), stat("TTFT", result.TTFTP50), stat("ITL", result.ITLP50),
 		when(r.Starved != "", "starved"), when(r.Buffered, "buffered"), when(r.Overloaded, "overloaded"))
 	return Plain(fmt.Sprintf("%s round %d: %s", r.Cell.Among(cells), r.Repeat+1, figures))
+}
+
+// RunningLine gives the figures of a round that is under way. A time of 0 is not known yet.
+func RunningLine(ended int, ttft, gap time.Duration) string {
+	stat := func(lead string, name result.MetricName, d time.Duration) string {
+		return when(d > 0, lead+" "+figure(metric(name), result.Millis(d))+" ms")
+	}
+	return join(", ", fmt.Sprintf("%d done", ended), stat("TTFT", result.TTFTP50, ttft), stat("gap", result.GapP50, gap))
 }
 
 // Closing says in one line how many of the rows that decide the verdict are settled,

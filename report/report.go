@@ -49,6 +49,8 @@ type Options struct {
 	Detail bool
 	// Program is the name by which hints call this program.
 	Program string
+	// Baseline is the name by which hints call the baseline of a diff. The default is A.
+	Baseline string
 }
 
 func (o Options) withDefaults() Options {

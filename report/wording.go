@@ -3,8 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	shellquote "github.com/kballard/go-shellquote"
+
+	"screen/internal/lists"
 	"screen/result"
 	"screen/setting"
 	"screen/verdict"
@@ -28,10 +32,16 @@ type wording struct {
 	cells []result.Cell
 	// ab is the command that interleaves two servers.
 	ab string
+	// like is the setting that repeats the baseline's workload.
+	like  string
+	sized bool
 }
 
 func newWording(c verdict.Comparison, o Options) wording {
-	return wording{c.Method, c.Cells, "`" + o.withDefaults().Program + " ab`"}
+	return wording{
+		method: c.Method, cells: c.Cells, sized: c.Sized, ab: "`" + o.withDefaults().Program + " ab`",
+		like: fmt.Sprintf("`%s %s`", setting.Like, shellquote.Join(cmp.Or(o.Baseline, "A"))),
+	}
 }
 
 // statement has a case for each type in verdict/statements.go, in the same order. It words nil as nothing.
@@ -48,6 +58,8 @@ func (w wording) statement(s verdict.Statement) string {
 		}
 		caveats := join("; ", each(s.Caveats, w.statement)...)
 		return join("; ", "no gated metric is worse by more than its margin", closest, caveats)
+	case verdict.Covers:
+		return "this covers " + coverage(s)
 	case verdict.RareStalls:
 		return f("it could have missed a stall rarer than 1 in %d requests%s, or one that strikes whole rounds%s",
 			s.Requests, when(s.RequestsThere > 0, f(" (1 in %d if only at %s)", s.RequestsThere, w.cell(s.Smallest))),
@@ -116,18 +128,18 @@ func (w wording) statement(s verdict.Statement) string {
 		if s.Forced {
 			return "compared by force: " + differences(s.Differences)
 		}
-		return f("different workloads: %s; %s", differences(s.Differences), makeAlike(false))
+		return f("different workloads: %s; %s", differences(s.Differences), w.makeAlike(false))
 	case verdict.RepeatedRounds:
 		return f("different workloads: %s sent the same rows or lengths in every round, as earlier versions did; "+
 			"measure it again", which(s.In))
 	case verdict.NoCommonCell:
-		return f("no cell in common: A has %s; B has %s; %s", w.cellList(s.A), w.cellList(s.B), makeAlike(s.Forced))
+		return f("no cell in common: A has %s; B has %s; %s", w.cellList(s.A), w.cellList(s.B), w.makeAlike(s.Forced))
 	case verdict.MissingCells:
 		if len(s.Instead) == 0 {
-			return f("%s missing from B; %s", w.cellList(s.Cells), makeAlike(false))
+			return f("%s missing from B; %s", w.cellList(s.Cells), w.makeAlike(false))
 		}
 		return f("different workloads: %s missing from B, which has %s instead; %s",
-			w.cellList(s.Cells), w.cellList(s.Instead), makeAlike(false))
+			w.cellList(s.Cells), w.cellList(s.Instead), w.makeAlike(false))
 	case verdict.Skipped:
 		how := either(s.ByBoth, " was skipped on both sides", " is missing from B, which skipped it")
 		return w.cell(s.Skip.Cell) + how + because(s.Skip.Reason)
@@ -237,6 +249,9 @@ func (w wording) samples(n int) string {
 func (w wording) getMoreSamples() string {
 	switch w.method {
 	case verdict.SeparateRounds:
+		if w.sized { // a count of rounds would bring back the usual sizes
+			return fmt.Sprintf("measure both again with %s and a higher %s, or run %s", w.like, setting.Repeat, w.ab)
+		}
 		return fmt.Sprintf("measure both with a higher %s, or run %s", setting.Repeat, w.ab)
 	case verdict.SeparateRuns:
 		return "add runs to both sides, or run " + w.ab
@@ -245,11 +260,23 @@ func (w wording) getMoreSamples() string {
 }
 
 // makeAlike is the remedy for workloads that differ.
-func makeAlike(forced bool) string {
+func (w wording) makeAlike(forced bool) string {
 	if forced {
 		return fmt.Sprintf("%s matches cells only one to one, at the same load", setting.Force)
 	}
-	return fmt.Sprintf("measure both with the same flags, or use %s", setting.Force)
+	return fmt.Sprintf("measure B again with %s, or use %s", w.like, setting.Force)
+}
+
+// coverage words some cells by their loads and their sizes, such as "c=1, c=4 at 128+32 tokens".
+func coverage(s verdict.Covers) string {
+	var loads, sizes []string
+	for _, c := range s.Cells {
+		loads = lists.AppendNew(loads, c.Load.String())
+		sizes = lists.AppendNew(sizes, c.Sizes())
+	}
+	source, _, _ := strings.Cut(s.Data, ":")
+	sizes = slices.DeleteFunc(sizes, func(size string) bool { return size == "" })
+	return join(" ", shortList(loads), when(source != "", "on the "+source), when(len(sizes) > 0, "at "+shortList(sizes)))
 }
 
 func noSuccess(in verdict.Sides) string {

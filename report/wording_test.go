@@ -49,6 +49,12 @@ func exampleStatements() []verdict.Statement {
 		verdict.WithinMargins{Closest: &itl, Caveats: []verdict.Statement{
 			verdict.StallsUnknown{}, verdict.NotInFiles{Metric: result.TTFTP50},
 		}},
+		verdict.Covers{Cells: []result.Cell{
+			{Load: result.Concurrency(1), Input: 128, Output: 32}, {Load: result.Concurrency(4), Input: 128, Output: 32},
+			{Load: result.Concurrency(4), Input: 1024, InputMax: 2048, Output: 32},
+		}},
+		verdict.Covers{Cells: []result.Cell{{Load: result.Rate(5)}}, Data: "dataset:0a1b"},
+		verdict.Covers{Cells: []result.Cell{{Load: result.Batch(2), Output: 8}}, Data: "prompt:0a1b"},
 		verdict.RareStalls{Requests: 24, Rounds: 1},
 		verdict.RareStalls{Requests: 48, Rounds: 6, RequestsThere: 8, Smallest: c4},
 		verdict.StallsOff{}, verdict.StallsUnknown{},

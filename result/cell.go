@@ -80,6 +80,20 @@ func (c Cell) Among(cells []Cell) string {
 	return name
 }
 
+// Sizes words the cell's lengths, such as "1k+256 tokens". It is empty if the data decides both.
+func (c Cell) Sizes() string {
+	input, output := lengths("", c.Input, c.InputMax), lengths("", c.Output, c.OutputMax)
+	switch {
+	case input != "" && output != "":
+		return input + "+" + output + " tokens"
+	case input != "":
+		return input + " input tokens"
+	case output != "":
+		return output + " output tokens"
+	}
+	return ""
+}
+
 func lengths(prefix string, low, high int) string {
 	switch {
 	case low == 0:

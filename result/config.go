@@ -26,6 +26,8 @@ type Workload struct {
 	PrefixGroups int     `json:"prefix_groups,omitempty"`
 	FlushCache   bool    `json:"flush_cache,omitempty"`
 	Image        string  `json:"image,omitempty"`
+	// OneWave says that each stream of a closed loop sent one request a round.
+	OneWave bool `json:"one_wave,omitempty"`
 }
 
 // Walking marks a workload whose rounds go on through the data, rather than repeat its start.
@@ -52,6 +54,11 @@ type Config struct {
 	Repeat      int             `json:"repeat"`
 	TimeoutS    float64         `json:"timeout,omitempty"`
 	SLO         SLO             `json:"slo,omitzero"`
+	// Sized says that the sizes were fitted to the server, and BudgetS is the time that a sweep was given, if any.
+	Sized   bool    `json:"sized,omitempty"`
+	BudgetS float64 `json:"budget,omitempty"`
+	// OrderedSlots says that llama.cpp's slots were put in order for each round, and that one request led its wave.
+	OrderedSlots bool `json:"ordered_slots,omitempty"`
 }
 
 // An SLO limits the times of one request, in milliseconds. Zero is no limit.

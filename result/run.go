@@ -110,6 +110,9 @@ type Pair struct {
 	Side string `json:"side"` // "A" or "B"
 	// Relaunched says that only one server ran at a time, so that a launch is the sample.
 	Relaunched bool `json:"relaunched,omitempty"`
+	// Sliced says that both servers had their rounds at once, and ran in alternating slices of time.
+	// A side's times then count only its own slices.
+	Sliced bool `json:"sliced,omitempty"`
 	// SameTags says that both sides got the very same prompts, so outputs compare.
 	SameTags bool `json:"same_tags,omitempty"`
 	// Shared is "server" or "command" if the user gave both sides the very same one.

@@ -10,6 +10,7 @@ package store
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -130,6 +131,13 @@ type Entry struct {
 	Path      string
 	Label, ID string
 	stamp     time.Time
+	firstLine string
+}
+
+// Header returns what the run's first line says, without reading the rest.
+func (e Entry) Header() (header result.Header, err error) {
+	err = json.Unmarshal([]byte(e.firstLine), &header)
+	return header, err
 }
 
 // Read reads the entry's run.
@@ -164,6 +172,7 @@ func (s Store) Entries() ([]Entry, error) {
 			return nil, err
 		}
 		entry := Entry{Path: name.path, ID: cmp.Or(gjson.Get(header, "id").Str, name.id), stamp: name.stamp}
+		entry.firstLine = header
 		label := gjson.Get(header, "label")
 		claimed, known := labels[name.labelDigest]
 		switch {

@@ -19,6 +19,16 @@ func (t *Target) FlushCache(ctx context.Context) error {
 	return t.family.flush(ctx, t)
 }
 
+// OrderSlots gives each of llama.cpp's slots one token in turn. It then hands them out in order, whatever came before.
+func (t *Target) OrderSlots(ctx context.Context) error {
+	model, err := json.Marshal(t.Model)
+	for slot := 0; err == nil && slot < t.Server.Slots; slot++ {
+		const body = `{"model":%s,"prompt":"%[2]d","id_slot":%[2]d,"n_predict":1,"cache_prompt":false}`
+		_, err = t.fetch(ctx, "/completion", fmt.Appendf(nil, body, model, slot))
+	}
+	return err
+}
+
 func flushLlama(ctx context.Context, t *Target) error {
 	for slot := range max(1, t.Server.Slots) {
 		if _, err := t.fetch(ctx, fmt.Sprintf("/slots/%d?action=erase", slot), emptyObject); err != nil {

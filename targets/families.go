@@ -27,6 +27,8 @@ type family struct {
 	profiles        bool
 	// keepsConnections says that a connection outlives a stream, unless a header says otherwise.
 	keepsConnections bool
+	// batchesByChance says that it starts a batch with whichever requests it has parsed by then.
+	batchesByChance bool
 	// batchDialect takes a batch better than OpenAI's completions do. It may be nil.
 	batchDialect Dialect
 }
@@ -39,7 +41,7 @@ type extensions struct {
 var (
 	llamaFamily = family{
 		kind: "llama.cpp", owner: "llamacpp", describe: describeLlama,
-		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushLlama,
+		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushLlama, batchesByChance: true,
 		takes: extensions{ignoreEOS: true, cachePrompt: true, templateKwargs: true},
 	}
 	vllmFamily = family{
@@ -72,6 +74,12 @@ func (t *Target) Known() bool { return t.family != &unknownFamily }
 
 // KeepsConnections reports that the server is known to take a second request on a connection.
 func (t *Target) KeepsConnections() bool { return t.family.keepsConnections }
+
+// BatchesByChance reports a server whose batches depend on chance, and whose slots are few enough for OrderSlots.
+func (t *Target) BatchesByChance() bool {
+	const mostSlots = 32
+	return t.family.batchesByChance && t.Server.Slots > 1 && t.Server.Slots <= mostSlots
+}
 
 // HasFewSlots reports a server that hides its slots, but is known to have only a few.
 func (t *Target) HasFewSlots() bool { return t.family == &ollamaFamily }

@@ -32,6 +32,7 @@ func compareOne(a, b side, opts Options, candidates int) Comparison {
 	t := newTerms(a, b, opts, candidates)
 	e := gatherEvidence(t, pools{})
 	c := Comparison{Method: t.design.method(), Warning: warning(t), Setup: setupDifferences(a, b), Cells: e.allCells()}
+	c.Sized = a[0].Config.Sized
 	c.Verdict, c.Reason = decide(e)
 	c.OnlyNoise = c.Verdict == Inconclusive && doubtBeyondNoise(e) == nil
 	if incomparable(e) != nil {

@@ -34,6 +34,7 @@ const (
 	SeparateRounds Method = "separate rounds"
 	SeparateRuns   Method = "separate runs"
 	PairedRounds   Method = "paired rounds"
+	SlicedPairs    Method = "time slices"
 	Launches       Method = "launches"
 )
 
@@ -98,6 +99,8 @@ type Comparison struct {
 	Setup     []Difference `json:"setup"`
 	// Notes are what a reader should know beside the verdict.
 	Notes []Statement `json:"-"`
+	// Sized says that the baseline's sizes were fitted to its server.
+	Sized bool `json:"-"`
 	// Cells are those of both sides, whether or not they could be compared.
 	Cells []result.Cell `json:"-"`
 	// Pooled holds, for A and for B, the rounds behind the rows, pooled into one for each cell.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"screen/result"
 )
 
@@ -42,6 +44,8 @@ func designOf(a, b side) design {
 		return separateRuns{walking: walks}
 	case pairA == nil || pairB == nil || pairA.ID != pairB.ID:
 		return separateRounds{walking: walks}
+	case pairA.Sliced:
+		return slicedPairs{}
 	case pairA.Relaunched:
 		return launches{walking: walks}
 	}
@@ -64,6 +68,24 @@ func (separateRounds) method() Method         { return SeparateRounds }
 func (d separateRounds) matchesRepeats() bool { return d.walking }
 func (d separateRounds) linedUp() bool        { return d.walking }
 func (separateRounds) fewest() int            { return 2 }
+
+// bounds takes the rounds of a long run in blocks. Noise that passes within a block then
+// averages out, and only what lasts, as drift does, widens the allowance for drift.
+func (d separateRounds) bounds(a, b []float64, r rule) (low, high float64) {
+	return d.separate.bounds(blockMeans(a), blockMeans(b), r)
+}
+
+// blockMeans returns the means of a few runs of consecutive samples. They are as nearly equal in length as can be.
+func blockMeans(samples []float64) []float64 {
+	const mostBlocks = 6
+	means := make([]float64, min(mostBlocks, len(samples)))
+	for i := range means {
+		means[i] = mean(samples[i*len(samples)/len(means) : (i+1)*len(samples)/len(means)])
+	}
+	// Blocks of unequal length would weigh the samples unequally.
+	floats.AddConst(mean(samples)-mean(means), means)
+	return means
+}
 
 // separateRuns has several runs on a side. A sample is a run. One side may have
 // a single run, since the other shows how runs vary.
@@ -155,7 +177,7 @@ func (alternating) gateAlarms() float64 { return 0.01 }
 func (alternating) bounds(a, b []float64, r rule) (low, high float64) {
 	// Pairing cancels drift, but halves the degrees of freedom, which a few launches cannot spare.
 	if len(a) == len(b) && len(a) >= fewestPairs {
-		return r.pairedBounds(a, b)
+		return r.pairedBounds(a, b, 0)
 	}
 	return r.unpairedBounds(a, b, 0, 0)
 }

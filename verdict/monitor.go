@@ -69,7 +69,7 @@ func (m *Monitor) FewestSamples(relaunched bool, cells int, gates []result.Gate)
 	}
 	// On a quiet machine, samples deviate by a fifth of the margin.
 	const margin, deviation = 0.05, 0.01
-	r := rule{d, margin, d.gateAlarms() / float64(max(1, cells*len(gates)))}
+	r := rule{design: d, margin: margin, alarm: d.gateAlarms() / float64(max(1, cells*len(gates)))}
 	for n := d.fewest(); ; n++ {
 		a, b := make([]float64, n), make([]float64, n)
 		for i := range b {

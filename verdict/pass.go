@@ -8,7 +8,11 @@ import (
 
 // withinMargins describes a pass by the gate that came closest to its limit, and by what it does not cover.
 func withinMargins(e *evidence) Statement {
-	pass := WithinMargins{Caveats: []Statement{unseenStalls(e)}}
+	covers := Covers{Data: e.terms.a[0].Config.Data}
+	for _, c := range e.cells {
+		covers.Cells = append(covers.Cells, c.Cell)
+	}
+	pass := WithinMargins{Caveats: []Statement{covers, unseenStalls(e)}}
 	if bounded := lists.Filter(e.rows, func(r Row) bool { return r.Gated && r.Low != nil }); len(bounded) > 0 {
 		pass.Closest = new(worstRow(bounded))
 	}

@@ -66,7 +66,8 @@ func (e *evidence) rule(std standard) rule {
 	if std.role == gated {
 		alarms, rowsInCell = t.design.gateAlarms(), len(t.standards.gates)
 	}
-	return rule{t.design, math.Log1p(std.margin), alarms / float64(rowsInCell*len(e.cells)*t.candidates)}
+	rows := float64(rowsInCell * len(e.cells) * t.candidates)
+	return rule{design: t.design, margin: math.Log1p(std.margin), alarm: alarms / rows}
 }
 
 // compareValues takes A, B and the change from the pooled rounds, as every other
@@ -89,6 +90,7 @@ func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
 	if row.Change == nil || m.Better != result.Neutral && !c.trusted() {
 		return
 	}
+	r.launches = c.launches(m.Name)
 	if low, high, ok := r.bounds(a, b); ok {
 		// The pooled change is not the samples' mean, so the interval is extended to hold it.
 		row.setInterval(m.Better, min(max(toChange(low), -1), *row.Change), max(toChange(high), *row.Change))

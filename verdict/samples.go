@@ -73,6 +73,19 @@ func (c *cell) values(name result.MetricName) (a, b []float64) {
 	return slices.DeleteFunc(a, math.IsNaN), slices.DeleteFunc(b, math.IsNaN)
 }
 
+// launches returns the launch of B for each pair that values returns.
+func (c *cell) launches(name result.MetricName) (launches []int) {
+	if _, sliced := c.terms.design.(slicedPairs); !sliced {
+		return nil
+	}
+	for i, inB := range c.b.sound[:min(len(c.a.sound), len(c.b.sound))] {
+		if !math.IsNaN(c.a.sound[i].value(name) + inB.value(name)) {
+			launches = append(launches, inB[0].Launch)
+		}
+	}
+	return launches
+}
+
 // buffered reports that buffering spoils the times. Force overlooks it if both sides
 // buffer, as a model does that makes each answer in one block.
 func (c *cell) buffered() bool {

@@ -26,6 +26,7 @@ var setup = []struct {
 	{"launch command", func(r *result.Run) string { return r.Config.Serve }},
 	{"extra body", extraBody},
 	{"sampling", sampling},
+	{"start of a round", start},
 	{"commit", commit},
 	{"host", func(r *result.Run) string { return r.Host.Name }},
 	{"GPUs", func(r *result.Run) string { return strings.Join(r.Host.GPUs, ", ") }},
@@ -80,6 +81,13 @@ func sampling(r *result.Run) string {
 		return ""
 	}
 	return fmt.Sprintf("temperature %g", r.Config.Temperature)
+}
+
+func start(r *result.Run) string {
+	if r.Config.OrderedSlots {
+		return "slots in order"
+	}
+	return ""
 }
 
 func commit(r *result.Run) string {

@@ -26,6 +26,12 @@ type (
 		Closest *Row
 		Caveats []Statement
 	}
+	// Covers is the workload of which a pass speaks. Data is as in [result.Workload].
+	Covers struct {
+		statement
+		Cells []result.Cell
+		Data  string
+	}
 	// RareStalls says that a stall may have been missed if it is rarer than one in so many requests or rounds.
 	// With several cells, one that strikes only the Smallest may have been missed up to one in RequestsThere.
 	RareStalls struct {

@@ -16,14 +16,16 @@ func shell(command string, args ...string) *exec.Cmd {
 }
 
 // A group is a process group led by a guard: a shell that stops the group when
-// its input closes, which happens even if this program is killed outright.
+// its input closes, which happens even if this program is killed outright. It also resumes members that were
+// suspended, and ignores the hang-up that the kernel sends to an orphaned group that has such members.
 type group struct {
 	guard *exec.Cmd
 	once  sync.Once
 }
 
 func startGroup(cmd *exec.Cmd) (*group, error) {
-	guard := shell(fmt.Sprintf(`trap '' TERM; read -r _; kill -TERM 0; sleep %.0f; kill -KILL 0`, grace.Seconds()/4))
+	const script = `trap '' TERM HUP; read -r _; kill -TERM 0; kill -CONT 0; sleep %.0f; kill -KILL 0`
+	guard := shell(fmt.Sprintf(script, grace.Seconds()/4))
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err := guard.StdinPipe() // guard holds it open until Wait
 	if err == nil {
@@ -66,6 +68,15 @@ func (g *group) members() ([]procfs.Proc, error) {
 		}
 	}
 	return members, err
+}
+
+func (g *group) pids() []int {
+	members, _ := g.members() // with no /proc they are unknown
+	pids := make([]int, len(members))
+	for i, p := range members {
+		pids[i] = p.PID
+	}
+	return pids
 }
 
 func (g *group) alive() bool {

@@ -45,4 +45,6 @@ func (g *group) alive() bool {
 	return event == uint32(windows.WAIT_TIMEOUT)
 }
 
+func (g *group) pids() []int { return nil }
+
 func (g *group) peakMemoryMB() *float64 { return nil }

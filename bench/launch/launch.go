@@ -157,9 +157,15 @@ func (s *Server) Died(wait time.Duration) error {
 	return s.failure("the server ended (" + status + ")")
 }
 
+// PIDs lists the server's processes. Outside Linux it is empty.
+func (s *Server) PIDs() []int { return s.process.pids() }
+
+// PeakMemoryMB adds up the highest resident sizes of those processes so far. It is nil if they are unknown.
+func (s *Server) PeakMemoryMB() *float64 { return s.process.peakMemoryMB() }
+
 // Stop ends the whole process group and waits for the port to close.
 func (s *Server) Stop() (result.Launch, error) {
-	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.process.peakMemoryMB(), Log: s.spec.LogPath}
+	launch := result.Launch{StartupS: s.startup.Seconds(), PeakMemoryMB: s.PeakMemoryMB(), Log: s.spec.LogPath}
 	gone := func() bool { return !s.process.alive() }
 	s.process.terminate()
 	if !eventually(grace, gone) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"screen/bench"
+	"screen/internal/lists"
 	"screen/report"
 	"screen/result"
 	"screen/runfile"
@@ -24,6 +25,7 @@ type abFlags struct {
 	server serverFlags
 	judge  judgeFlags
 	out    string
+	like   string
 }
 
 var sideNames = [2]string{"a", "b"}
@@ -47,7 +49,8 @@ inconclusive.`,
 		for i, name := range sideNames {
 			flags.sides[i].defineSide(f, name)
 		}
-		f.BoolVar(&flags.ab.Together, "together", false, "keep both launched servers up, rather than one at a time")
+		f.BoolVar(&flags.ab.Together, "together", false, "keep both launched servers up, also when they take turns")
+		f.BoolVar(&flags.ab.InTurn, "in-turn", false, "never run launched servers in alternating time slices")
 		f.Var(parsed(&flags.ab.Budget, "", duration),
 			"budget", "measuring `time`, after which it is inconclusive (default 10m, or what a verdict needs)")
 	})
@@ -61,7 +64,8 @@ inconclusive.`,
 	})
 	flags.server.define(cmd)
 	definePlan(cmd, &flags.ab.Plan, bench.DefaultConcurrency, bench.DefaultABRepeat,
-		"`number` of rounds of each cell in one launch")
+		"`number` of rounds of each cell in one launch; unless given, later launches go by the noise")
+	defineLike(cmd, &flags.like)
 	flags.judge.define(cmd)
 	define(cmd, topicOutput, func(f *pflag.FlagSet) { defineOut(f, &flags.out) })
 	return cmd
@@ -118,6 +122,9 @@ func (f *abFlags) experiment(line *commandLine) (bench.AB, error) {
 }
 
 func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
+	if err := a.findLike(cmd, f.like, &f.ab.Plan); err != nil {
+		return err
+	}
 	ab, err := f.experiment(a.line)
 	if err != nil {
 		return err
@@ -145,7 +152,7 @@ func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
 	measureErr = cmp.Or(measureErr, writeErr)
 	out.succeeded = measureErr == nil
 	if measureErr != nil && (len(runs) < 2 || len(runs[1].Rounds) == 0) {
-		return measureErr
+		return errors.Join(measureErr, a.showAlone(runs))
 	}
 	// A B that dies under a load that A carries is a regression, here as in a later diff.
 	outcome := a.judge(&f.judge, runs[:1], runs[1:])
@@ -157,4 +164,14 @@ func (a *app) ab(cmd *cobra.Command, f *abFlags) error {
 		return outcome
 	}
 	return measureErr
+}
+
+// showAlone shows the rounds of a comparison that ended before it had a pair. They go to
+// stderr, since stdout is for a diff.
+func (a *app) showAlone(runs []*result.Run) error {
+	runs = lists.Filter(runs, func(r *result.Run) bool { return len(r.Rounds) > 0 })
+	if len(runs) == 0 {
+		return nil
+	}
+	return report.Runs(a.stderr, report.Table, runs, a.style(a.stderr))
 }

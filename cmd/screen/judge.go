@@ -90,7 +90,7 @@ func (a *app) judge(j *judgeFlags, base, head []*result.Run) error {
 		return err
 	}
 	style := a.style(a.stdout)
-	style.Detail = j.everyMetric
+	style.Detail, style.Baseline = j.everyMetric, a.nameOf(base[0])
 	if err := unlessClosed(report.Diff(a.stdout, report.Format(j.format), base, head, c, style)); err != nil {
 		return err
 	}
@@ -121,6 +121,6 @@ func (a *app) appendSummary(path string, base, head []*result.Run, c verdict.Com
 	if err != nil {
 		return err
 	}
-	err = report.Diff(file, report.Markdown, base, head, c, report.Options{Program: a.name})
+	err = report.Diff(file, report.Markdown, base, head, c, report.Options{Program: a.name, Baseline: a.nameOf(base[0])})
 	return errors.Join(err, file.Close())
 }

@@ -23,7 +23,7 @@ func definePlan(cmd *cobra.Command, p *bench.Plan, usualConcurrency []int, usual
 		f.Var(parsed(&p.Batch, "", listOf(integer)),
 			"batch", "prompts in one request instead: a `list` of sizes")
 		f.VarP(parsed(&p.NumRequests, "", integer),
-			"num-requests", "n", "`number` of requests a round (default twice the concurrency, at least 4)")
+			"num-requests", "n", "`number` of requests a round (default one or two for each stream)")
 		f.Var(parsed(&p.Duration, "", duration), "duration", "send for this `time` in each round")
 		f.Var(parsed(&p.Repeat, strconv.Itoa(usualRepeat), positive(integer)), "repeat", repeatUsage)
 		f.Var(optional(&p.Warmup, strconv.Itoa(bench.DefaultWarmup), integer),
@@ -38,9 +38,9 @@ func definePlan(cmd *cobra.Command, p *bench.Plan, usualConcurrency []int, usual
 		f.Var(parsed(&p.PromptKind, string(prompt.Synthetic), listOf(oneOf(prompt.Kinds))),
 			"prompt-kind", "a `list` of: "+listed(prompt.Kinds))
 		f.Var(parsed(&p.InputTokens, "", listOf(tokenLength)),
-			"input-tokens", "whole prompt: a `list` like 512,8k or 256-2k (default 1024; doc 4096)")
+			"input-tokens", "whole prompt: a `list` like 512,8k or 256-2k (default up to 1024; doc 4096)")
 		f.Var(parsed(&p.OutputTokens, "", listOf(tokenLength)),
-			"output-tokens", "a `list` of lengths (default 256, or the dataset's)")
+			"output-tokens", "a `list` of lengths (default up to 256, or the dataset's)")
 		f.StringVar(&p.Prompt, "prompt", "", "send this `text` instead")
 		f.StringVar(&p.Dataset, "dataset", "", "take prompts from a `file`: ShareGPT, JSONL, CSV or text")
 		f.Var(parsed(&p.Turns, "", positive(integer)), "turns", "replay this `number` of turns of each conversation")

@@ -4,27 +4,36 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
+	"screen/attack"
 	"screen/redact"
 	"screen/report"
 	"screen/result"
 )
 
-// A progress shows how a measurement is going: one line that a terminal redraws, or else a line per round.
+// A progress shows how a measurement is going: a line per round and, on a terminal, one more that is redrawn.
 type progress struct {
 	out   io.Writer
 	width int // 0 for plain lines
 
 	mu               sync.Mutex
 	doing, standing  string
+	running          []running
 	began, ends      time.Time
 	redraw           *time.Timer
 	stopped, midLine bool
+}
+
+// running is the round that one run has under way.
+type running struct {
+	label string
+	attack.Reading
 }
 
 const redrawEvery, clearToEnd = 250 * time.Millisecond, "\x1b[K"
@@ -59,6 +68,12 @@ func (p *progress) update(change func()) {
 func (p *progress) line() string {
 	const barWidth = 16
 	text := p.doing
+	for _, r := range p.running {
+		if len(p.running) > 1 {
+			text += " · " + r.label
+		}
+		text += ": " + report.RunningLine(r.Ended, r.TTFT, r.Gap)
+	}
 	if p.standing != "" {
 		text += "; " + p.standing
 	}
@@ -97,13 +112,23 @@ func (p *progress) Expect(left time.Duration) {
 	})
 }
 
+func (p *progress) Running(run *result.Run, now attack.Reading) {
+	p.update(func() {
+		p.forget(run)
+		p.running = append(p.running, running{run.Label, now})
+		slices.SortFunc(p.running, func(a, b running) int { return strings.Compare(a.label, b.label) })
+	})
+}
+
+func (p *progress) forget(run *result.Run) {
+	p.running = slices.DeleteFunc(p.running, func(r running) bool { return r.label == run.Label })
+}
+
 func (p *progress) Finished(run *result.Run, round result.Round) {
 	p.update(func() {
-		if p.width > 0 {
-			return
-		}
+		p.forget(run)
 		line := run.Label + ": " + report.RoundLine(round, run.Cells)
-		if time.Until(p.ends) > time.Second {
+		if p.width == 0 && time.Until(p.ends) > time.Second {
 			line += "; about " + p.left()
 		}
 		p.println(line)

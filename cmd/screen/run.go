@@ -11,12 +11,14 @@ import (
 	"screen/report"
 	"screen/result"
 	"screen/targets"
+	"screen/verdict"
 )
 
 type sweepFlags struct {
 	sweep  bench.Sweep
 	single singleFlags
 
+	like                 string
 	showOutput, profiled bool
 	profile              targets.Profile
 	startAt              time.Time
@@ -37,7 +39,11 @@ func (a *app) sweepCommand() *cobra.Command {
 	}
 	s.single.define(cmd, "the git branch", "table, or jsonl into a pipe")
 	definePlan(cmd, &s.sweep.Plan, bench.DefaultConcurrency, bench.DefaultSweepRepeat,
-		"`number` of rounds of each cell; a verdict needs several")
+		"`number` of rounds of each cell; unless given, noisy cells get more")
+	defineLike(cmd, &s.like)
+	define(cmd, topicLoad, func(f *pflag.FlagSet) {
+		f.Var(parsed(&s.sweep.Budget, "", duration), "budget", "fit what you leave open into this `time` (default 3m)")
+	})
 	defineRequire(cmd, &s.sweep.Require)
 	define(cmd, topicOutput, func(f *pflag.FlagSet) {
 		f.BoolVar(&s.showOutput, "show-output", false, "stream the generated text to stderr")
@@ -64,6 +70,10 @@ func (a *app) sweep(cmd *cobra.Command, s *sweepFlags) error {
 	if err != nil {
 		return err
 	}
+	if err := a.findLike(cmd, s.like, &s.sweep.Plan); err != nil {
+		return err
+	}
+	s.sweep.Imprecise = verdict.Imprecise
 	if !s.startAt.IsZero() {
 		s.sweep.Shard = cmp.Or(s.sweep.Shard, &result.Shard{Count: 1})
 		s.sweep.Shard.StartAt = s.startAt

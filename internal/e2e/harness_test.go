@@ -26,7 +26,7 @@ import (
 
 const repository = "../.."
 
-// binDir holds the program under test, as "screen".
+// binDir holds the program under test, as "screen", and "busyserver".
 var binDir string
 
 func TestMain(m *testing.M) {
@@ -43,7 +43,8 @@ func buildAndRun(m *testing.M) (code int, err error) {
 		return 1, err
 	}
 	defer os.RemoveAll(binDir)
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetecting()), "-o", binDir, "./cmd/screen")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetecting()), "-o", binDir,
+		"./cmd/screen", "./internal/e2e/busyserver")
 	build.Dir = repository
 	if out, err := build.CombinedOutput(); err != nil {
 		return 1, fmt.Errorf("%w: %s", err, out)

@@ -1,0 +1,187 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"screen/internal/lists"
+	"screen/result"
+	"screen/setting"
+)
+
+// fewestRounds of each cell are measured however long they take, since one round has no interval.
+const fewestRounds = 2
+
+// mostTimesThePlanned limits the rounds of a noisy cell, since more would not narrow an interval that drift has set.
+const mostTimesThePlanned = 4
+
+// A sweeper goes through the cells again and again, so that each cell's rounds span the whole run.
+type sweeper struct {
+	m        measurer
+	plan     *checkedPlan
+	progress Progress
+	clock    clock
+	// budget is the user's own limit, if any.
+	budget time.Duration
+	// imprecise may be nil.
+	imprecise func(*result.Run) []result.Cell
+	// earlier are the runs whose sizes this one may take.
+	earlier []result.Header
+
+	estimate *estimator
+	began    time.Time
+	// cells are those still worth measuring.
+	cells     []result.Cell
+	announced bool
+}
+
+// prepare brings the run to where its cells are known.
+func (s *sweeper) prepare(ctx context.Context) error {
+	if err := s.m.start(ctx); err != nil {
+		return err
+	}
+	s.estimate, s.began = newEstimator(s.plan), s.clock.now()
+	first, err := s.m.open(ctx)
+	if err != nil {
+		return err
+	}
+	s.began = s.began.Add(first.loading())
+	if err := s.size(ctx, first); err != nil {
+		return err
+	}
+	return s.m.prepare(ctx)
+}
+
+func (s *sweeper) measure(ctx context.Context) error {
+	s.cells = slices.Clone(s.m.run().Cells)
+	s.m.run().Config.BudgetS = s.budget.Seconds()
+	if err := s.m.begin(); err != nil {
+		return err
+	}
+	s.expect(s.estimate.warming(s.cells)+s.estimate.of(s.cells...), 1)
+	waves, err := s.m.warm(ctx, s.cells)
+	if err != nil {
+		return err
+	}
+	s.estimate.learnWaves(waves...)
+	for repeat := 0; ; repeat++ {
+		pass := s.nextPass(repeat)
+		if len(pass) == 0 {
+			return nil
+		}
+		for i := range pass {
+			if err := s.measureFirst(ctx, pass[i:], repeat); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// nextPass returns the cells that get another round, after so many passes.
+func (s *sweeper) nextPass(done int) []result.Cell {
+	run := s.m.run()
+	if done < s.plan.Repeat {
+		if s.mayCut() && done >= fewestRounds && !s.affords(s.estimate.of(s.cells...)) {
+			s.progress.Note(fmt.Sprintf("%v allows %d rounds of each cell; %s sets another time",
+				s.limit(), done, setting.Budget))
+			return nil
+		}
+		return slices.Clone(s.cells)
+	}
+	if !s.mayExtend() || done >= mostTimesThePlanned*s.plan.Repeat {
+		return nil
+	}
+	open := lists.Filter(s.imprecise(run), func(c result.Cell) bool { return slices.Contains(s.cells, c) })
+	if len(open) > 0 && !s.affords(s.estimate.of(open...)) {
+		s.progress.Note(fmt.Sprintf("after %v the rounds of %s still vary so much that a diff may be inconclusive",
+			s.limit(), open[0].Among(run.Cells)))
+		return nil
+	}
+	return open
+}
+
+// mayCut reports that the time counts for more than the usual number of rounds.
+func (s *sweeper) mayCut() bool {
+	likeSized := s.plan.Like != nil && s.plan.Like.Config.Sized
+	return s.plan.given.Repeat == 0 && (s.plan.sizable || likeSized || s.budget > 0)
+}
+
+// mayExtend reports that noisy cells get further rounds. Rounds that differ in their work do not show their noise.
+func (s *sweeper) mayExtend() bool {
+	p := s.plan
+	countOpen := p.given.Repeat == 0 && (s.budget > 0 || p.NumRequests == 0 && p.Duration == 0 && p.Trace == "")
+	return s.imprecise != nil && countOpen && !p.sharded() && p.workload().Rounds != result.Walking
+}
+
+func (s *sweeper) limit() time.Duration { return cmp.Or(s.budget, DefaultSweepBudget) }
+
+// affords reports that some work would end in time, even if it ran a little late.
+func (s *sweeper) affords(work time.Duration) bool {
+	const allowance = 1.1
+	return s.clock.now().Sub(s.began)+seconds(allowance*work.Seconds()) <= s.limit()-s.limit()/50
+}
+
+// measureFirst measures a round of the first of the cells that are left in a pass.
+// A cell that has never done anything but time out is not repeated.
+func (s *sweeper) measureFirst(ctx context.Context, left []result.Cell, repeat int) error {
+	run, cell := s.m.run(), left[0]
+	spec := s.plan.onTimetable(s.plan.newRound(cell, repeat))
+	if repeat < s.plan.Repeat {
+		s.progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, s.plan.Repeat, cell.Among(run.Cells)))
+	} else {
+		s.progress.Doing(fmt.Sprintf("round %d of %s, which is noisy", repeat+1, cell.Among(run.Cells)))
+	}
+	began := s.clock.now()
+	if spec.startAt.After(began) {
+		began = spec.startAt
+	}
+	expect := func() { s.expect(s.estimate.of(left...)-s.clock.now().Sub(began), repeat+1) }
+	if s.estimate.of(cell) > 0 {
+		expect()
+	} else {
+		spec.observe = func(r *result.Request) {
+			if s.estimate.known[cell] == 0 { // the first request to end gives the first estimate
+				s.estimate.learn(cell, seconds(r.Elapsed/1000)*time.Duration(s.estimate.waves(cell)))
+				expect()
+			}
+		}
+	}
+	round, err := s.m.measure(ctx, spec)
+	if err != nil {
+		return err
+	}
+	s.estimate.learn(cell, s.clock.now().Sub(began))
+	if round.Tally.TimedOut == int64(round.NRequests) && !served(run.RoundsOf(cell)) {
+		s.cells = slices.DeleteFunc(s.cells, func(c result.Cell) bool { return c == cell })
+	}
+	return nil
+}
+
+// expect tells the user the time left, if it is known, given that of the pass under way and how many have begun.
+func (s *sweeper) expect(thisPass time.Duration, passes int) {
+	pass, left := s.estimate.of(s.cells...), thisPass
+	if pass == 0 {
+		return
+	}
+	later := max(0, s.plan.Repeat-passes)
+	for s.mayCut() && later > 0 && passes+later > fewestRounds && !s.affords(left+time.Duration(later)*pass) {
+		later--
+	}
+	left += time.Duration(later) * pass
+	s.progress.Expect(left)
+
+	const worthSaying = 10 * time.Second
+	whole := s.clock.now().Sub(s.began) + left
+	if !s.announced && whole >= worthSaying {
+		text := fmt.Sprintf("the sweep takes about %v", roughly(whole))
+		if s.mayExtend() && s.affords(left+pass) {
+			longest := min(s.limit(), whole+time.Duration((mostTimesThePlanned-1)*s.plan.Repeat)*pass)
+			text += fmt.Sprintf(", or up to %v if its rounds are noisy", roughly(longest))
+		}
+		s.progress.Note(text)
+	}
+	s.announced = true
+}

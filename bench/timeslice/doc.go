@@ -1,0 +1,13 @@
+// Package timeslice lets two servers share this machine's CPUs in slices of a few milliseconds, so that both meet the
+// same noise. One is suspended while the other runs, and each is timed by a clock that stands still with it.
+//
+// A timer, a disk or a GPU does not stop with the process, so a wait for one could pass unseen. Three rules prevent it:
+//
+//   - [Alternate] suspends a server only while it computes. A slice that would end in a wait lasts until that is over.
+//   - [Process.Examine] refuses a server that holds a device, that mostly waits, or that waits less when it is
+//     suspended now and then, as one does that keeps to a timetable or reads ahead.
+//   - Slices have random lengths, so that none falls in step with the server's work.
+//
+// A server is suspended only inside those two calls, whose goroutines have ended when they return. If this program is
+// killed, the guard of package launch resumes the server and ends it. All of this needs Linux's /proc.
+package timeslice

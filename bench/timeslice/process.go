@@ -1,0 +1,107 @@
+package timeslice
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// A Process is a running server, with all the processes that it consists of. One goroutine at a time may use it.
+type Process struct {
+	list func() []int
+	pids []int
+	// members receive the signals. Unlike its number, a handle cannot come to mean another process.
+	members []*os.Process
+	// steady threads nearly always run when the server works, and active ones often do. Watch finds them.
+	steady, active []thread
+	// seen is what Watch saw last.
+	seen activity
+}
+
+// New takes a function that lists the server's processes.
+func New(list func() []int) *Process { return &Process{list: list} }
+
+// open finds the server's processes anew, and returns the function that lets go of them.
+func (p *Process) open() (release func()) {
+	p.pids = p.list()
+	for _, pid := range p.pids {
+		if member, err := os.FindProcess(pid); err == nil {
+			p.members = append(p.members, member)
+		}
+	}
+	return func() {
+		for _, member := range p.members {
+			_ = member.Release() // it only closes the handle
+		}
+		p.members = nil
+	}
+}
+
+func (p *Process) signal(s os.Signal) {
+	for _, member := range p.members {
+		_ = member.Signal(s) // one that has died is noticed by the requests to it
+	}
+}
+
+// A thread is its entry in /proc.
+type thread struct{ procfs.Proc }
+
+// threads lists those of all members.
+func (p *Process) threads() (all []thread) {
+	for _, pid := range p.pids {
+		found, _ := procfs.AllThreads(pid) // a process that has ended has none
+		for _, t := range found {
+			all = append(all, thread{t})
+		}
+	}
+	return all
+}
+
+// isRunnable holds also for a thread that waits for nothing but a CPU.
+func (t thread) isRunnable() bool {
+	stat, _ := t.Stat() // one that has ended has no state
+	return stat.State == "R"
+}
+
+// waitsOutside reports a wait in the kernel for something other than the process's own threads.
+func (t thread) waitsOutside() bool {
+	channel, _ := t.Wchan() // it is empty if the thread runs, or the kernel does not tell
+	return channel != "" && !strings.Contains(channel, "futex")
+}
+
+// computing reports that suspending the server now would hold up all of its work. It takes every steady thread,
+// since a worker may spin while the thread that feeds it sleeps.
+func (p *Process) computing() bool {
+	if len(p.steady) == 0 { // the work moves from thread to thread
+		return slices.ContainsFunc(p.threads(), thread.isRunnable)
+	}
+	return !slices.ContainsFunc(p.steady, func(t thread) bool { return !t.isRunnable() })
+}
+
+// device returns the path of a device that the server holds, such as a GPU, or "" if there is none.
+func (p *Process) device() (string, error) {
+	for _, pid := range p.pids {
+		proc, err := procfs.NewProc(pid)
+		if err != nil {
+			return "", err
+		}
+		paths, err := proc.FileDescriptorTargets()
+		if err != nil {
+			return "", err
+		}
+		if i := slices.IndexFunc(paths, isDevice); i >= 0 {
+			return paths[i], nil
+		}
+	}
+	return "", nil
+}
+
+// isDevice counts whatever is not known to be harmless, since accelerators come under many names.
+func isDevice(path string) bool {
+	harmless := []string{"null", "zero", "random", "urandom", "tty", "pts", "ptmx", "shm", "hugepages", "mqueue"}
+	name, inDev := strings.CutPrefix(path, "/dev/")
+	first, _, _ := strings.Cut(name, "/")
+	return inDev && !slices.Contains(harmless, first)
+}

@@ -1,0 +1,100 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"screen/attack"
+	"screen/prompt"
+	"screen/result"
+	"screen/targets"
+)
+
+// firstOfEachLoad returns the cells that stand for their loads in a warm-up.
+func firstOfEachLoad(cells []result.Cell) (first []result.Cell) {
+	for _, cell := range cells {
+		if !slices.ContainsFunc(first, func(c result.Cell) bool { return c.Load == cell.Load }) {
+			first = append(first, cell)
+		}
+	}
+	return first
+}
+
+// warm sends one cheap wave at each load, so that the server has built its graphs and buffers for that batch size.
+func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []wave, err error) {
+	if err := m.server.warmUp(ctx); err != nil {
+		return nil, err
+	}
+	for _, cell := range cells {
+		if _, known := m.workload.cells[cell]; !known {
+			if err := m.addCell(ctx, cell); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if m.plan.warmup == 0 {
+		return nil, nil
+	}
+	err = m.server.watched(func() error {
+		for _, cell := range firstOfEachLoad(cells) {
+			m.lab.Progress.Doing("warming up " + cell.Load.String())
+			requests, err := m.sendWave(ctx, cell, warmOutput(cell))
+			if isGone(ctx, err) {
+				return m.server.explain(err)
+			}
+			// The user's own prompts stay out of a warm-up, so it says nothing of their times.
+			if w, timed := waveOf(requests, min(cell.Input, cheapInput)); timed && cell.Input > 0 {
+				waves = append(waves, w)
+			}
+		}
+		return nil
+	})
+	return waves, err
+}
+
+// sendWave sends one unmeasured request for each stream of a cell.
+func (m *liveMeasurer) sendWave(ctx context.Context, cell result.Cell, maxTokens int) ([]result.Request, error) {
+	streams := max(1, m.plan.share(shapeOf(cell).streams()))
+	return m.askWave(ctx, cell, streams, func(i int) (targets.Ask, error) {
+		ask, err := m.workload.warmUp(cell, i)
+		ask.MaxTokens = maxTokens
+		return ask, err
+	})
+}
+
+func (m *liveMeasurer) askWave(
+	ctx context.Context, cell result.Cell, streams int, build func(int) (targets.Ask, error),
+) (requests []result.Request, err error) {
+	m.server.orderSlots(ctx, cell)
+	err = m.server.askMany(ctx, attack.Plan{
+		Count: streams, Concurrency: streams, Lead: m.server.lead(cell),
+		OnRequest: func(r *result.Request) { requests = append(requests, *r) },
+	}, build)
+	return requests, err
+}
+
+// timeWave sends generic prompts, whatever the plan's are.
+func (m *liveMeasurer) timeWave(ctx context.Context, cell result.Cell) (wave, error) {
+	m.lab.Progress.Doing("timing the server")
+	var source prompt.Source
+	err := m.server.sizePrompts(func() error {
+		sizer, err := m.server.promptSizer(ctx)
+		if err == nil {
+			source, err = sizer.Generate(prompt.Spec{Kind: prompt.Synthetic, Seed: m.plan.seed, Tokens: cell.Input})
+		}
+		return err
+	})
+	if err != nil {
+		return wave{}, m.server.explain(err)
+	}
+	requests, err := m.askWave(ctx, cell, shapeOf(cell).streams(), func(i int) (targets.Ask, error) {
+		p, err := source(i, freshTag())
+		return askFor(p, cell.Output), err
+	})
+	w, timed := waveOf(requests, cell.Input)
+	if err == nil && !timed {
+		err = errors.New("the replies were too short to time")
+	}
+	return w, m.server.explain(err)
+}
