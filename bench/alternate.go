@@ -100,15 +100,13 @@ func (x *alternation) byRounds(ctx context.Context) error {
 	return nil
 }
 
-// nextCell goes round the cells until each has enough pairs for an interval. From then on it gives
-// them equal time, so that a quick cell in doubt does not wait for a slow one after each pair.
+// nextCell gives the cells in doubt equal time, so that a quick one can show a loss long before a slow one has an
+// interval. Where that could leave a cell without one, each first gets the fewest pairs.
 func (x *alternation) nextCell(open []result.Cell) result.Cell {
+	spent := func(c result.Cell) time.Duration { return time.Duration(x.pairs[c]) * x.budget.estimate.of(c) }
 	cell := slices.MinFunc(open, func(c, d result.Cell) int { return x.pairs[c] - x.pairs[d] })
-	if x.pairs[cell] < x.budget.fewest {
+	if x.pairs[cell] == 0 || x.pairs[cell] < x.budget.fewest && x.budget.isTight(open) {
 		return cell
-	}
-	spent := func(c result.Cell) time.Duration {
-		return time.Duration(x.pairs[c]-x.budget.fewest) * x.budget.estimate.of(c)
 	}
 	return slices.MinFunc(open, func(c, d result.Cell) int { return cmp.Compare(spent(c), spent(d)) })
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"screen/result"
@@ -81,6 +82,17 @@ func (b *budget) affords(next sample, open []result.Cell) bool {
 	return true
 }
 
+// isTight reports that not every open cell can have as much time as the slowest needs for its fewest pairs.
+func (b *budget) isTight(open []result.Cell) bool {
+	const roundsInPair, allowance = 2, 2
+	return slices.ContainsFunc(open, func(c result.Cell) bool {
+		return b.estimate.of(c)*time.Duration(allowance*roundsInPair*b.fewest*len(open)) > b.limit()
+	})
+}
+
+// limit is the budget as it was asked for.
+func (b *budget) limit() time.Duration { return cmp.Or(b.given, DefaultBudget) }
+
 // atLeast returns the time for one round of each cell. It halves the guess for a cell
 // that has not run, so that a comparison is not given up on a guess.
 func (b *budget) atLeast(cells []result.Cell) (total time.Duration) {
@@ -95,8 +107,7 @@ func roughly(d time.Duration) time.Duration { return max(time.Second, d.Round(ti
 // aim is the time in which a verdict should come. The rest of the budget is for a machine that turns out noisy.
 func (b *budget) aim() time.Duration {
 	const usual = 2 * time.Minute
-	given := cmp.Or(b.given, DefaultBudget)
-	return max(min(given, usual), given/(DefaultBudget/usual))
+	return max(min(b.limit(), usual), b.limit()/(DefaultBudget/usual))
 }
 
 // limitFor returns how long so many rounds of a cell may take, or 0 for no limit. The default budget

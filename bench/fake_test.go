@@ -115,8 +115,11 @@ func (m *fakeMeasurer) open(context.Context) (firstReply, error) {
 
 func (m *fakeMeasurer) takeWave(streams, input, output int) error {
 	w := m.speed(streams, input, output)
-	groups := (streams + w.streams - 1) / w.streams
-	return m.lab.clock.take(time.Duration(groups) * seconds(w.prefill+float64(output-1)*w.step))
+	err := m.lab.clock.take(seconds(w.prefill + float64(output-1)*w.step))
+	if err != nil || w.streams == streams {
+		return err
+	}
+	return m.takeWave(streams-w.streams, input, output)
 }
 
 func (m *fakeMeasurer) timeWave(_ context.Context, cell result.Cell) (wave, error) {

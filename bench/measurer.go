@@ -69,6 +69,8 @@ type liveMeasurer struct {
 	recorded *result.Run
 	log      runLog
 	machine  func() machine
+	// starts counts the launches, also those that failed.
+	starts int
 	// show, if set, receives generated text as it comes.
 	show io.Writer
 }
@@ -88,9 +90,10 @@ func (m *liveMeasurer) start(ctx context.Context) error {
 	if m.server.subject.Command == "" || m.server.process != nil {
 		return nil
 	}
+	m.starts++
 	var logPath string
 	if m.lab.Store != nil {
-		logPath = m.lab.Store.Path(&m.recorded.Header, fmt.Sprintf(".server%d.log", len(m.recorded.Launches)+1))
+		logPath = m.lab.Store.Path(&m.recorded.Header, fmt.Sprintf(".server%d.log", m.starts))
 	}
 	return m.server.launch(ctx, logPath)
 }
@@ -114,14 +117,9 @@ func (m *liveMeasurer) open(ctx context.Context) (firstReply, error) {
 	if err := m.server.warmUp(ctx); err != nil {
 		return firstReply{}, err
 	}
-	first := m.server.probes.first
-	if first.itl > 0 {
-		m.lab.Progress.Note(fmt.Sprintf("%s: first request: TTFT %.0f ms, then %.1f tok/s",
-			m.recorded.Label, result.Millis(first.ttft), 1/first.itl.Seconds()))
-	}
 	m.server.tryOrdering(ctx)
 	m.describeServer()
-	return first, nil
+	return m.server.probes.first, nil
 }
 
 func (m *liveMeasurer) describeServer() {

@@ -40,6 +40,14 @@ type probeHistory struct {
 // A firstReply has the times of the first request that a server answered. They are 0 if it has answered none.
 type firstReply struct{ ttft, itl time.Duration }
 
+// show tells the user the figures, if there are any.
+func (r firstReply) show(progress Progress, label string) {
+	if r.itl > 0 {
+		progress.Note(fmt.Sprintf("%s: first request: TTFT %.0f ms, then %.1f tok/s",
+			label, result.Millis(r.ttft), 1/r.itl.Seconds()))
+	}
+}
+
 // loading returns the part of the wait that no short prompt explains, as when Ollama loads its model.
 func (r firstReply) loading() time.Duration {
 	const longestPrefill = 50 // in decode steps

@@ -61,6 +61,7 @@ func (x *alternation) prepare(ctx context.Context, side measurer, startup time.D
 	if err != nil {
 		return err
 	}
+	first.show(x.budget.progress, side.run().Label)
 	if side == x.a && x.budget.plan.sizable {
 		if err := x.size(ctx, ready.Add(first.loading()), startup); err != nil {
 			return err

@@ -96,7 +96,7 @@ func (x *alternation) measureInSlices(ctx context.Context, spec roundSpec, open 
 	x.announce(spec)
 	var attempts [2]attempt
 	expired := x.budget.pay(ctx, x.budget.limitFor(spec.cell, len(attempts)), func(ctx context.Context) error {
-		attempts = x.slicer.measure(ctx, spec, cmp.Or(x.budget.given, DefaultBudget)-x.budget.spent)
+		attempts = x.slicer.measure(ctx, spec, x.budget.limit()-x.budget.spent)
 		return errors.Join(attempts[0].err, attempts[1].err)
 	})
 	var err error
@@ -146,19 +146,17 @@ func (s *liveSlicer) dismiss() {
 
 // examine tries the lowest and the highest load: a wait shows best when nothing else runs, but may come only with load.
 func (s *liveSlicer) examine(ctx context.Context, side int) error {
-	const enoughOutput = 64
 	m := s.sides[side]
-	var waves []func() error
+	var rounds []func() error
 	for _, cell := range extremeLoads(m.recorded.Cells) {
-		waves = append(waves, func() error {
-			_, err := m.sendWave(ctx, cell, min(cmp.Or(cell.Output, enoughOutput), enoughOutput))
-			if isGone(ctx, err) {
+		rounds = append(rounds, func() error {
+			if err := m.rehearse(ctx, cell); isGone(ctx, err) {
 				return m.server.explain(err)
 			}
 			return nil // failures are for the rounds to count
 		})
 	}
-	err := m.server.threads.Examine(waves)
+	err := m.server.threads.Examine(ctx, rounds)
 	s.neededMB += valueOr(m.server.process.PeakMemoryMB(), 0)
 	return err
 }

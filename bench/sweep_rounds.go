@@ -33,6 +33,8 @@ type sweeper struct {
 
 	estimate *estimator
 	began    time.Time
+	// first is shown once it is clear that the user would otherwise wait for figures.
+	first firstReply
 	// cells are those still worth measuring.
 	cells     []result.Cell
 	announced bool
@@ -48,8 +50,8 @@ func (s *sweeper) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.began = s.began.Add(first.loading())
-	if err := s.size(ctx, first); err != nil {
+	s.first, s.began = first, s.began.Add(first.loading())
+	if err := s.size(ctx); err != nil {
 		return err
 	}
 	return s.m.prepare(ctx)
@@ -164,6 +166,9 @@ func (s *sweeper) measureFirst(ctx context.Context, left []result.Cell, repeat i
 func (s *sweeper) expect(thisPass time.Duration, passes int) {
 	pass, left := s.estimate.of(s.cells...), thisPass
 	if pass == 0 {
+		if s.plan.longestInput() == 0 { // the warm-up will not tell how long the user's own prompts take
+			s.showFirst()
+		}
 		return
 	}
 	later := max(0, s.plan.Repeat-passes)
@@ -176,6 +181,7 @@ func (s *sweeper) expect(thisPass time.Duration, passes int) {
 	const worthSaying = 10 * time.Second
 	whole := s.clock.now().Sub(s.began) + left
 	if !s.announced && whole >= worthSaying {
+		s.showFirst()
 		text := fmt.Sprintf("the sweep takes about %v", roughly(whole))
 		if s.mayExtend() && s.affords(left+pass) {
 			longest := min(s.limit(), whole+time.Duration((mostTimesThePlanned-1)*s.plan.Repeat)*pass)
@@ -184,4 +190,9 @@ func (s *sweeper) expect(thisPass time.Duration, passes int) {
 		s.progress.Note(text)
 	}
 	s.announced = true
+}
+
+func (s *sweeper) showFirst() {
+	s.first.show(s.progress, s.m.run().Label)
+	s.first = firstReply{}
 }

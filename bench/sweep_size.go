@@ -16,12 +16,13 @@ import (
 const smallRounds = 10
 
 // size settles the sizes of the sweep, or at least learns enough of the server for an early estimate.
-func (s *sweeper) size(ctx context.Context, first firstReply) error {
+func (s *sweeper) size(ctx context.Context) error {
 	survey := newSurvey(s.m, s.estimate, s.clock, s.began)
+	if !s.plan.sizable && !warmsSlowly(s.plan, s.first) {
+		return nil
+	}
+	s.showFirst()
 	if !s.plan.sizable {
-		if !warmsSlowly(s.plan, first) {
-			return nil
-		}
 		return survey.run(ctx, s.plan.longestInput)
 	}
 	if err := survey.run(ctx, func() int { return survey.largest(s.fits).longestInput() }); err != nil {

@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"screen/attack"
 	"screen/prompt"
@@ -39,7 +41,7 @@ func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []w
 	err = m.server.watched(func() error {
 		for _, cell := range firstOfEachLoad(cells) {
 			m.lab.Progress.Doing("warming up " + cell.Load.String())
-			requests, err := m.sendWave(ctx, cell, warmOutput(cell))
+			requests, err := m.askWave(ctx, cell, m.workload.warmUp(cell, warmOutput(cell)))
 			if isGone(ctx, err) {
 				return m.server.explain(err)
 			}
@@ -53,25 +55,29 @@ func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []w
 	return waves, err
 }
 
-// sendWave sends one unmeasured request for each stream of a cell.
-func (m *liveMeasurer) sendWave(ctx context.Context, cell result.Cell, maxTokens int) ([]result.Request, error) {
-	streams := max(1, m.plan.share(shapeOf(cell).streams()))
-	return m.askWave(ctx, cell, streams, func(i int) (targets.Ask, error) {
-		ask, err := m.workload.warmUp(cell, i)
-		ask.MaxTokens = maxTokens
-		return ask, err
-	})
-}
-
+// askWave sends one unmeasured request for each stream of a cell.
 func (m *liveMeasurer) askWave(
-	ctx context.Context, cell result.Cell, streams int, build func(int) (targets.Ask, error),
+	ctx context.Context, cell result.Cell, build func(int) (targets.Ask, error),
 ) (requests []result.Request, err error) {
 	m.server.orderSlots(ctx, cell)
+	streams := max(1, m.plan.share(shapeOf(cell).streams()))
 	err = m.server.askMany(ctx, attack.Plan{
 		Count: streams, Concurrency: streams, Lead: m.server.lead(cell),
 		OnRequest: func(r *result.Request) { requests = append(requests, *r) },
 	}, build)
 	return requests, err
+}
+
+// rehearse sends an unmeasured round of a cell, or its first seconds, with cheap prompts and whole replies.
+// A limit on the server's rate may allow a burst, and so not show in anything shorter.
+func (m *liveMeasurer) rehearse(ctx context.Context, cell result.Cell) error {
+	const longest = 2 * time.Second
+	size := m.plan.size(cell)
+	plan := attack.Plan{
+		Count: size.requests, Duration: min(cmp.Or(size.duration, longest), longest),
+		Concurrency: shapeOf(cell).streams(),
+	}
+	return m.server.askMany(ctx, plan, m.workload.warmUp(cell, cmp.Or(cell.Output, DefaultOutputTokens)))
 }
 
 // timeWave sends generic prompts, whatever the plan's are.
@@ -88,7 +94,7 @@ func (m *liveMeasurer) timeWave(ctx context.Context, cell result.Cell) (wave, er
 	if err != nil {
 		return wave{}, m.server.explain(err)
 	}
-	requests, err := m.askWave(ctx, cell, shapeOf(cell).streams(), func(i int) (targets.Ask, error) {
+	requests, err := m.askWave(ctx, cell, func(i int) (targets.Ask, error) {
 		p, err := source(i, freshTag())
 		return askFor(p, cell.Output), err
 	})

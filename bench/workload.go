@@ -132,17 +132,19 @@ func (w *workload) roomForPrompt(cell result.Cell) (int, error) {
 	return room, nil
 }
 
-// warmUp returns a cheap request of the cell's shape. The caller gives it a length.
-func (w *workload) warmUp(cell result.Cell, index int) (targets.Ask, error) {
+// warmUp returns what builds cheap requests of a cell's shape.
+func (w *workload) warmUp(cell result.Cell, maxTokens int) func(index int) (targets.Ask, error) {
 	batch := shapeOf(cell).batch()
-	ask := targets.Ask{Batch: batch > 0}
-	for i := range cmp.Or(batch, 1) {
-		tag := freshTag()
-		p, err := w.cells[cell].warmUp(index+i, tag)
-		if err != nil {
-			return ask, err
+	return func(index int) (targets.Ask, error) {
+		ask := targets.Ask{Batch: batch > 0, MaxTokens: maxTokens}
+		for i := range cmp.Or(batch, 1) {
+			tag := freshTag()
+			p, err := w.cells[cell].warmUp(index+i, tag)
+			if err != nil {
+				return ask, err
+			}
+			ask.Prompts = append(ask.Prompts, w.plan.withImage(p, tag))
 		}
-		ask.Prompts = append(ask.Prompts, w.plan.withImage(p, tag))
+		return ask, nil
 	}
-	return ask, nil
 }

@@ -3,7 +3,6 @@ package timeslice
 import (
 	"context"
 	"math/rand/v2"
-	"runtime"
 	"sync"
 	"time"
 
@@ -89,14 +88,14 @@ func (p *Pair) Alternate(patient context.Context, round func(side int, share *Sh
 }
 
 func (p *Pair) takeTurns(patient context.Context, a, b *Share) {
-	spareCPUs := max(0, runtime.NumCPU()-max(1, len(a.process.steady), len(b.process.steady)))
+	isQuiet := isQuietFor(a.process, b.process)
 	for !a.hasEnded() || !b.hasEnded() {
 		length := sliceLength()
 		for _, s := range []*Share{a, b} {
 			if s.hasEnded() {
 				continue
 			}
-			p.patience.await(patient, func() bool { return othersRunning() <= spareCPUs })
+			p.patience.await(patient, isQuiet)
 			began := time.Now()
 			s.runFor(length)
 			p.patience.ran += time.Since(began)
@@ -150,4 +149,14 @@ func (s *Share) suspend() {
 func (s *Share) resume() {
 	s.Clock.Resume()
 	s.process.resume()
+}
+
+// sleep returns early, and true, once done is closed.
+func sleep(d time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(d):
+		return false
+	}
 }

@@ -1,7 +1,12 @@
 package timeslice
 
 import (
+	"context"
+	"runtime"
+	"slices"
 	"time"
+
+	"screen/attack/wire"
 )
 
 // Unsound says why slices would not measure a server truly. Examine leaves out the subject of the sentence.
@@ -9,67 +14,107 @@ type Unsound string
 
 func (u Unsound) Error() string { return string(u) }
 
-// Examine returns an Unsound error unless a warm and watched server can be measured in slices. Each of waves has it answer
-// some requests like those to be measured, and is called once or twice. Any other error is a wave's.
-func (p *Process) Examine(waves []func() error) error {
+const mostlyWaits = Unsound("spends most of its time waiting, not computing on this machine")
+
+// Examine returns an Unsound error unless a warm and watched server can be measured in slices. Each of rounds has it
+// answer requests like those to be measured, and is called a few times. The first should be the shortest.
+// Any other error is a round's.
+func (p *Process) Examine(ctx context.Context, rounds []func() error) error {
 	defer p.open()()
-	if len(p.members) == 0 {
-		return Unsound("cannot be watched on this system")
-	}
 	device, err := p.device()
-	if err != nil {
-		return Unsound("hides its open files, so it may use a GPU")
-	}
-	if device != "" {
-		return Unsound("uses " + device)
-	}
-	const mostlyWaits = Unsound("spends most of its time waiting, not computing on this machine")
-	if p.seen.working <= p.seen.total/4 { // that much is plain without further requests
-		return mostlyWaits
-	}
-
-	alone, err := p.watchAll(waves, func() {})
-	// A wait that slices could hide is tolerated up to this share of the time, which is well within the usual margins.
-	const negligible = 0.015
 	switch {
+	case len(p.members) == 0:
+		return Unsound("cannot be watched on this system")
 	case err != nil:
-		return err
-	case alone.working <= alone.total/2:
+		return Unsound("hides its open files, so it may use a GPU")
+	case device != "":
+		return Unsound("uses " + device)
+	case p.hasOwnControlGroup():
+		return Unsound("runs in a control group of its own, whose CPU quota would refill while it is suspended")
+	case p.seen.share(slices.Min(p.waits(p.seen))) > 0.75: // that much is plain without further requests
 		return mostlyWaits
-	case alone.waiting.Seconds() <= negligible*alone.total.Seconds():
-		return nil
 	}
-	sliced, err := p.watchAll(waves, p.interrupter())
-	// Looks only sample the waits, so the two sums differ a little by chance.
-	const byChance = 0.75
-	if err == nil && sliced.waiting.Seconds() < byChance*alone.waiting.Seconds()-negligible*alone.total.Seconds() {
-		return Unsound("waits for something that goes on while it is suspended")
+	// Other work on the machine takes the place of waits, so the shortest round is tried in quiet moments.
+	const quietTries = 3
+	var calm patience
+	for i, round := range rounds {
+		for try := 0; ; try++ {
+			if i == 0 {
+				p.suspend() // its threads may still be spinning
+				calm.await(ctx, isQuietFor(p))
+				p.resume()
+			}
+			contended, err := p.examineRound(round)
+			if err != nil {
+				return err
+			}
+			if !contended || i > 0 || calm.lasting || try == quietTries-1 {
+				break
+			}
+		}
 	}
-	return err
+	return nil
 }
 
-func (p *Process) watchAll(waves []func() error, between func()) (sum activity, err error) {
-	for _, wave := range waves {
-		seen, err := p.watch(wave, between)
-		if err != nil {
-			return sum, err
+// examineRound compares the server's waits with and without suspensions.
+// It reports whether other work on the machine kept it from doing so.
+func (p *Process) examineRound(round func() error) (contended bool, err error) {
+	const confirmations = 2 // a single hiccup can look like a wait
+	for range confirmations {
+		alone, err := p.watch(undisturbed(round))
+		switch {
+		case err != nil:
+			return false, err
+		case alone.share(slices.Min(p.waits(alone))) > 0.5:
+			return false, mostlyWaits
+		case p.contended(alone):
+			return true, nil
+		case alone.share(slices.Max(p.waits(alone))) <= negligibleWait:
+			return false, nil
 		}
-		sum.add(seen)
+		sliced, err := p.watch(p.interrupted(round))
+		if err != nil || !p.losesWaits(alone, sliced) {
+			return false, err
+		}
 	}
-	return sum, nil
+	return false, Unsound("waits for something that goes on while it is suspended")
 }
 
-// interrupter returns a function that, called often, suspends the server as Alternate would.
-func (p *Process) interrupter() func() {
-	sliceEnds := time.Now()
-	return func() {
-		if time.Now().Before(sliceEnds) || !p.computing() {
-			return
+// negligibleWait is the share of its time that a server may wait unseen. It is well within the usual margins.
+const negligibleWait = 0.015
+
+func (p *Process) losesWaits(alone, sliced activity) bool {
+	const byChance = 0.8 // two rounds do not wait exactly as long
+	kept := p.waits(sliced)
+	for i, wait := range p.waits(alone) {
+		if alone.share(kept[i]) < byChance*alone.share(wait)-negligibleWait {
+			return true
 		}
-		length := sliceLength()
-		p.suspend()
-		time.Sleep(length)
-		p.resume()
-		sliceEnds = time.Now().Add(length)
+	}
+	return false
+}
+
+// contended reports that the server had to queue for CPUs, though it has no more busy threads than there are.
+func (p *Process) contended(a activity) bool {
+	const noticeable = 0.15
+	queued := func(t thread) bool { return a.share(a.queued[t]) > noticeable }
+	return len(p.active) <= runtime.NumCPU() && slices.ContainsFunc(p.steady, queued)
+}
+
+// interrupted returns work, during which the server is suspended as it would be in slices.
+func (p *Process) interrupted(work func() error) func() (time.Duration, error) {
+	return func() (suspended time.Duration, err error) {
+		s := newShare(p, nil)
+		go func() {
+			defer s.setEnded()
+			err = work()
+		}()
+		defer s.resume()
+		for !s.hasEnded() {
+			length := sliceLength()
+			s.runFor(length)
+			sleep(length, s.ended)
+		}
+		return wire.Now() - s.Clock.Now(), err
 	}
 }

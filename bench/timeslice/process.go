@@ -1,6 +1,7 @@
 package timeslice
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ type Process struct {
 	pids []int
 	// members receive the signals. Unlike its number, a handle cannot come to mean another process.
 	members []*os.Process
-	// steady threads nearly always run when the server works, and active ones often do. Watch finds them.
+	// steady threads nearly always run when the server works, and active ones use much of its CPU time. Watch finds them.
 	steady, active []thread
 	// seen is what Watch saw last.
 	seen activity
@@ -65,12 +66,6 @@ func (t thread) isRunnable() bool {
 	return stat.State == "R"
 }
 
-// waitsOutside reports a wait in the kernel for something other than the process's own threads.
-func (t thread) waitsOutside() bool {
-	channel, _ := t.Wchan() // it is empty if the thread runs, or the kernel does not tell
-	return channel != "" && !strings.Contains(channel, "futex")
-}
-
 // computing reports that suspending the server now would hold up all of its work. It takes every steady thread,
 // since a worker may spin while the thread that feeds it sleeps.
 func (p *Process) computing() bool {
@@ -96,6 +91,15 @@ func (p *Process) device() (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// hasOwnControlGroup reports a member that is not under the same limits as this program.
+func (p *Process) hasOwnControlGroup() bool {
+	groups := func(pid int) string {
+		list, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid)) // a kernel may have none
+		return string(list)
+	}
+	return slices.ContainsFunc(p.pids, func(pid int) bool { return groups(pid) != groups(os.Getpid()) })
 }
 
 // isDevice counts whatever is not known to be harmless, since accelerators come under many names.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"time"
 )
 
@@ -38,6 +39,15 @@ func (p *patience) await(ctx context.Context, isQuiet func() bool) {
 		nap(max(lookEvery, min(time.Since(began)/4, 5*time.Millisecond)))
 	}
 	p.waited, p.lasting = p.waited+time.Since(began), !quiet
+}
+
+// isQuietFor returns a test of whether any of some suspended servers would find a free CPU for each of its threads.
+func isQuietFor(servers ...*Process) func() bool {
+	needed := 1
+	for _, p := range servers {
+		needed = max(needed, len(p.active))
+	}
+	return func() bool { return othersRunning() <= max(0, runtime.NumCPU()-needed) }
 }
 
 // othersRunning returns how many threads on this machine want a CPU, beside the caller's. It is 0 if unknown.

@@ -1,100 +1,88 @@
 package timeslice
 
 import (
-	"slices"
-	"sync"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-// An activity is how a server spent its time on some requests.
+// An activity is how a server spent its time on some requests. It comes from the kernel's own
+// accounts, read before and after, since looking in between would slow a server that uses every CPU.
 type activity struct {
-	// working is the time in which it computed, or was ready to.
-	working time.Duration
-	// waiting is the time in between, and total also has the time before and after. Suspensions are in none.
-	waiting, total time.Duration
+	// total leaves out the time for which the server was suspended.
+	total time.Duration
+	// ran and queued are the times for which each thread had a CPU, and waited for one.
+	ran, queued map[thread]time.Duration
+	// ranInAll includes threads that have ended, but is known only to a hundredth of a second.
+	ranInAll time.Duration
 }
 
-func (a *activity) add(other activity) {
-	a.working, a.waiting, a.total = a.working+other.working, a.waiting+other.waiting, a.total+other.total
+// accounts reads the totals so far.
+func (p *Process) accounts() activity {
+	a := activity{ran: map[thread]time.Duration{}, queued: map[thread]time.Duration{}}
+	for _, t := range p.threads() {
+		stat, _ := t.Schedstat() // if the kernel does not tell, no thread is steady
+		a.ran[t], a.queued[t] = time.Duration(stat.RunningNanoseconds), time.Duration(stat.WaitingNanoseconds)
+	}
+	for _, pid := range p.pids {
+		if proc, err := procfs.NewProc(pid); err == nil {
+			stat, _ := proc.Stat() // one that has just ended adds nothing
+			a.ranInAll += time.Duration(stat.CPUTime() * float64(time.Second))
+		}
+	}
+	return a
 }
 
-// Watch looks at the server's threads while work has it answer requests. It remembers which of them compute,
-// so each launch must be watched before its first slice.
+// watch returns the server's activity during work, which returns how long it had the server suspended.
+func (p *Process) watch(work func() (suspended time.Duration, err error)) (activity, error) {
+	before, began := p.accounts(), time.Now()
+	suspended, err := work()
+	total, a := time.Since(began)-suspended, p.accounts()
+	a.total, a.ranInAll = total, a.ranInAll-before.ranInAll
+	for t := range a.ran {
+		a.ran[t], a.queued[t] = a.ran[t]-before.ran[t], a.queued[t]-before.queued[t]
+	}
+	return a, err
+}
+
+func undisturbed(work func() error) func() (time.Duration, error) {
+	return func() (time.Duration, error) { return 0, work() }
+}
+
+// Watch finds the threads that compute while work has the server answer requests.
+// Each launch must be watched before its first slice.
 func (p *Process) Watch(work func() error) (err error) {
+	const steadyShare, activeShare = 0.6, 0.2
 	defer p.open()()
-	p.seen, err = p.watch(work, func() {})
+	p.seen, err = p.watch(undisturbed(work))
+	p.steady, p.active = nil, nil
+	var most time.Duration
+	for _, ran := range p.seen.ran {
+		most = max(most, ran)
+	}
+	for t, ran := range p.seen.ran {
+		if ran.Seconds() <= activeShare*most.Seconds() {
+			continue
+		}
+		p.active = append(p.active, t)
+		if p.seen.share(p.seen.asleep(t)) < 1-steadyShare {
+			p.steady = append(p.steady, t)
+		}
+	}
 	return err
 }
 
-// watch calls between after each look.
-func (p *Process) watch(work func() error, between func()) (activity, error) {
-	const lookEvery = time.Millisecond
-	var workErr error
-	var worker sync.WaitGroup
-	done := make(chan struct{})
-	worker.Go(func() {
-		defer close(done)
-		workErr = work()
-	})
-	defer worker.Wait()
+func (a activity) share(d time.Duration) float64 { return d.Seconds() / a.total.Seconds() }
 
-	log := threadLog{runnableFor: map[thread]time.Duration{}}
-	for since := time.Now(); !sleep(lookEvery, done); since = time.Now() {
-		running, waiting := p.look()
-		log.add(running, waiting, time.Since(since))
-		between()
-	}
-	const steadyShare, activeShare = 0.6, 0.2
-	p.steady, p.active = log.runnableIn(steadyShare), log.runnableIn(activeShare)
-	return log.activity, workErr
-}
+func (a activity) asleep(t thread) time.Duration { return max(0, a.total-a.ran[t]-a.queued[t]) }
 
-// look returns the runnable threads, and whether the server waits for something.
-func (p *Process) look() (running []thread, waiting bool) {
-	running = slices.DeleteFunc(p.threads(), func(t thread) bool { return !t.isRunnable() })
-	return running, len(running) == 0 || slices.ContainsFunc(p.active, thread.waitsOutside)
-}
-
-// A threadLog adds up looks.
-type threadLog struct {
-	activity
-	runnableFor map[thread]time.Duration
-	// waitingSinceWork becomes waiting only if more work follows.
-	waitingSinceWork time.Duration
-}
-
-func (l *threadLog) add(running []thread, waiting bool, span time.Duration) {
-	l.total += span
-	if waiting {
-		l.waitingSinceWork += span
-		return
+// waits returns how long each active thread slept. If the work moves from thread to thread, they count as one.
+func (p *Process) waits(a activity) (waits []time.Duration) {
+	if len(p.steady) == 0 {
+		return []time.Duration{max(0, a.total-a.ranInAll)}
 	}
-	if l.working > 0 {
-		l.waiting += l.waitingSinceWork
+	for _, t := range p.active {
+		waits = append(waits, a.asleep(t))
 	}
-	l.waitingSinceWork = 0
-	l.working += span
-	for _, t := range running {
-		l.runnableFor[t] += span
-	}
-}
-
-// runnableIn returns the threads that were runnable in over a share of the working time.
-func (l *threadLog) runnableIn(share float64) (threads []thread) {
-	for t, span := range l.runnableFor {
-		if span.Seconds() > share*l.working.Seconds() {
-			threads = append(threads, t)
-		}
-	}
-	return threads
-}
-
-// sleep returns early, and true, once done is closed.
-func sleep(d time.Duration, done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(d):
-		return false
-	}
+	return waits
 }
