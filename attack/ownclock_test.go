@@ -22,8 +22,9 @@ func TestRoundKeepsToItsClock(t *testing.T) {
 	f := newFixture(t, "chat", 8, func(c *sim.Config) { c.Step = 10 * time.Millisecond })
 	clock := &OwnClock{}
 	round, err := f.client.Round(t.Context(), Plan{
-		Count: 2, Concurrency: 1, Clock: clock, Ready: clock.Stop, Timeouts: Timeouts{time.Millisecond, time.Millisecond},
-		Request: func(int) (*Request, error) { return f.client.Prepare(f.request), nil },
+		Count: 2, Concurrency: 1, Clock: clock, Ready: clock.Stop,
+		Timeouts: Timeouts{time.Millisecond, time.Millisecond},
+		Request:  func(int) (*Request, error) { return f.client.Prepare(f.request), nil },
 	})
 	longest := round.Histograms.E2E.Percentile(100)
 	if err != nil || round.NOK != 2 || round.Tally.WallS != 0 || longest > time.Microsecond {

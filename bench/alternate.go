@@ -22,8 +22,8 @@ type alternation struct {
 	slicer slicer
 
 	methodSettled bool
-	// warmed holds the sides whose servers are up and warm.
-	warmed map[measurer]bool
+	// up holds the sides whose servers were started and not stopped, and warmed those of them that are warm.
+	up, warmed map[measurer]bool
 	// launching is how long it takes to start and warm both servers.
 	launching time.Duration
 	// spentAtLaunch is how much of the budget was spent when both were last started.
@@ -37,7 +37,7 @@ func newAlternation(a, b measurer, pair result.Pair, rule StopRule, budget *budg
 	a.run().Pair.Side, b.run().Pair.Side = "A", "B"
 	return &alternation{
 		a: a, b: b, pair: pair, rule: rule, budget: budget,
-		warmed: map[measurer]bool{}, pairs: map[result.Cell]int{},
+		up: map[measurer]bool{}, warmed: map[measurer]bool{}, pairs: map[result.Cell]int{},
 	}
 }
 
@@ -58,16 +58,22 @@ func (x *alternation) run(ctx context.Context) error {
 }
 
 // settleMethod readies A, to which the rounds are sized, and decides how the sides are paired.
-func (x *alternation) settleMethod(ctx context.Context) error {
-	x.methodSettled = x.slicer == nil
-	if err := x.ready(ctx, x.a, nil); err != nil || x.methodSettled {
+// If both stay up it readies B too, so that they can agree on how a round starts.
+func (x *alternation) settleMethod(ctx context.Context) (err error) {
+	if err := x.ready(ctx, x.a, nil); err != nil {
 		return err
 	}
-	sliced, err := x.trySlices(ctx)
+	if x.slicer != nil {
+		x.pair.Sliced, err = x.trySlices(ctx)
+	}
+	x.pair.Relaunched = x.pair.Relaunched && !x.pair.Sliced
+	if err == nil && !x.pair.Relaunched {
+		err = x.readyBoth(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	x.methodSettled, x.pair.Sliced, x.pair.Relaunched = true, sliced, x.pair.Relaunched && !sliced
+	x.methodSettled = true
 	for _, side := range x.sides() {
 		if !isPrepared(side) {
 			continue
@@ -79,11 +85,17 @@ func (x *alternation) settleMethod(ctx context.Context) error {
 	return nil
 }
 
+func (x *alternation) readyBoth(ctx context.Context) error {
+	for _, side := range x.sides() {
+		if err := x.ready(ctx, side, side.run().Cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // byRounds keeps both servers up, and gives the open cells one pair of rounds after the other.
 func (x *alternation) byRounds(ctx context.Context) error {
-	if err := x.ready(ctx, x.b, nil); err != nil {
-		return err
-	}
 	measurePair := x.measureInTurn
 	if x.pair.Sliced {
 		measurePair = x.measureInSlices

@@ -104,7 +104,7 @@ func TestRelaunchedServersAreNeverUpTogether(t *testing.T) {
 	f.pair.Relaunched = true
 	wantError(t, "ab", f.run(t, needing(1, 2, 4)), "")
 	wantEqual(t, "A's calls", f.callsWith("A "), []string{
-		"A start", "A prepare", "A begin", "A warm 2",
+		"A start", "A prepare", "A warm 2", "A begin",
 		"A measure c=1", "A measure c=2", "A measure c=1", "A measure c=2", "A stop",
 		"A start", "A warm 1", "A measure c=2", "A measure c=2", "A stop",
 	})

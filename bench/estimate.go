@@ -76,7 +76,8 @@ func (e *estimator) of(cells ...result.Cell) (total time.Duration) {
 // warming returns the time for the warm-up waves of some cells.
 func (e *estimator) warming(cells []result.Cell) (total time.Duration) {
 	for _, cell := range firstOfEachLoad(cells) {
-		total += seconds(e.scale * e.speed.seconds(promptsAtOnce(cell), min(cell.Input, cheapInput), warmOutput(cell)))
+		input, output := min(cell.Input, cheapInput), e.plan.warmOutput(cell)
+		total += seconds(e.scale * e.speed.seconds(promptsAtOnce(cell), input, output))
 	}
 	return total
 }

@@ -143,7 +143,7 @@ func (m *fakeMeasurer) prepare(context.Context) error {
 
 func (m *fakeMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []wave, err error) {
 	for _, cell := range cells {
-		cell.Output = warmOutput(cell)
+		cell.Output = m.lab.plan.warmOutput(cell)
 		if w, err := m.timeWave(ctx, cell); err == nil {
 			waves = append(waves, w)
 		}
@@ -159,7 +159,7 @@ func (m *fakeMeasurer) takeRound(spec roundSpec) error {
 		return m.lab.clock.take(m.roundTime)
 	}
 	began, streams := m.lab.clock.elapsed, promptsAtOnce(spec.cell)
-	for range spec.size.requests / streams {
+	for range max(1, spec.size.requests/streams) {
 		if err := m.takeWave(streams, spec.cell.Input, spec.cell.Output); err != nil {
 			return err
 		}

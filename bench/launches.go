@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -13,6 +12,9 @@ import (
 
 // byLaunches keeps one server alive at a time, and measures every open cell in each launch.
 func (x *alternation) byLaunches(ctx context.Context) error {
+	if err := x.stop(x.b); err != nil { // it may be up from its examination
+		return err
+	}
 	open := x.a.run().Cells
 	for launches := 0; len(open) > 0; launches++ {
 		repeat := x.roundsInLaunch(launches, open)
@@ -20,7 +22,11 @@ func (x *alternation) byLaunches(ctx context.Context) error {
 			return nil
 		}
 		var specs []roundSpec
-		for _, side := range x.warmFirst() {
+		order := x.shuffled()
+		if launches == 0 { // a B that breaks can be judged only once A has rounds
+			order = []measurer{x.a, x.b}
+		}
+		for _, side := range order {
 			if err := x.ready(ctx, side, open); err != nil {
 				return err
 			}
@@ -39,15 +45,6 @@ func (x *alternation) byLaunches(ctx context.Context) error {
 		open = x.openCells()
 	}
 	return nil
-}
-
-// warmFirst returns the sides in a random order, unless one is up already.
-func (x *alternation) warmFirst() []measurer {
-	sides := x.shuffled()
-	if x.warmed[sides[1]] {
-		slices.Reverse(sides)
-	}
-	return sides
 }
 
 // roundsInLaunch returns the rounds of each cell that give the narrowest interval for the time. More rounds average

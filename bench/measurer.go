@@ -186,7 +186,7 @@ func (m *liveMeasurer) begin() error {
 	h.Git, h.Host = m.machine().git, m.machine().host
 	h.Config.Workload, h.Config.Repeat, h.Config.Sized = m.plan.workload(), m.plan.Repeat, m.plan.sizable
 	h.Config.Data = m.workload.data.digest
-	h.Config.OrderedSlots = m.server.ordersSlots
+	h.Config.OrderedSlots = m.plan.ordersSlots()
 	m.describeServer()
 	h.Fingerprint = result.Fingerprint(h.Config.Workload, m.plan.cells)
 	return m.log.Start()

@@ -88,10 +88,14 @@ type checkedPlan struct {
 	given Plan
 	// sizable says that the experiment may choose a step of the ladder, once it has timed the server.
 	sizable bool
-	cells   []result.Cell
-	warmup  int
-	seed    uint64
-	shard   *result.Shard
+	// timed says that a sweep's time counts for more than the usual number of rounds.
+	timed bool
+	// slotOrder is whether rounds are made repeatable on llama.cpp. It is nil until the first server has decided that.
+	slotOrder *bool
+	cells     []result.Cell
+	warmup    int
+	seed      uint64
+	shard     *result.Shard
 }
 
 // check validates the plan and fills in its defaults.

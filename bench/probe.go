@@ -24,8 +24,8 @@ const (
 
 // probeHistory is what probes have shown of a server.
 type probeHistory struct {
-	// warmedUp says that this launch of the server has had its first requests.
-	warmedUp bool
+	// warmedUp says that this launch of the server has had its first requests, and watched that its threads are known.
+	warmedUp, watched bool
 	// tried says that a trial request was made, and did not end the run.
 	tried bool
 	// fewestOutput is an output limit that the server took after it had refused a lower one.
@@ -57,7 +57,14 @@ func (r firstReply) loading() time.Duration {
 // smallTalk is what to say where the workload's own prompts must stay out of the server's cache.
 var smallTalk = prompt.Literal("Describe how a harbour town changes between dawn and noon.")
 
-func warmOutput(cell result.Cell) int { return min(cheapOutput, cmp.Or(cell.Output, cheapOutput)) }
+// warmOutput is shorter where a round is a single wave, or else warming would take as long as measuring.
+func (p *checkedPlan) warmOutput(cell result.Cell) int {
+	longest := cheapOutput
+	if p.OneWave {
+		longest /= 4
+	}
+	return min(longest, cmp.Or(cell.Output, longest))
+}
 
 func freshTag() string { return prompt.Tag(rand.Uint64()) }
 
@@ -117,7 +124,7 @@ func (s *server) warmUp(ctx context.Context) error {
 	}
 	maxTokens := 1
 	if s.plan.warmup > 0 {
-		maxTokens = warmOutput(s.plan.cells[0])
+		maxTokens = s.plan.warmOutput(s.plan.cells[0])
 	}
 	for range max(1, s.plan.warmup) {
 		if err := s.trial(ctx, maxTokens); err != nil {

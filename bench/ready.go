@@ -18,6 +18,7 @@ func (x *alternation) ready(ctx context.Context, side measurer, cells []result.C
 		return nil
 	}
 	began := x.budget.clock.now()
+	x.up[side] = true
 	err := side.start(ctx)
 	startup := x.budget.clock.now().Sub(began)
 	if err == nil {
@@ -51,7 +52,10 @@ func (x *alternation) warm(ctx context.Context, side measurer, cells []result.Ce
 }
 
 func (x *alternation) stop(side measurer) error {
-	x.warmed[side] = false
+	if !x.up[side] {
+		return nil
+	}
+	x.up[side], x.warmed[side] = false, false
 	return side.stop()
 }
 
@@ -73,7 +77,26 @@ func (x *alternation) prepare(ctx context.Context, side measurer, startup time.D
 	if x.methodSettled {
 		return x.begin(side)
 	}
+	if cells := side.run().Cells; side == x.a && x.budget.estimate.of(cells...) > 0 {
+		x.announceEarly(cells, startup)
+	}
 	return nil
+}
+
+// announceEarly gives an estimate before the servers are warm, which takes a slow one long.
+// Whether launched servers will share the CPUs is not known yet, so it takes them to.
+func (x *alternation) announceEarly(cells []result.Cell, startup time.Duration) {
+	b, relaunched := x.budget, x.pair.Relaunched && x.slicer == nil
+	samples := time.Duration(x.rule.FewestSamples(relaunched, len(cells), x.pair.Gates))
+	pair, launching := 2*b.estimate.of(cells...), 2*(startup+b.estimate.warming(cells))
+	whole := launching + samples*pair
+	if relaunched {
+		whole = samples * (launching + time.Duration(b.plan.Repeat)*pair)
+	} else if b.plan.OneWave { // such rounds are made up for by more of them, while that is quick
+		whole = max(whole, min(whole+samples*pair, b.aim()))
+	}
+	b.progress.Expect(whole)
+	b.progress.Note(fmt.Sprintf("on a quiet machine, a pass takes about %v", roughly(whole)))
 }
 
 // begin records a prepared side's header, which says how the two are paired.

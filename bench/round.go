@@ -81,7 +81,7 @@ func (m *liveMeasurer) attackPlan(ctx context.Context, prompts *roundPrompts) at
 		Count: m.plan.share(spec.size.requests), Duration: spec.size.duration, StartAt: spec.startAt,
 		Concurrency: max(1, m.plan.share(shape.streams())), Batch: shape.batch() > 0,
 		Timeouts: m.plan.timeouts(longestInput(spec.cell)), SLO: m.plan.SLO,
-		Lead: m.server.lead(spec.cell), Meter: &attack.Meter{},
+		Lead: m.plan.lead(spec.cell), Meter: &attack.Meter{},
 		Request: func(index int) (*attack.Request, error) {
 			ask, err := prompts.ask(index)
 			if err != nil {

@@ -35,10 +35,8 @@ type server struct {
 	// threads is nil unless the server may be measured in time slices.
 	threads *timeslice.Process
 
-	// ordersSlots says that rounds are made repeatable, as repeatable.go describes.
-	ordersSlots bool
-	probes      probeHistory
-	sizer       *prompt.Sizer
+	probes probeHistory
+	sizer  *prompt.Sizer
 }
 
 // locate returns the address at which the subject's server is, or will be launched.
@@ -59,7 +57,7 @@ func (s *Subject) locate(ctx context.Context, ports []int) (targets.Address, err
 // launch starts the subject's command. An empty logPath keeps no log.
 func (s *server) launch(ctx context.Context, logPath string) (err error) {
 	s.progress.Doing("starting the server of " + s.subject.Label)
-	s.since, s.probes.warmedUp = time.Now(), false
+	s.since, s.probes.warmedUp, s.probes.watched = time.Now(), false, false
 	s.process, err = launch.Start(ctx, launch.Spec{
 		Command:  strings.ReplaceAll(s.subject.Command, "{port}", wire.Port(s.address.URL)),
 		HostPort: wire.HostPort(s.address.URL),
@@ -121,9 +119,10 @@ func (s *server) lists(model string) bool          { return s.target.Lists(model
 
 // watched runs work, from which a server that may be measured in slices shows which of its threads compute.
 func (s *server) watched(work func() error) error {
-	if s.threads == nil {
+	if s.threads == nil || s.probes.watched {
 		return work()
 	}
+	s.probes.watched = true
 	return s.threads.Watch(work)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"screen/attack"
 	"screen/bench/timeslice"
 	"screen/result"
 )
@@ -57,14 +58,20 @@ func (x *alternation) examineBoth(ctx context.Context) error {
 	return x.bringBackA(ctx)
 }
 
+// examine leaves a server that dies or hangs here to the rounds, since only they can call that a regression.
 func (x *alternation) examine(ctx context.Context, i int) error {
+	const leastTime, timesAsLong = 30 * time.Second, 20
 	side := x.sides()[i]
 	x.budget.progress.Doing("examining the server of " + side.run().Label)
-	err := x.budget.limitWarming(ctx, func(ctx context.Context) error { return x.slicer.examine(ctx, i) })
+	limit := leastTime + timesAsLong*max(x.launching/2, x.budget.estimate.of(side.run().Cells...))
+	_, err := x.budget.clock.within(ctx, limit, func(ctx context.Context) error { return x.slicer.examine(ctx, i) })
+	if err == nil || ctx.Err() != nil {
+		return named(side, err)
+	}
 	if unsound, refused := errors.AsType[timeslice.Unsound](err); refused {
 		return timeslice.Unsound(side.run().Label + " " + string(unsound))
 	}
-	return named(side, err)
+	return cmp.Or[error](x.stop(side), timeslice.Unsound(side.run().Label+" did not get through its examination"))
 }
 
 // bringBackA starts A beside B. Two servers that each work alone may still need the same port, lock or folder.
@@ -87,7 +94,7 @@ func (x *alternation) bringBackA(ctx context.Context) error {
 // measureInSlices gives both sides a round at once. Now and then it first launches both
 // anew, because two launches of one program differ, and no number of rounds averages that out.
 func (x *alternation) measureInSlices(ctx context.Context, spec roundSpec, open []result.Cell) error {
-	const measuringPerLaunching = 5
+	const measuringPerLaunching = 8
 	if x.budget.spent-x.spentAtLaunch > measuringPerLaunching*x.launching {
 		if err := x.relaunch(ctx, open); err != nil {
 			return err
@@ -101,6 +108,9 @@ func (x *alternation) measureInSlices(ctx context.Context, spec roundSpec, open 
 	})
 	var err error
 	for i, side := range x.sides() {
+		if other := attempts[1-i]; expired && other.err != nil && attempts[i].took < other.took/2 {
+			continue // it was only waiting for the other side
+		}
 		sideErr := named(side, x.budget.settle(side, spec.cell, attempts[i], expired))
 		err = cmp.Or(err, sideErr)
 	}
@@ -147,13 +157,10 @@ func (s *liveSlicer) dismiss() {
 // examine tries the lowest and the highest load: a wait shows best when nothing else runs, but may come only with load.
 func (s *liveSlicer) examine(ctx context.Context, side int) error {
 	m := s.sides[side]
-	var rounds []func() error
+	var rounds []timeslice.Rehearsal
 	for _, cell := range extremeLoads(m.recorded.Cells) {
-		rounds = append(rounds, func() error {
-			if err := m.rehearse(ctx, cell); isGone(ctx, err) {
-				return m.server.explain(err)
-			}
-			return nil // failures are for the rounds to count
+		rounds = append(rounds, func(clock *attack.OwnClock) ([]time.Duration, error) {
+			return m.rehearse(ctx, cell, clock)
 		})
 	}
 	err := m.server.threads.Examine(ctx, rounds)

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -51,6 +52,7 @@ func TestSlicesAreChosenOnlyWhereSound(t *testing.T) {
 		"sound":     {fakeSlicer{}, true},
 		"A unsound": {fakeSlicer{unsound: [2]error{no, nil}}, false},
 		"B unsound": {fakeSlicer{unsound: [2]error{nil, no}}, false},
+		"B dies":    {fakeSlicer{unsound: [2]error{nil, errors.New("the server went away")}}, false},
 		"too large": {fakeSlicer{tooLarge: no}, false},
 	} {
 		f := newFakeAB(t, 1)
@@ -58,7 +60,7 @@ func TestSlicesAreChosenOnlyWhereSound(t *testing.T) {
 		f.pair.Relaunched, f.slicer = true, c.slicer
 		wantError(t, name, f.run(t, needing(1, 4)), "")
 		f.wantRounds(t, 4, 4)
-		wantEqual(t, name+": headers", slices.Sorted(slices.Values(f.callsWith("begin"))), []string{"A begin", "B begin"})
+		wantEqual(t, name+": headers", f.callsWith("begin"), []string{"A begin", "B begin"})
 		for _, pair := range []*result.Pair{f.a.run().Pair, f.b.run().Pair} {
 			if pair.Sliced != c.sliced || pair.Relaunched == c.sliced || f.wereUpTogether() != c.sliced {
 				t.Errorf("%s: got %+v after %q; want slices, and both up, to be %t", name, pair, f.calls, c.sliced)
@@ -68,7 +70,7 @@ func TestSlicesAreChosenOnlyWhereSound(t *testing.T) {
 }
 
 func TestSlicedServersAreLaunchedAnewIfThatIsCheap(t *testing.T) {
-	for warmTime, want := range map[time.Duration]int{time.Second: 3, time.Minute: 0} {
+	for warmTime, want := range map[time.Duration]int{time.Second: 2, time.Minute: 0} {
 		f := newFakeAB(t, 1)
 		f.slicer, f.a.warmTime, f.b.warmTime = fakeSlicer{fakeAB: f}, warmTime, warmTime
 		wantError(t, "ab", f.run(t, needing(1, 24)), "")
@@ -105,7 +107,7 @@ func TestRoundsInALaunchGoByTheNoise(t *testing.T) {
 }
 
 func TestABSizesItsRoundsToA(t *testing.T) {
-	for speed, want := range map[fakeSpeed]string{gpu: "256+64 tokens", slowCPU: "64+16 tokens, one wave a round"} {
+	for speed, want := range map[fakeSpeed]string{gpu: "256+64 tokens", slowCPU: "64+8 tokens, one wave a round"} {
 		plan, err := AB{A: Subject{BaseURL: "a:1"}, B: Subject{BaseURL: "b:1"}}.check()
 		wantError(t, "check", err, "")
 		lab := &fakeLab{plan: plan}
@@ -113,7 +115,8 @@ func TestABSizesItsRoundsToA(t *testing.T) {
 		f.a.speed, f.b.speed = speed.wave, gpu.wave
 		wantError(t, "ab", f.run(t, needing(1, 1)), "")
 		if plan.sizes() != want || !slices.Equal(f.a.run().Cells, f.b.run().Cells) {
-			t.Errorf("%+v: got %s and the cells %v in B, want %s on both sides", speed, plan.sizes(), f.b.run().Cells, want)
+			t.Errorf("%+v: got %s and the cells %v in B, want %s on both sides",
+				speed, plan.sizes(), f.b.run().Cells, want)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -94,19 +93,15 @@ func (s *survey) time(ctx context.Context, streams, input int) error {
 
 // mostStreams is the plan's highest load, so that the server is given no more than the user meant it to.
 func (s *survey) mostStreams() (most int) {
-	const underARate, enough = 8, 64
-	plan := s.estimate.plan
-	for _, cell := range plan.cells {
+	const enough = 64
+	for _, cell := range s.estimate.plan.cells {
 		most = max(most, promptsAtOnce(cell))
-		if rate := shapeOf(cell).perSecond(); rate > 0 {
-			most = max(most, min(int(rate), cmp.Or(plan.MaxInflight, underARate), underARate))
-		}
 	}
 	return min(most, enough)
 }
 
 // largest returns the largest step that fits. If none does, it is the largest that is about as quick as any,
-// since a schedule takes its time however small its requests. Of a server that could not be timed it is the usual one.
+// as when the user has given a duration. Of a server that could not be timed it is the usual one.
 func (s *survey) largest(fits func(*estimator) bool) *checkedPlan {
 	const aboutAsQuick = 1.4
 	plan := s.estimate.plan
@@ -131,7 +126,7 @@ func warmsSlowly(plan *checkedPlan, first firstReply) bool {
 	}
 	steps := 0
 	for _, cell := range firstOfEachLoad(plan.cells) {
-		steps += promptsAtOnce(cell)*min(cell.Input, cheapInput)/prefillPerStep + warmOutput(cell)
+		steps += promptsAtOnce(cell)*min(cell.Input, cheapInput)/prefillPerStep + plan.warmOutput(cell)
 	}
 	return time.Duration(steps)*first.itl > surveyTime
 }

@@ -54,12 +54,12 @@ func (s Sweep) check() (*checkedPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	leftOpen := s.Budget > 0 || !s.Plan.givesLengthOrCount() && s.Plan.Repeat == 0
-	plan.sizable = leftOpen && s.Plan.scales() && s.Plan.Like == nil && len(s.Require) == 0 && s.Shard == nil
+	// Shards could not agree on sizes or rounds, and a limit must not be met by asking less.
+	fitted := s.Shard == nil && len(s.Require) == 0
+	leftOpen := !s.Plan.givesLengthOrCount() && s.Plan.Repeat == 0 && (s.Plan.Like == nil || s.Plan.Like.Config.Sized)
+	plan.timed = s.Shard == nil && s.Budget > 0 || fitted && leftOpen
+	plan.sizable = plan.timed && fitted && s.Plan.scales() && s.Plan.Like == nil
 	if s.Shard != nil {
-		if s.Budget > 0 { // shards could not agree on their rounds
-			return nil, notTogether(setting.Budget, setting.Shard)
-		}
 		if len(s.Require) > 0 && s.Shard.Count > 1 {
 			return nil, fmt.Errorf("a shard sees only its own share; give %s to the report that merges the shards",
 				setting.Require)
@@ -82,6 +82,9 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 		m.show = s.ShowOutput
 		sweep := sweeper{
 			m: m, plan: plan, progress: m.lab.Progress, clock: systemClock{}, budget: s.Budget, imprecise: s.Imprecise,
+		}
+		if s.Budget > 0 && !plan.timed {
+			m.note("%s does not apply to shards, which must all measure the same rounds", setting.Budget)
 		}
 		if plan.sizable {
 			sweep.earlier = earlierRuns(l.Store)

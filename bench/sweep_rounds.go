@@ -105,11 +105,7 @@ func (s *sweeper) nextPass(done int) []result.Cell {
 	return open
 }
 
-// mayCut reports that the time counts for more than the usual number of rounds.
-func (s *sweeper) mayCut() bool {
-	likeSized := s.plan.Like != nil && s.plan.Like.Config.Sized
-	return s.plan.given.Repeat == 0 && (s.plan.sizable || likeSized || s.budget > 0)
-}
+func (s *sweeper) mayCut() bool { return s.plan.given.Repeat == 0 && s.plan.timed }
 
 // mayExtend reports that noisy cells get further rounds. Rounds that differ in their work do not show their noise.
 func (s *sweeper) mayExtend() bool {

@@ -28,15 +28,18 @@ func (s *sweeper) size(ctx context.Context) error {
 	if err := survey.run(ctx, func() int { return survey.largest(s.fits).longestInput() }); err != nil {
 		return err
 	}
-	sized, why := survey.largest(s.fits), fmt.Sprintf("to fit %v; %s sets another time", s.limit(), setting.Budget)
-	if earlier, same := s.precedent(); earlier != nil {
-		sized, why = same, fmt.Sprintf("as in the run %q, so that the two compare; another %s sizes anew",
+	sized := survey.largest(s.fits)
+	why := fmt.Sprintf("to fit %v; %s sets another time", s.limit(), setting.Budget)
+	usual := sized.sameSizes(s.plan)
+	if earlier, same := s.precedent(sized); earlier != nil {
+		why = fmt.Sprintf("as in the run %q, so that the two compare; another %s sizes anew",
 			earlier.Label, setting.Budget)
+		sized, usual = same, usual && same.sameSizes(s.plan)
 	}
-	sized.Repeat = s.rounds(sized)
-	if !sized.sameSizes(s.plan) {
+	if !usual {
 		s.progress.Note(fmt.Sprintf("sized to the server: %s, %s", sized.sizes(), why))
 	}
+	sized.Repeat = s.rounds(sized)
 	*s.plan = *sized
 	return nil
 }
@@ -54,7 +57,8 @@ func (s *sweeper) fits(e *estimator) bool {
 }
 
 // precedent returns the latest sized sweep with which the user may mean to compare this one, and the plan at its step.
-func (s *sweeper) precedent() (*result.Header, *checkedPlan) {
+// own is the plan at the step that fits.
+func (s *sweeper) precedent(own *checkedPlan) (*result.Header, *checkedPlan) {
 	now := &s.m.run().Header
 	for _, earlier := range s.earlier {
 		if !earlier.Config.Sized || earlier.Kind != result.SweepRun {
@@ -68,17 +72,29 @@ func (s *sweeper) precedent() (*result.Header, *checkedPlan) {
 			break
 		}
 		same := s.plan.at(ladder[i])
-		if earlier.Config.Model == now.Config.Model {
-			return &earlier, same
-		}
-		// Another model in the same place is a B, unless it is so much slower that it must be another job.
+		nearby := slices.ContainsFunc(ladder[max(0, i-1):min(len(ladder), i+2)], func(near step) bool {
+			return s.plan.at(near).sameSizes(own)
+		})
 		const timesTheLimit = 2
 		bearable := fewestRounds*s.estimate.with(same).of(same.cells...) <= timesTheLimit*s.limit()
-		if bearable && replaces(now, &earlier) {
+		if follows(now, &earlier, nearby, bearable) {
 			return &earlier, same
 		}
 	}
 	return nil, nil
+}
+
+// follows reports that a run should take the sizes of an earlier one. Those are nearby if they are a step from its own
+// at most, and bearable if they do not take it far too long.
+func follows(now, earlier *result.Header, nearby, bearable bool) bool {
+	const recent = 24 * time.Hour
+	secondOfPair := now.Label != earlier.Label && now.Time.Sub(earlier.Time) < recent
+	if now.Config.Model == earlier.Config.Model {
+		return secondOfPair || nearby && bearable
+	}
+	// Another model in the same place is a B, unless it is so much slower that it must be another job.
+	launched := now.Config.Serve != "" && earlier.Config.Serve != ""
+	return secondOfPair && bearable && (launched || now.Config.BaseURL == earlier.Config.BaseURL)
 }
 
 // made reports that a run had this plan's workload, in the given API.
@@ -86,14 +102,6 @@ func (p *checkedPlan) made(run *result.Header, api string) bool {
 	w := p.workload()
 	w.API = api
 	return run.Fingerprint == result.Fingerprint(w, p.cells)
-}
-
-// replaces reports that a run's server has taken the place of an earlier one's.
-func replaces(now, earlier *result.Header) bool {
-	const recent = 24 * time.Hour
-	launched := now.Config.Serve != "" && earlier.Config.Serve != ""
-	samePlace := launched || now.Config.BaseURL == earlier.Config.BaseURL
-	return samePlace && now.Label != earlier.Label && now.Time.Sub(earlier.Time) < recent
 }
 
 // earlierRuns returns the headers in a store, the latest first. One that cannot be read sets no precedent.

@@ -35,14 +35,17 @@ var (
 )
 
 // sized runs a sweep on a fake server, and returns its lab and its run.
-func sized(t *testing.T, s Sweep, speed fakeSpeed, header result.Header, earlier ...result.Header) (*fakeLab, *result.Run) {
+func sized(
+	t *testing.T, s Sweep, speed fakeSpeed, header result.Header, earlier ...result.Header,
+) (*fakeLab, *result.Run) {
 	t.Helper()
 	plan, err := s.check()
 	wantError(t, "the sweep's check", err, "")
 	lab := &fakeLab{plan: plan}
 	m := lab.measurer(header.Label)
 	m.speed, m.recorded.Header = speed.wave, header
-	wantError(t, "sweep", lab.sweepWith(t, &sweeper{m: m, budget: s.Budget, imprecise: s.Imprecise, earlier: earlier}), "")
+	err = lab.sweepWith(t, &sweeper{m: m, budget: s.Budget, imprecise: s.Imprecise, earlier: earlier})
+	wantError(t, "sweep", err, "")
 	run := m.run()
 	run.Kind, run.Config.Sized = result.SweepRun, plan.sizable
 	run.Fingerprint = result.Fingerprint(plan.workload(), plan.cells)
@@ -58,9 +61,10 @@ func TestSweepFitsItsTimeAndSaysSoAtOnce(t *testing.T) {
 					lab, _ := sized(t, Sweep{}, speed, result.Header{})
 					took, promised := lab.clock.elapsed, lab.firstExpected+lab.expected[0]
 					if took > DefaultSweepBudget {
-						t.Errorf("%+v: took %v at %s, want at most %v", speed, took, lab.plan.sizes(), DefaultSweepBudget)
+						t.Errorf("%+v: took %v at %s, want at most 3m", speed, took, lab.plan.sizes())
 					}
-					if math.Abs(promised.Seconds()/took.Seconds()-1) > 0.3 || timesFaster > 4 && lab.firstExpected > 10*time.Second {
+					late := timesFaster > 4 && lab.firstExpected > 10*time.Second // three short prompts take so long
+					if late || math.Abs(promised.Seconds()/took.Seconds()-1) > 0.3 {
 						t.Errorf("%+v: promised %v after %v, and took %v; want it right to 30%%, within 10 s",
 							speed, promised, lab.firstExpected, took)
 					}
@@ -81,18 +85,19 @@ func TestSweepSizesOnlyWhatIsLeftOpen(t *testing.T) {
 	}{
 		{"fast", Sweep{}, gpu, "1k+256 tokens"},
 		{"slower", Sweep{}, laptop, "128+32 tokens, one wave a round"},
-		{"slow", Sweep{}, slowCPU, "64+16 tokens, one wave a round"},
+		{"slow", Sweep{}, slowCPU, "64+8 tokens, one wave a round"},
 		{"more time", Sweep{Budget: time.Hour}, laptop, "1k+256 tokens"},
 		{"less time", Sweep{Budget: time.Minute}, gpu, "256+64 tokens"},
 		{"a length", Sweep{Plan: Plan{OutputTokens: []Length{{Tokens: 100}}}}, slowCPU, "1k+100 tokens"},
 		{"a count", Sweep{Plan: Plan{NumRequests: 8}}, slowCPU, "1k+256 tokens"},
 		{"rounds", Sweep{Plan: Plan{Repeat: 5}}, slowCPU, "1k+256 tokens"},
+		{"a rate", Sweep{Plan: Plan{Rate: []float64{4}}}, slowCPU, "1k+256 tokens"},
 		{"an SLO", Sweep{Plan: Plan{SLO: result.SLO{TTFT: 500}}}, slowCPU, "1k+256 tokens"},
 		{"a limit", Sweep{Require: []threshold.Threshold{limit}, Budget: time.Minute}, slowCPU, "1k+256 tokens"},
 		{
 			"a length and a time",
 			Sweep{Plan: Plan{InputTokens: []Length{{Tokens: 300}}}, Budget: time.Minute}, slowCPU,
-			"300+32 tokens, one wave a round",
+			"300+16 tokens, one wave a round",
 		},
 	} {
 		if lab, _ := sized(t, c.sweep, c.speed, result.Header{}); lab.plan.sizes() != c.want {
@@ -119,6 +124,8 @@ func TestSecondSweepTakesTheWorkloadOfTheFirst(t *testing.T) {
 		{"another model in its place", gpu, halfAsFast, header("B", "q4", "here"), 0, true},
 		{"another model elsewhere", gpu, halfAsFast, header("B", "q4", "there"), 0, false},
 		{"a far slower model", gpu, slowCPU, header("B", "huge", "here"), 0, false},
+		{"the first again, far slower", gpu, slowCPU, header("A", "m", "here"), 0, false},
+		{"the first again, a step slower", gpu, fakeSpeed{85, 20000, 0.02, 64}, header("A", "m", "here"), 0, true},
 		{"another time", slowCPU, gpu, header("B", "m", "here"), 3 * time.Minute, false},
 	} {
 		_, a := sized(t, Sweep{}, c.first, header("A", "m", "here"))

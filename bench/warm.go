@@ -41,7 +41,7 @@ func (m *liveMeasurer) warm(ctx context.Context, cells []result.Cell) (waves []w
 	err = m.server.watched(func() error {
 		for _, cell := range firstOfEachLoad(cells) {
 			m.lab.Progress.Doing("warming up " + cell.Load.String())
-			requests, err := m.askWave(ctx, cell, m.workload.warmUp(cell, warmOutput(cell)))
+			requests, err := m.askWave(ctx, cell, m.workload.warmUp(cell, m.plan.warmOutput(cell)))
 			if isGone(ctx, err) {
 				return m.server.explain(err)
 			}
@@ -62,7 +62,7 @@ func (m *liveMeasurer) askWave(
 	m.server.orderSlots(ctx, cell)
 	streams := max(1, m.plan.share(shapeOf(cell).streams()))
 	err = m.server.askMany(ctx, attack.Plan{
-		Count: streams, Concurrency: streams, Lead: m.server.lead(cell),
+		Count: streams, Concurrency: streams, Lead: m.plan.lead(cell),
 		OnRequest: func(r *result.Request) { requests = append(requests, *r) },
 	}, build)
 	return requests, err
@@ -70,14 +70,30 @@ func (m *liveMeasurer) askWave(
 
 // rehearse sends an unmeasured round of a cell, or its first seconds, with cheap prompts and whole replies.
 // A limit on the server's rate may allow a burst, and so not show in anything shorter.
-func (m *liveMeasurer) rehearse(ctx context.Context, cell result.Cell) error {
+// It returns the mean TTFT and end-to-end time, unless a request failed.
+func (m *liveMeasurer) rehearse(
+	ctx context.Context, cell result.Cell, clock *attack.OwnClock,
+) (times []time.Duration, err error) {
 	const longest = 2 * time.Second
+	m.server.orderSlots(ctx, cell)
 	size := m.plan.size(cell)
+	var ttft, e2e result.Ratio
 	plan := attack.Plan{
 		Count: size.requests, Duration: min(cmp.Or(size.duration, longest), longest),
-		Concurrency: shapeOf(cell).streams(),
+		Concurrency: shapeOf(cell).streams(), Lead: m.plan.lead(cell), Clock: clock,
+		OnRequest: func(r *result.Request) {
+			ttft.Add(valueOr(r.TTFT, 0)/1000, 1)
+			e2e.Add(r.Elapsed/1000, 1)
+		},
 	}
-	return m.server.askMany(ctx, plan, m.workload.warmUp(cell, cmp.Or(cell.Output, DefaultOutputTokens)))
+	err = m.server.askMany(ctx, plan, m.workload.warmUp(cell, cmp.Or(cell.Output, DefaultOutputTokens)))
+	if isGone(ctx, err) {
+		return nil, m.server.explain(err)
+	}
+	if err == nil { // other failures are for the rounds to count
+		times = []time.Duration{seconds(ttft.Value()), seconds(e2e.Value())}
+	}
+	return times, nil
 }
 
 // timeWave sends generic prompts, whatever the plan's are.

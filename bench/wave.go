@@ -56,8 +56,8 @@ func (m *speedModel) add(w wave) {
 	if w.full && m.slots == 0 {
 		m.slots = w.streams
 	}
-	m.waves = slices.DeleteFunc(m.waves, func(old wave) bool { return old.streams == w.streams && old.input == w.input })
-	m.waves = append(m.waves, w)
+	sameSize := func(old wave) bool { return old.streams == w.streams && old.input == w.input }
+	m.waves = append(slices.DeleteFunc(m.waves, sameSize), w)
 }
 
 // seconds predicts a wave. Without any timed wave it counts in decode steps instead.

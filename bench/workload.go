@@ -30,8 +30,6 @@ type servedModel interface {
 	// tokenizes reports that counts come from a tokenizer, and so are exact.
 	tokenizes() bool
 	promptSizer(ctx context.Context) (*prompt.Sizer, error)
-	// repeatable reports that the tags of a cell must keep the server's slots in order.
-	repeatable(cell result.Cell) bool
 }
 
 // cellPrompts are where the prompts of one cell come from.

@@ -64,6 +64,8 @@ func (w wording) statement(s verdict.Statement) string {
 		return f("it could have missed a stall rarer than 1 in %d requests%s, or one that strikes whole rounds%s",
 			s.Requests, when(s.RequestsThere > 0, f(" (1 in %d if only at %s)", s.RequestsThere, w.cell(s.Smallest))),
 			when(s.Rounds > 1, f(" and is rarer than 1 in %d", s.Rounds)))
+	case verdict.ShortReplies:
+		return "replies were too short to show a loop of whole phrases"
 	case verdict.StallsOff:
 		return "stalls were not checked"
 	case verdict.StallsUnknown:
@@ -104,6 +106,9 @@ func (w wording) statement(s verdict.Statement) string {
 			when(s.LooksWorse, "B looks worse: "), w.row(s.Row), 100*s.Smallest, advice)
 	case verdict.Suspicion:
 		return w.row(s.Row) + "; that may be chance, but it blocks a pass until it is settled; " + w.getMoreSamples()
+	case verdict.UnlikeStarts:
+		return f("the server's slots were not put in order for the rounds of %s, as they were for the other side's, "+
+			"so their batches differ; %s", which(s.Unordered), w.makeAlike(false))
 	case verdict.TooFewSamples:
 		return f("no change of any size can be shown with fewer than %s a side (here %d); %s",
 			w.samples(s.Need), s.Have, w.getMoreSamples())

@@ -75,11 +75,8 @@ func (t *Target) Known() bool { return t.family != &unknownFamily }
 // KeepsConnections reports that the server is known to take a second request on a connection.
 func (t *Target) KeepsConnections() bool { return t.family.keepsConnections }
 
-// BatchesByChance reports a server whose batches depend on chance, and whose slots are few enough for OrderSlots.
-func (t *Target) BatchesByChance() bool {
-	const mostSlots = 32
-	return t.family.batchesByChance && t.Server.Slots > 1 && t.Server.Slots <= mostSlots
-}
+// BatchesByChance reports a server whose batches depend on chance, and that takes OrderSlots.
+func (t *Target) BatchesByChance() bool { return t.family.batchesByChance && t.Server.Slots > 0 }
 
 // HasFewSlots reports a server that hides its slots, but is known to have only a few.
 func (t *Target) HasFewSlots() bool { return t.family == &ollamaFamily }

@@ -170,6 +170,51 @@ func TestRatesOfLaunches(t *testing.T) {
 	)
 }
 
+// pairsPerLaunch is about what a server gets that starts in a moment.
+const pairsPerLaunch = 20
+
+func TestRatesOfSlices(t *testing.T) {
+	one, two := recordedSlices(t, "testdata/slices-1-thread.csv"), recordedSlices(t, "testdata/slices-2-threads.csv")
+	calibrate(t, inSlices(0.01, pairsPerLaunch),
+		when("1 thread, unchanged", one, unchanged, noAlarm, atLeast(80, passed)),
+		when("1 thread, 10% loss", one, loss(0.1), atMost(1, letThrough), atLeast(95, caught)),
+		when("1 thread, one row at the margin", one, atMargin, noPass),
+		when("2 threads, unchanged", two, unchanged, noAlarm, atLeast(60, passed)),
+		when("2 threads, 10% loss", two, loss(0.1), atMost(1, letThrough), atLeast(95, caught)),
+		when("quiet, one row at the margin", quiet, atMargin, noPass),
+		when("quiet, 1 request in 20 waits", quiet, waits, noPass, atLeast(90, caught)),
+		when("quiet, 1 request in 50 fails", quiet, rateLimited, noPass),
+	)
+}
+
+func TestRatesOfSlicesInOneLaunch(t *testing.T) {
+	calibrate(t, inSlices(0.01, math.MaxInt),
+		when("quiet, unchanged", quiet, unchanged, noAlarm, atLeast(80, passed)),
+		when("quiet, one row at the margin", quiet, atMargin, noPass),
+	)
+}
+
+func TestRatesOfSlicesWhereLaunchesDifferMore(t *testing.T) {
+	calibrate(t, inSlices(0.02, pairsPerLaunch),
+		when("quiet, unchanged", quiet, unchanged, noAlarm),
+		when("quiet, 10% loss", quiet, loss(0.1), atMost(1, passed), atLeast(90, caught)),
+	)
+}
+
+func TestRatesOfLongSweeps(t *testing.T) {
+	const rounds = 20
+	// These rounds are a quarter as long as the usual five, so the machine drifts as far in the whole sweep.
+	trace, jittery, drifting := recorded(t), gaussian(0.03), quiet.wandering(0.005)
+	calibrate(t, inSweepsOf(rounds),
+		when("trace, unchanged", trace, unchanged, noAlarm),
+		when("trace, 10% loss", trace, loss(0.1), noPass),
+		when("jittery, unchanged", jittery, unchanged, noAlarm, atLeast(80, passed)),
+		when("jittery, one row at the margin", jittery, atMargin, noPass),
+		when("drift, unchanged", drifting, unchanged, noAlarm),
+		when("drift, 10% loss", drifting, loss(0.1), noPass),
+	)
+}
+
 func TestRatesOfSeparateRounds(t *testing.T) {
 	trace := recorded(t)
 	calibrate(t, separately,

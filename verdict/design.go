@@ -72,12 +72,16 @@ func (separateRounds) fewest() int            { return 2 }
 // bounds takes the rounds of a long run in blocks. Noise that passes within a block then
 // averages out, and only what lasts, as drift does, widens the allowance for drift.
 func (d separateRounds) bounds(a, b []float64, r rule) (low, high float64) {
+	if max(len(a), len(b)) > mostBlocks {
+		r.alarm /= 5 // the narrower allowance holds fewer alarms back on a machine whose speed jumps
+	}
 	return d.separate.bounds(blockMeans(a), blockMeans(b), r)
 }
 
+const mostBlocks = 6
+
 // blockMeans returns the means of a few runs of consecutive samples. They are as nearly equal in length as can be.
 func blockMeans(samples []float64) []float64 {
-	const mostBlocks = 6
 	means := make([]float64, min(mostBlocks, len(samples)))
 	for i := range means {
 		means[i] = mean(samples[i*len(samples)/len(means) : (i+1)*len(samples)/len(means)])
@@ -177,7 +181,7 @@ func (alternating) gateAlarms() float64 { return 0.01 }
 func (alternating) bounds(a, b []float64, r rule) (low, high float64) {
 	// Pairing cancels drift, but halves the degrees of freedom, which a few launches cannot spare.
 	if len(a) == len(b) && len(a) >= fewestPairs {
-		return r.pairedBounds(a, b, 0)
+		return r.pairedBounds(a, b, func(float64) float64 { return 0 })
 	}
 	return r.unpairedBounds(a, b, 0, 0)
 }

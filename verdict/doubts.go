@@ -19,7 +19,7 @@ func doubt(e *evidence) Statement {
 
 // doubtBeyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
 func doubtBeyondNoise(e *evidence) Statement {
-	reason := cmp.Or(cutOff(e), unprovenLimit(e), inAnyCell(tooFewSamples)(e), inAnyCell(newFailures)(e))
+	reason := cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e), inAnyCell(tooFewSamples)(e), inAnyCell(newFailures)(e))
 	if reason != nil {
 		return reason
 	}
@@ -59,7 +59,7 @@ func doubtAbout(d design, r Row, looksWorse bool) Statement {
 	if !r.Gated {
 		return Suspicion{Row: r}
 	}
-	drift := !d.interleaved() && driftIsTheLimit(r)
+	drift := !d.interleaved() && driftIsTheLimit(d, r)
 	return Noisy{Row: r, Smallest: smallestShown(r), Drift: drift, LooksWorse: looksWorse}
 }
 
@@ -73,8 +73,12 @@ func smallestShown(r Row) float64 {
 }
 
 // driftIsTheLimit reports that the allowance for drift would by itself reach from the change to the limit.
-func driftIsTheLimit(r Row) bool {
-	noise := 1/float64(r.SamplesA) + 1/float64(r.SamplesB)
+func driftIsTheLimit(d design, r Row) bool {
+	inA, inB := r.SamplesA, r.SamplesB
+	if d.method() == SeparateRounds {
+		inA, inB = min(inA, mostBlocks), min(inB, mostBlocks)
+	}
+	noise := 1/float64(inA) + 1/float64(inB)
 	lasting := (*r.High - *r.Low) / 2 * driftShare / math.Sqrt(noise+driftShare*driftShare)
 	return max(lasting, normalQuantile(risk)*quietDrift) >= math.Abs(r.Limit-*r.Change)
 }
@@ -97,6 +101,15 @@ func unprovenLimit(e *evidence) Statement {
 		}
 	}
 	return nil
+}
+
+// unlikeStarts finds rounds that one kind of server batched differently on the two sides, which can hide a loss.
+func unlikeStarts(e *evidence) Statement {
+	a, b := e.terms.a[0], e.terms.b[0]
+	if a.Config.OrderedSlots == b.Config.OrderedSlots || a.Server.Kind != b.Server.Kind || e.terms.force {
+		return nil
+	}
+	return UnlikeStarts{Unordered: Sides{!a.Config.OrderedSlots, !b.Config.OrderedSlots}}
 }
 
 func tooFewSamples(c *cell) Statement {

@@ -65,8 +65,8 @@ func (r rule) unpairedBounds(a, b []float64, share, fixed float64) (low, high fl
 // pairedBounds is Student's interval for the differences of pairs. The upper bound is also computed with unusually
 // low differences raised to a fence, and the tighter result is used. Raising them can only raise the mean, so the
 // bound still holds for all pairs. The lower bound mirrors this. So a stall in A does not hold up a pass, and a
-// stall in B is never trimmed in favour of one. lasting is a standard error that the pairs' scatter does not show.
-func (r rule) pairedBounds(a, b []float64, lasting float64) (low, high float64) {
+// stall in B is never trimmed in favour of one. lasting is the reach, at a risk, of noise that the pairs do not show.
+func (r rule) pairedBounds(a, b []float64, lasting func(alpha float64) float64) (low, high float64) {
 	n := len(a)
 	changes, scratch := differences(a, b), make([]float64, n)
 	middle := sortedMedian(changes)
@@ -83,7 +83,7 @@ func (r rule) pairedBounds(a, b []float64, lasting float64) (low, high float64) 
 		}
 		standardError := max(math.Sqrt(variance(scratch)), resolution) / math.Sqrt(float64(n))
 		reach := r.reach(func(alpha float64) float64 {
-			return math.Hypot(studentQuantile(alpha*look, float64(n-1))*standardError, normalQuantile(alpha)*lasting)
+			return math.Hypot(studentQuantile(alpha*look, float64(n-1))*standardError, lasting(alpha))
 		})
 		return sign * (mean(scratch) + reach)
 	}

@@ -47,14 +47,30 @@ func (m *Monitor) Open(a, b *result.Run) (cells []result.Cell, worrying bool) {
 
 // cellForRareEvents returns the cell that gathers requests soonest, or nil if rare events need no more of them.
 func cellForRareEvents(e *evidence) *cell {
-	// With so many requests, a stall in 1 request of 20 goes unseen in only 1 comparison of 40.
-	const enough = 72
 	perRound := func(c *cell) int { return c.b.pooled.NOK / max(1, c.b.kept) }
 	busiest := slices.MaxFunc(e.cells, func(x, y *cell) int { return perRound(x) - perRound(y) })
-	if e.needsRequests || looksForStalls(e.terms) && busiest.b.pooled.NOK < enough {
+	if e.needsRequests || looksForStalls(e.terms) && tooFewForStalls(e, busiest) {
 		return busiest
 	}
 	return nil
+}
+
+func tooFewForStalls(e *evidence, busiest *cell) bool {
+	// With so many requests, a stall in 1 request of 20 goes unseen in only 1 comparison of 40.
+	const enough = 72
+	if !e.terms.b[0].Config.OneWave {
+		return busiest.b.pooled.NOK < enough
+	}
+	// Rounds of one wave make up the requests that rounds of two would have sent, unless the server is too slow.
+	const longestS = 90
+	var requests, inTwoWaves int
+	var seconds float64
+	for _, c := range e.cells {
+		requests += c.b.pooled.NOK
+		inTwoWaves += 2 * fewestPairs * c.b.requests / max(1, len(slices.Concat(c.b.all...)))
+		seconds += c.a.pooled.Tally.WallS + c.b.pooled.Tally.WallS
+	}
+	return requests < enough || requests < inTwoWaves && seconds < longestS
 }
 
 // FewestSamples returns the pairs per cell, or the launches a side, with which a

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"encoding/csv"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -116,9 +117,12 @@ func (r request) addTo(round *result.Round, gapTail float64) {
 // A machine starts a trial, and plays its consecutive rounds.
 type machine func(*rand.Rand) func(result.Cell) played
 
-// recorded replays a real, unchanged llama-server from a random round on.
-func recorded(t *testing.T) machine {
-	file, err := os.Open("testdata/aa-rounds.csv")
+// A traceRow has a real round's throughput, ITL, TTFT and p95 gap.
+type traceRow [4]float64
+
+// readTrace groups the rows of a file by what key makes of its second column.
+func readTrace(t *testing.T, path string, key func(string) string) map[string][]traceRow {
+	file, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,24 +131,53 @@ func recorded(t *testing.T) machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	trace := make([][4]float64, len(records)-1)
-	for i, record := range records[1:] {
+	rows := map[string][]traceRow{}
+	for _, record := range records[1:] {
+		var row traceRow
 		for j, field := range record[2:6] {
-			trace[i][j], err = strconv.ParseFloat(field, 64)
+			row[j], err = strconv.ParseFloat(field, 64)
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
+		rows[key(record[1])] = append(rows[key(record[1])], row)
 	}
+	return rows
+}
+
+func (row traceRow) played(random *rand.Rand, cell result.Cell) played {
+	throughput, itl, ttft, gapP95 := row[0], row[1], row[2], row[3]
+	p := play(random, cell, times{1 / throughput, itl, ttft})
+	p.gapTail = gapP95 / itl
+	return p
+}
+
+// recordedSlices replays the pairs of two unchanged llama-servers in time slices: those of each cell from a random
+// one on, and each with its sides in a random order.
+func recordedSlices(t *testing.T, path string) machine {
+	byLevel := readTrace(t, path, func(concurrency string) string { return concurrency })
+	return func(random *rand.Rand) func(result.Cell) played {
+		next, first := map[result.Cell]int{}, 0
+		start := 2 * random.IntN(1<<20)
+		return func(cell result.Cell) played {
+			rows, n := byLevel[fmt.Sprint(cell.Load.Level)], next[cell]
+			if n%2 == 0 {
+				first = random.IntN(2)
+			}
+			next[cell]++
+			return rows[((start+n)^first)%len(rows)].played(random, cell)
+		}
+	}
+}
+
+// recorded replays a real, unchanged llama-server from a random round on.
+func recorded(t *testing.T) machine {
+	trace := readTrace(t, "testdata/aa-rounds.csv", func(string) string { return "" })[""]
 	return func(random *rand.Rand) func(result.Cell) played {
 		at := random.IntN(len(trace))
 		return func(cell result.Cell) played {
 			at++
-			row := trace[at%len(trace)]
-			throughput, itl, ttft, gapP95 := row[0], row[1], row[2], row[3]
-			p := play(random, cell, times{1 / throughput, itl, ttft})
-			p.gapTail = gapP95 / itl
-			return p
+			return trace[at%len(trace)].played(random, cell)
 		}
 	}
 }

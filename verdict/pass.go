@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"screen/internal/lists"
+	"screen/result"
 )
 
 // withinMargins describes a pass by the gate that came closest to its limit, and by what it does not cover.
@@ -24,6 +25,9 @@ func withinMargins(e *evidence) Statement {
 	for _, c := range e.cells {
 		if by := uncountedPrompts(c); by.A || by.B {
 			addCaveat(UncountedPrompts{By: by})
+		}
+		if _, checked := c.b.pooled.Values[result.Looping]; !checked && e.terms.b[0].Config.Sized {
+			addCaveat(ShortReplies{})
 		}
 		for _, name := range unmeasuredDefaults(c) {
 			addCaveat(NotInFiles{Metric: name})

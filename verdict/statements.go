@@ -39,6 +39,8 @@ type (
 		Requests, Rounds, RequestsThere int
 		Smallest                        result.Cell
 	}
+	// ShortReplies says that replies were made too short to show whether they loop.
+	ShortReplies struct{ statement }
 	// StallsOff says that the guards against stalls were turned off.
 	StallsOff struct{ statement }
 	// StallsUnknown says that a file has no histograms in which to look for stalls.
@@ -116,6 +118,11 @@ type (
 	Suspicion struct {
 		statement
 		Row Row
+	}
+	// UnlikeStarts names the side on which llama.cpp's slots were not put in order, as they were on the other.
+	UnlikeStarts struct {
+		statement
+		Unordered Sides
 	}
 	// TooFewSamples says that a side lacks the samples for any interval.
 	TooFewSamples struct {

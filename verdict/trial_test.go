@@ -31,6 +31,9 @@ type trial struct {
 
 func (t *trial) measure(run *result.Run, cell result.Cell, repeat, launch int, factor float64) {
 	round := t.next(cell)
+	if run.Config.OneWave {
+		round.requests = round.requests[:len(round.requests)/2]
+	}
 	round.slow(factor)
 	if run == t.b {
 		t.change(t.random, &round)
@@ -48,20 +51,54 @@ func (t *trial) inRandomOrder() [2]*result.Run {
 // A protocol measures both sides, and returns the samples that its longest cell took.
 type protocol func(*trial) int
 
-func separately(t *trial) int {
-	for _, run := range t.inRandomOrder() {
-		for repeat := range defaultRepeat {
-			for _, cell := range run.Cells {
-				t.measure(run, cell, repeat, 0, 1)
+func separately(t *trial) int { return inSweepsOf(defaultRepeat)(t) }
+
+func inSweepsOf(rounds int) protocol {
+	return func(t *trial) int {
+		for _, run := range t.inRandomOrder() {
+			for repeat := range rounds {
+				for _, cell := range run.Cells {
+					t.measure(run, cell, repeat, 0, 1)
+				}
 			}
 		}
+		return rounds
 	}
-	return defaultRepeat
 }
 
 // inPairs looks after every pair, as ab does.
 func inPairs(t *trial) int {
 	markPaired(t.a, t.b, false)
+	return t.measurePairs(func(cell result.Cell, repeat int) {
+		for _, run := range t.inRandomOrder() {
+			t.measure(run, cell, repeat, 0, 1)
+		}
+	})
+}
+
+// inSlices has rounds of one wave, and launches both sides anew after so many pairs.
+// Each launch has a speed of its own, with the given deviation.
+func inSlices(deviation float64, pairsPerLaunch int) protocol {
+	return func(t *trial) int {
+		markPaired(t.a, t.b, false)
+		runs, measured := []*result.Run{t.a, t.b}, 0
+		for _, run := range runs {
+			run.Pair.Sliced, run.Config.OneWave = true, true
+		}
+		var factors [2]float64
+		return t.measurePairs(func(cell result.Cell, repeat int) {
+			for i, run := range runs {
+				if measured%pairsPerLaunch == 0 {
+					factors[i] = math.Exp(deviation * t.random.NormFloat64())
+				}
+				t.measure(run, cell, repeat, measured/pairsPerLaunch, factors[i])
+			}
+			measured++
+		})
+	}
+}
+
+func (t *trial) measurePairs(measurePair func(cell result.Cell, repeat int)) int {
 	monitor := Monitor{Options: Options{Gates: t.gates}}
 	pairs, most := map[result.Cell]int{}, 0
 	for open, next := t.a.Cells, 0; len(open) > 0; next++ {
@@ -72,9 +109,7 @@ func inPairs(t *trial) int {
 		if pairs[cell] == maxPairs {
 			break
 		}
-		for _, run := range t.inRandomOrder() {
-			t.measure(run, cell, pairs[cell], 0, 1)
-		}
+		measurePair(cell, pairs[cell])
 		pairs[cell]++
 		most, open = max(most, pairs[cell]), openCells(&monitor, t.a, t.b)
 	}

@@ -30,6 +30,7 @@ type Share struct {
 
 // Begin says that the round is ready, and returns at its first slice.
 func (s *Share) Begin() {
+	s.Clock.Stop()
 	close(s.ready)
 	<-s.begun
 }
@@ -120,7 +121,7 @@ func (s *Share) awaitComputing() bool {
 			s.waitingSince = time.Now()
 		}
 		if time.Since(s.waitingSince) > longestWait {
-			return false
+			return s.process.anyRunnable() // its work may have moved to other threads
 		}
 		if sleep(lookEvery, s.ended) {
 			break

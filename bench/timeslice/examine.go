@@ -2,10 +2,12 @@ package timeslice
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"time"
 
+	"screen/attack"
 	"screen/attack/wire"
 )
 
@@ -16,10 +18,13 @@ func (u Unsound) Error() string { return string(u) }
 
 const mostlyWaits = Unsound("spends most of its time waiting, not computing on this machine")
 
-// Examine returns an Unsound error unless a warm and watched server can be measured in slices. Each of rounds has it
-// answer requests like those to be measured, and is called a few times. The first should be the shortest.
-// Any other error is a round's.
-func (p *Process) Examine(ctx context.Context, rounds []func() error) error {
+// A Rehearsal has a server answer requests like those to be measured. It returns typical times of theirs by a clock,
+// which may be nil: always the same kinds of time, or none if the requests failed.
+type Rehearsal func(*attack.OwnClock) ([]time.Duration, error)
+
+// Examine returns an Unsound error unless a warm and watched server can be measured in slices.
+// It calls each of rounds a few times. The first should be the shortest. Any other error is a round's.
+func (p *Process) Examine(ctx context.Context, rounds []Rehearsal) error {
 	defer p.open()()
 	device, err := p.device()
 	switch {
@@ -34,60 +39,112 @@ func (p *Process) Examine(ctx context.Context, rounds []func() error) error {
 	case p.seen.share(slices.Min(p.waits(p.seen))) > 0.75: // that much is plain without further requests
 		return mostlyWaits
 	}
-	// Other work on the machine takes the place of waits, so the shortest round is tried in quiet moments.
-	const quietTries = 3
-	var calm patience
-	for i, round := range rounds {
-		for try := 0; ; try++ {
-			if i == 0 {
-				p.suspend() // its threads may still be spinning
-				calm.await(ctx, isQuietFor(p))
-				p.resume()
-			}
-			contended, err := p.examineRound(round)
-			if err != nil {
-				return err
-			}
-			if !contended || i > 0 || calm.lasting || try == quietTries-1 {
-				break
-			}
+	if err := p.examineInQuiet(ctx, rounds[0]); err != nil {
+		return err
+	}
+	for _, round := range rounds[1:] {
+		if err := p.compare(round, optional); err != nil && !errors.Is(err, errContended) {
+			return err
 		}
 	}
 	return nil
 }
 
-// examineRound compares the server's waits with and without suspensions.
-// It reports whether other work on the machine kept it from doing so.
-func (p *Process) examineRound(round func() error) (contended bool, err error) {
-	const confirmations = 2 // a single hiccup can look like a wait
-	for range confirmations {
-		alone, err := p.watch(undisturbed(round))
-		switch {
-		case err != nil:
-			return false, err
-		case alone.share(slices.Min(p.waits(alone))) > 0.5:
-			return false, mostlyWaits
-		case p.contended(alone):
-			return true, nil
-		case alone.share(slices.Max(p.waits(alone))) <= negligibleWait:
-			return false, nil
+var errContended = errors.New("other work on the machine was in the way")
+
+// examineInQuiet tries for a quiet moment, since other work on the machine takes the place of waits.
+func (p *Process) examineInQuiet(ctx context.Context, round Rehearsal) error {
+	const quietTries = 3
+	var calm patience
+	for try := 1; ; try++ {
+		p.suspend() // its threads may still be spinning
+		calm.await(ctx, isQuietFor(p))
+		p.resume()
+		if calm.lasting || try == quietTries {
+			return p.compare(round, evenIfContended)
 		}
-		sliced, err := p.watch(p.interrupted(round))
-		if err != nil || !p.losesWaits(alone, sliced) {
-			return false, err
+		if err := p.compare(round, unlessContended); !errors.Is(err, errContended) {
+			return err
 		}
 	}
-	return false, Unsound("waits for something that goes on while it is suspended")
 }
 
-// negligibleWait is the share of its time that a server may wait unseen. It is well within the usual margins.
-const negligibleWait = 0.015
+// An insistence says when a round is compared with and without suspensions.
+type insistence int
 
-func (p *Process) losesWaits(alone, sliced activity) bool {
-	const byChance = 0.8 // two rounds do not wait exactly as long
-	kept := p.waits(sliced)
-	for i, wait := range p.waits(alone) {
-		if alone.share(kept[i]) < byChance*alone.share(wait)-negligibleWait {
+const (
+	// optional also spares a slow round that shows no waits.
+	optional insistence = iota
+	unlessContended
+	evenIfContended
+)
+
+// compare has the server's threads wait as long with suspensions as without. Its requests
+// must also take as long, since one of them can wait while the server computes.
+func (p *Process) compare(round Rehearsal, insist insistence) error {
+	const confirmations, slow = 3, 2 * time.Second // a hiccup can look like a wait
+	var quickest []time.Duration
+	for range confirmations {
+		var times []time.Duration
+		alone, err := p.watch(undisturbed(func() (err error) {
+			times, err = round(nil)
+			return err
+		}))
+		contended, waits := p.contended(alone), p.waits(alone)
+		switch {
+		case err != nil:
+			return err
+		case alone.share(slices.Min(waits)) > 0.5:
+			return mostlyWaits
+		case contended && insist != evenIfContended:
+			return errContended
+		case insist == optional && alone.total > slow && alone.share(slices.Max(waits)) <= inQuiet.wait:
+			return nil
+		}
+		quickest = eachLeast(times, quickest)
+		sliced, err := p.watch(p.interrupted(func(clock *attack.OwnClock) (err error) {
+			times, err = round(clock)
+			return err
+		}))
+		chance := inQuiet
+		if contended {
+			chance = inContention
+		}
+		if err != nil || !chance.losesWaits(waits, p.waits(sliced), alone.total) && !chance.shrank(quickest, times) {
+			return err
+		}
+	}
+	return Unsound("waits for something that goes on while it is suspended")
+}
+
+// A tolerance is by how much two rounds may differ by chance: in a thread's
+// waits, as a share of the round, and in a request's time, as a share of that.
+type tolerance struct{ wait, request float64 }
+
+var inQuiet, inContention = tolerance{0.015, 0.05}, tolerance{0.1, 0.25}
+
+// eachLeast lowers each of times to the earlier one of its kind, if there is one.
+func eachLeast(times, earlier []time.Duration) []time.Duration {
+	for i := range min(len(times), len(earlier)) {
+		times[i] = min(times[i], earlier[i])
+	}
+	return times
+}
+
+func (t tolerance) shrank(alone, sliced []time.Duration) bool {
+	const jitter = 2 * time.Millisecond
+	for i := range min(len(alone), len(sliced)) {
+		if (alone[i] - sliced[i] - jitter).Seconds() > t.request*alone[i].Seconds() {
+			return true
+		}
+	}
+	return false
+}
+
+func (t tolerance) losesWaits(alone, sliced []time.Duration, round time.Duration) bool {
+	const kept = 0.8 // two rounds do not wait exactly as long
+	for i := range alone {
+		if sliced[i].Seconds() < kept*alone[i].Seconds()-t.wait*round.Seconds() {
 			return true
 		}
 	}
@@ -101,19 +158,20 @@ func (p *Process) contended(a activity) bool {
 	return len(p.active) <= runtime.NumCPU() && slices.ContainsFunc(p.steady, queued)
 }
 
-// interrupted returns work, during which the server is suspended as it would be in slices.
-func (p *Process) interrupted(work func() error) func() (time.Duration, error) {
+// interrupted returns work, during which the server is suspended as in slices.
+// The suspensions are longer, so that more of a wait would be hidden.
+func (p *Process) interrupted(work func(*attack.OwnClock) error) func() (time.Duration, error) {
 	return func() (suspended time.Duration, err error) {
 		s := newShare(p, nil)
 		go func() {
 			defer s.setEnded()
-			err = work()
+			err = work(&s.Clock)
 		}()
 		defer s.resume()
 		for !s.hasEnded() {
 			length := sliceLength()
 			s.runFor(length)
-			sleep(length, s.ended)
+			sleep(2*length, s.ended)
 		}
 		return wire.Now() - s.Clock.Now(), err
 	}

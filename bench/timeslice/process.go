@@ -70,10 +70,12 @@ func (t thread) isRunnable() bool {
 // since a worker may spin while the thread that feeds it sleeps.
 func (p *Process) computing() bool {
 	if len(p.steady) == 0 { // the work moves from thread to thread
-		return slices.ContainsFunc(p.threads(), thread.isRunnable)
+		return p.anyRunnable()
 	}
 	return !slices.ContainsFunc(p.steady, func(t thread) bool { return !t.isRunnable() })
 }
+
+func (p *Process) anyRunnable() bool { return slices.ContainsFunc(p.threads(), thread.isRunnable) }
 
 // device returns the path of a device that the server holds, such as a GPU, or "" if there is none.
 func (p *Process) device() (string, error) {

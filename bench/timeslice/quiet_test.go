@@ -19,7 +19,9 @@ func TestPatienceWaitsOutABurstButNotALastingLoad(t *testing.T) {
 	if looks != 21 || p.lasting {
 		t.Errorf("a burst: got %d looks and lasting %t, want 21 and false", looks, p.lasting)
 	}
-	for name, p := range map[string]*patience{"a lasting load": {lasting: true}, "a seldom quiet machine": {waited: time.Hour}} {
+	for name, p := range map[string]*patience{
+		"a lasting load": {lasting: true}, "a seldom quiet machine": {waited: time.Hour},
+	} {
 		p.await(t.Context(), busyFor(1000))
 		if looks > 1000 || !p.lasting {
 			t.Errorf("%s: got %d looks and lasting %t, want it to give up", name, looks, p.lasting)

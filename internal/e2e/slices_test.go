@@ -18,7 +18,7 @@ import (
 // busyAB compares two launched servers that compute. Each writes its process ID to a file named after its side.
 func busyAB(a, b string) string {
 	const command = " --%[1]s-cmd 'echo $$ > %[1]s.pid; exec busyserver -port {port} %[2]s'"
-	return "screen ab --prompt hello -c 1 -n 2 --output-tokens 32" +
+	return "screen ab --prompt hello -c 1 -n 4 --output-tokens 16" +
 		fmt.Sprintf(command, "a", a) + fmt.Sprintf(command, "b", b)
 }
 
@@ -52,9 +52,9 @@ func TestComputingServersShareTheCPUsInSlices(t *testing.T) {
 
 // A sleep that went on while its server was suspended would count for about half its length.
 func TestSlicesCountEverySleepInFull(t *testing.T) {
-	for _, others := range []string{"-work 16", "-work 16 -spinner"} {
+	for _, others := range []string{"-work 8", "-work 8 -spinner"} {
 		u := slicingUser(t)
-		j := u.sh(busyAB(others, others+" -sleep 30ms")+" --budget 8s").exits(1, 3)
+		j := u.sh(busyAB(others, others+" -sleep 30ms")+" --budget 4s").exits(1, 3)
 		if !u.saved("B").Pair.Sliced {
 			j.says("would not be sound") // on a busy machine the examination may be unsure, which is safe
 			continue
@@ -84,18 +84,19 @@ func TestServersTakeTurnsWhereSlicesWouldBeUnsound(t *testing.T) {
 		{"device", "", "-work 12 -hold /dev/full", "B uses /dev/full"},
 		{"mostly asleep", "-work 1 -sleep 100ms", "-work 1 -sleep 300ms", "A spends most of its time waiting"},
 		{"timetable", "", "-timetable 6", "would not be sound: B"},
+		{"asleep beside the work", "-work 8", "-work 24 -hold-back 150ms", "would not be sound: B waits for something"},
 		{"one lock", "-lock l", "-work 12 -lock l", "they do not run side by side"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			u := slicingUser(t)
-			u.sh(busyAB(c.a, c.b)+" --repeat 1 --output-tokens 16 --budget 1m").exits(1).says(c.why, "Samples: launches")
+			u.sh(busyAB(c.a, c.b)+" --repeat 1 -n 1 --budget 1m").exits(1).says(c.why, "Samples: launches")
 		})
 	}
 }
 
 func TestHungServerIsCutOffInSlices(t *testing.T) {
 	u := slicingUser(t)
-	u.sh(busyAB("", "-hang-after 9") + " --budget 6s").exits(1).says("B had not finished a round")
+	u.sh(busyAB("", "-hang-after 5") + " --budget 6s").exits(1).says("B had not finished a round")
 	if a := u.saved("A"); !a.Pair.Sliced || a.Overrun != nil || result.Pool(a.Rounds).NErrors > 0 {
 		t.Errorf("got %+v and the overrun %v for A, want it sliced and unharmed", a.Pair, a.Overrun)
 	}

@@ -113,7 +113,7 @@ func compare() (ended outcome, err error) {
 	if *keep == "" {
 		defer os.RemoveAll(store)
 	}
-	commands := [][]string{slices.Concat([]string{"ab", "--a-cmd", *a, "--b-cmd", *b, "--format", "json"}, pflag.Args())}
+	commands := [][]string{append([]string{"ab", "--a-cmd", *a, "--b-cmd", *b, "--format", "json"}, pflag.Args()...)}
 	if *sweeps {
 		commands = [][]string{
 			append([]string{"--serve", *a, "--label", "A"}, pflag.Args()...),

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"flag"
@@ -24,15 +25,17 @@ var (
 	work      = flag.Int("work", 4, "MiB to hash for each token")
 	sleep     = flag.Duration("sleep", 0, "sleep for so long after every eighth token")
 	timetable = flag.Float64("timetable", 0, "send tokens on a timetable, so many times slower than they are computed")
+	holdBack  = flag.Duration("hold-back", 0, "send the first token so much later, while computing the rest")
 	spinner   = flag.Bool("spinner", false, "keep another thread spinning")
 	hold      = flag.String("hold", "", "keep this file open")
 	lock      = flag.String("lock", "", "exit unless this file can be locked")
-	hangAfter = flag.Int("hang-after", 0, "answer no more after so many requests")
+	hangAfter = flag.Int("hang-after", 0, `answer no more after so many prompts that say "hello"`)
 )
 
 // A job is a reply to compute.
 type job struct {
 	tokens int
+	hello  bool
 	made   chan string
 }
 
@@ -85,7 +88,9 @@ func engine(jobs <-chan job) {
 	}
 	quickest := time.Hour
 	for j := range jobs {
-		answered++
+		if j.hello {
+			answered++
+		}
 		if *hangAfter > 0 && answered > *hangAfter {
 			continue
 		}
@@ -113,16 +118,20 @@ func pause(d time.Duration) {
 
 func chat(w http.ResponseWriter, r *http.Request, jobs chan<- job) {
 	var body struct {
-		MaxTokens int `json:"max_tokens"`
+		MaxTokens int             `json:"max_tokens"`
+		Messages  json.RawMessage `json:"messages"`
 	}
 	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	j := job{body.MaxTokens, make(chan string, body.MaxTokens)}
+	j := job{body.MaxTokens, bytes.Contains(body.Messages, []byte("hello")), make(chan string, body.MaxTokens)}
 	jobs <- j
+	delay := *holdBack
 	for word := range j.made {
+		time.Sleep(delay)
+		delay = 0
 		fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":%q}}]}\n\n", word)
 		_ = http.NewResponseController(w).Flush() // a client that has left is no fault of the server
 	}
