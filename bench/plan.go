@@ -92,10 +92,12 @@ type checkedPlan struct {
 	timed bool
 	// slotOrder is whether rounds are made repeatable on llama.cpp. It is nil until the first server has decided that.
 	slotOrder *bool
-	cells     []result.Cell
-	warmup    int
-	seed      uint64
-	shard     *result.Shard
+	// decodeStep is that server's first ITL. It sets the lead on both sides.
+	decodeStep time.Duration
+	cells      []result.Cell
+	warmup     int
+	seed       uint64
+	shard      *result.Shard
 }
 
 // check validates the plan and fills in its defaults.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -26,6 +27,7 @@ func (s *server) tryOrdering(ctx context.Context) {
 	} else if p.Like != nil && p.Like.Server.Kind == s.target.Server.Kind {
 		wanted = p.Like.Config.OrderedSlots
 	}
+	p.decodeStep = cmp.Or(p.decodeStep, s.probes.first.itl)
 	p.slotOrder = new(allowed && wanted && s.target.BatchesByChance() && s.askToOrderSlots(ctx) == nil)
 }
 
@@ -52,11 +54,11 @@ func (s *server) askToOrderSlots(ctx context.Context) error {
 // lead returns how long before the others the first request of a cell is sent. Then it is always alone in the first
 // batch, and the rest always share the next. So it must outlast the parsing of a request, and end within its prefill.
 func (p *checkedPlan) lead(cell result.Cell) time.Duration {
-	const perToken, longest = 50 * time.Microsecond, 20 * time.Millisecond
+	const perToken, longest, leadsPerStep = 50 * time.Microsecond, 20 * time.Millisecond, 4
 	if !p.repeatable(cell) {
 		return 0
 	}
-	return min(longest, time.Duration(cell.Input)*perToken)
+	return min(longest, max(time.Duration(cell.Input)*perToken, p.decodeStep/leadsPerStep))
 }
 
 // tag returns that of the index-th prompt of the whole round. llama.cpp gives a short prompt the idle slot whose last

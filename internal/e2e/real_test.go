@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -135,6 +136,29 @@ func TestLlamaServerJobs(t *testing.T) {
 			len(r.OutputIDs), *r.PromptTokens)
 	}
 	u.sh("screen check --input-tokens 600").exits(1).says("answer fail", "retrieval fail", "context pass", "abort pass")
+}
+
+func TestLlamaServerGetsItsSlotsInOrder(t *testing.T) {
+	u := newUser(t)
+	u.needs("llama-server")
+	u.model("tiny.gguf", 2)
+	round := u.round("--serve '" + llamaServer + "-m tiny.gguf --port {port}' " +
+		"-c 3 -n 3 --input-tokens 400 --output-tokens 8")
+	run := u.saved("one")
+	picks := regexp.MustCompile(`id +(\d+) \| task -1 \| selected slot`).
+		FindAllStringSubmatch(u.read(run.Launches[0].Log), -1)
+	if len(picks) < 3 || !run.Config.OrderedSlots {
+		t.Fatalf("got %d slots picked and ordered_slots %t, want at least 3 and true",
+			len(picks), run.Config.OrderedSlots)
+	}
+	for i, pick := range picks[len(picks)-3:] {
+		equal(u, "the slot of a request", pick[1], fmt.Sprint(i))
+	}
+	for _, r := range round.Requests {
+		if r.Index > 0 && r.Start < 20 {
+			t.Errorf("request %d was sent after %v ms, want it 20 ms behind the first", r.Index, r.Start)
+		}
+	}
 }
 
 func TestLlamaServerWithMoreLayersIsCaught(t *testing.T) {

@@ -41,6 +41,7 @@ type job struct {
 
 func main() {
 	flag.Parse()
+	runtime.GOMAXPROCS(8) // the threads that never rest must leave some to send the tokens
 	if *hold != "" {
 		defer must(os.Open(*hold)).Close()
 	}
