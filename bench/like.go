@@ -11,6 +11,14 @@ import (
 	"screen/setting"
 )
 
+// FromLike lists the settings that come from a plan's Like, and cannot be given beside it.
+var FromLike = []setting.Name{
+	setting.Concurrency, setting.Rate, setting.Batch, setting.NumRequests, setting.Duration, setting.Arrival,
+	setting.MaxInflight, setting.Speed, setting.Turns, setting.PromptKind, setting.InputTokens,
+	setting.OutputTokens, setting.Image, setting.CacheHitRate, setting.SharedPrefix, setting.PrefixGroups,
+	setting.FlushCache, setting.NoTag, setting.API,
+}
+
 // takeWorkload fills in the plan from its Like. A run holds none of the user's prompts, so those are given again.
 func (p *Plan) takeWorkload() error {
 	run := p.Like
@@ -78,12 +86,7 @@ func (p *Plan) addCell(cell result.Cell) {
 // givenWorkload returns a setting of the workload that the plan gives, or "" if there is none.
 func (p *Plan) givenWorkload() setting.Name {
 	given := p.givenSettings()
-	for _, name := range []setting.Name{
-		setting.Concurrency, setting.Rate, setting.Batch, setting.NumRequests, setting.Duration, setting.Arrival,
-		setting.MaxInflight, setting.Speed, setting.Turns, setting.PromptKind, setting.InputTokens,
-		setting.OutputTokens, setting.Image, setting.CacheHitRate, setting.SharedPrefix, setting.PrefixGroups,
-		setting.FlushCache, setting.NoTag, setting.API,
-	} {
+	for _, name := range FromLike {
 		if given[name] {
 			return name
 		}

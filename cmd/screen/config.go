@@ -115,7 +115,8 @@ func isConfigKey(root *cobra.Command, name string) bool {
 func overridden(name string, typed []string) bool {
 	isThis := func(s setting.Name) bool { return flagFor(s) == name }
 	wasTyped := func(s setting.Name) bool { return slices.Contains(typed, flagFor(s)) }
-	return slices.Contains(typed, name) || slices.ContainsFunc(bench.Exclusive, func(set []setting.Name) bool {
+	fromLike := wasTyped(setting.Like) && slices.ContainsFunc(bench.FromLike, isThis)
+	return slices.Contains(typed, name) || fromLike || slices.ContainsFunc(bench.Exclusive, func(set []setting.Name) bool {
 		return slices.ContainsFunc(set, isThis) && slices.ContainsFunc(set, wasTyped)
 	})
 }

@@ -226,6 +226,7 @@ func (u *user) standIns(markdown string) *strings.Replacer {
 		"--duration 30s", "--duration 300ms --repeat 1",
 		"--label eagle", "--label eagle --repeat 1",
 		"--speed 2", "--speed 20",
+		"--budget 30s", "--budget 1s",
 		"--b-cmd 'pr/", "--repeat 1 --b-cmd 'pr/",
 	}
 	if _, err := exec.LookPath("vegeta"); err != nil && os.Getenv("CI") == "" {
