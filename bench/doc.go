@@ -17,5 +17,6 @@
 // so their tests need no server and take no time.
 //
 // An experiment runs on the caller's goroutine. During a round, package attack calls the workload and the recorder
-// from goroutines of its own, and one more goroutine samples the server's gauges. All have ended when the round has.
+// from goroutines of its own, and two more sample the server's gauges and the running figures. In time slices, each
+// side's round has a goroutine too. All have ended when the round has.
 package bench

@@ -185,6 +185,7 @@ func (m *liveMeasurer) begin() error {
 	h := &m.recorded.Header
 	h.Git, h.Host = m.machine().git, m.machine().host
 	h.Config.Workload, h.Config.Repeat, h.Config.Sized = m.plan.workload(), m.plan.Repeat, m.plan.sizable
+	h.Config.Reduced = m.plan.sizable && !m.plan.sameSizes(m.plan.at(ladder[0]))
 	h.Config.Data = m.workload.data.digest
 	h.Config.OrderedSlots = m.plan.ordersSlots()
 	m.describeServer()

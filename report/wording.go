@@ -115,6 +115,9 @@ func (w wording) statement(s verdict.Statement) string {
 	case verdict.NoInterval:
 		return f("%s has too few samples%s; %s", w.row(s.Row), because(s.Row.Shortfall), w.getMoreSamples())
 	case verdict.UnprovenLimit:
+		if w.sized { // more rounds may be no remedy
+			return f("%s %s cannot be shown: %s", setting.Require, s.Check.Name, s.Check.Detail)
+		}
 		return f("%s %s cannot be shown: %s; %s", setting.Require, s.Check.Name, s.Check.Shortfall, w.getMoreSamples())
 	case verdict.CutOff:
 		return f("%s had not finished a round of %s after %.0f s, when the budget ran out; check that it is not "+

@@ -57,6 +57,8 @@ type Config struct {
 	// Sized says that the sizes were fitted to the server, and BudgetS is the time that a sweep was given, if any.
 	Sized   bool    `json:"sized,omitempty"`
 	BudgetS float64 `json:"budget,omitempty"`
+	// Reduced says that this made them smaller than usual.
+	Reduced bool `json:"reduced,omitempty"`
 	// OrderedSlots says that llama.cpp's slots were put in order for each round, and that one request led its wave.
 	OrderedSlots bool `json:"ordered_slots,omitempty"`
 }

@@ -88,6 +88,12 @@ func Require(run *result.Run, thresholds []Threshold) (checks []result.Check) {
 	for _, t := range thresholds {
 		for _, cell := range summary {
 			check := t.check(&cell, toleratedFailures)
+			// The slower a server, the smaller its requests were made, so meeting a limit on them proves nothing.
+			if run.Config.Reduced && check.Outcome == result.CheckPassed && t.metric != result.ErrorRate {
+				check.Outcome, check.Shortfall = result.CheckFailed, "the requests were made smaller to save time"
+				check.Detail = fmt.Sprintf("%s; measure with %s, or with %s and %s",
+					check.Shortfall, setting.Require, setting.InputTokens, setting.OutputTokens)
+			}
 			check.Name = t.String() + " at " + cell.Cell.Among(run.Cells)
 			checks = append(checks, check)
 		}

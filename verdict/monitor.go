@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"slices"
+	"time"
 
 	"screen/result"
 	"screen/threshold"
@@ -62,15 +63,17 @@ func tooFewForStalls(e *evidence, busiest *cell) bool {
 		return busiest.b.pooled.NOK < enough
 	}
 	// Rounds of one wave make up the requests that rounds of two would have sent, unless the server is too slow.
-	const longestS = 90
+	const longest = 75 * time.Second
 	var requests, inTwoWaves int
-	var seconds float64
 	for _, c := range e.cells {
 		requests += c.b.pooled.NOK
 		inTwoWaves += 2 * fewestPairs * c.b.requests / max(1, len(slices.Concat(c.b.all...)))
-		seconds += c.a.pooled.Tally.WallS + c.b.pooled.Tally.WallS
 	}
-	return requests < enough || requests < inTwoWaves && seconds < longestS
+	if requests < enough {
+		return true
+	}
+	rounds := e.terms.b[0].Rounds
+	return requests < inTwoWaves && rounds[len(rounds)-1].Start.Sub(rounds[0].Start) < longest
 }
 
 // FewestSamples returns the pairs per cell, or the launches a side, with which a

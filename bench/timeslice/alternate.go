@@ -3,6 +3,7 @@ package timeslice
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"time"
 
@@ -98,7 +99,11 @@ func (p *Pair) takeTurns(patient context.Context, a, b *Share) {
 			}
 			p.patience.await(patient, isQuiet)
 			began := time.Now()
-			s.runFor(length)
+			if p.patience.expectsBursts() {
+				s.runUntilBurst(length)
+			} else {
+				s.runFor(length)
+			}
 			p.patience.ran += time.Since(began)
 		}
 	}
@@ -108,6 +113,24 @@ func (s *Share) runFor(length time.Duration) {
 	s.resume()
 	s.setBegun()
 	if sleep(length, s.ended) || s.awaitComputing() {
+		s.suspend()
+	}
+}
+
+// runUntilBurst is runFor, but ends the slice once other work starts. The looks cost a
+// little CPU, and spare a short round the rest of a slice that would be twice as slow.
+func (s *Share) runUntilBurst(length time.Duration) {
+	const lookEvery = 4 * time.Millisecond
+	room := max(runtime.NumCPU(), len(s.process.active))
+	s.resume()
+	s.setBegun()
+	for ends := time.Now().Add(length); time.Now().Before(ends) && !s.hasEnded(); {
+		nap(max(0, min(lookEvery, time.Until(ends))))
+		if othersRunning() > room {
+			break
+		}
+	}
+	if s.hasEnded() || s.awaitComputing() {
 		s.suspend()
 	}
 }

@@ -3,9 +3,9 @@
 //
 // A timer, a disk or a GPU does not stop with the process, so a wait for one could pass unseen. Three rules prevent it:
 //
-//   - [Alternate] suspends a server only while it computes. A slice that would end in a wait lasts until that is over.
-//   - [Process.Examine] refuses a server that holds a device, that mostly waits, or that waits less when it is
-//     suspended now and then, as one does that keeps to a timetable or reads ahead.
+//   - [Pair.Alternate] suspends a server only while it computes. A slice that would end in a wait lasts until that is over.
+//   - [Process.Examine] refuses a server that holds a device, that mostly waits, or that seems quicker when it
+//     is suspended now and then, as one does that keeps to a timetable or reads ahead.
 //   - Slices have random lengths, so that none falls in step with the server's work.
 //
 // A server is suspended only inside those two calls, whose goroutines have ended when they return. If this program is

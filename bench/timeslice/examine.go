@@ -79,8 +79,8 @@ const (
 	evenIfContended
 )
 
-// compare has the server's threads wait as long with suspensions as without. Its requests
-// must also take as long, since one of them can wait while the server computes.
+// compare checks that the server's threads wait as long with suspensions as without.
+// Its requests must also take as long, since one of them can wait while the server computes.
 func (p *Process) compare(round Rehearsal, insist insistence) error {
 	const confirmations, slow = 3, 2 * time.Second // a hiccup can look like a wait
 	var quickest []time.Duration

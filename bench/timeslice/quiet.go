@@ -15,7 +15,7 @@ const (
 	// longestBurst is how long other work is waited out before it is taken to be there to stay.
 	longestBurst = 10 * time.Second
 	// waitingPerRunning limits the waiting on a machine that is seldom quiet.
-	waitingPerRunning = 4
+	waitingPerRunning = 6
 )
 
 // patience decides how long to wait for free CPUs.
@@ -25,6 +25,9 @@ type patience struct {
 	// lasting says that the machine has been busy ever since a wait ran out.
 	lasting bool
 }
+
+// expectsBursts reports a machine on which much time has gone to waiting them out.
+func (p *patience) expectsBursts() bool { return !p.lasting && p.waited > p.ran }
 
 // await returns once isQuiet, or when waiting is no longer worth it.
 func (p *patience) await(ctx context.Context, isQuiet func() bool) {

@@ -53,4 +53,6 @@ func TestPairOfSweepsIsSizedAlike(t *testing.T) {
 	u.simulate(step(time.Millisecond))
 	u.sh("screen -c 2 --budget 4s -l B").exits(0).says(`as in the run "A"`)
 	equal(u, "fingerprint", u.saved("B").Fingerprint, u.saved("A").Fingerprint)
+	u.sh("screen report B --require 'ttft_ms_p50<60000'").exits(1)
+	u.sh("screen report B --require 'error_rate<0.5'").exits(0)
 }
