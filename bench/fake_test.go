@@ -179,7 +179,8 @@ func (m *fakeMeasurer) measure(_ context.Context, spec roundSpec) (result.Round,
 		spec.observe(&result.Request{Elapsed: result.Millis(m.roundTime) / float64(waves)})
 		spec.observe(&result.Request{Elapsed: 1e9})
 	}
-	round := result.Round{Cell: spec.cell, Repeat: spec.repeat, Launch: len(m.lab.callsWith(m.recorded.Label + " stop"))}
+	launch := len(m.lab.callsWith(m.recorded.Label + " stop"))
+	round := result.Round{Cell: spec.cell, Repeat: spec.repeat, Launch: launch}
 	round.NRequests, round.NOK, round.Tally.WallS = n, n, m.roundTime.Seconds()
 	round.Tally.SLO.Add(float64(n), float64(n))
 	if m.alter != nil {

@@ -284,7 +284,8 @@ func coverage(s verdict.Covers) string {
 	}
 	source, _, _ := strings.Cut(s.Data, ":")
 	sizes = slices.DeleteFunc(sizes, func(size string) bool { return size == "" })
-	return join(" ", shortList(loads), when(source != "", "on the "+source), when(len(sizes) > 0, "at "+shortList(sizes)))
+	return join(" ", shortList(loads), when(source != "", "on the "+source),
+		when(len(sizes) > 0, "at "+shortList(sizes)))
 }
 
 func noSuccess(in verdict.Sides) string {

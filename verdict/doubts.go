@@ -19,7 +19,8 @@ func doubt(e *evidence) Statement {
 
 // doubtBeyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
 func doubtBeyondNoise(e *evidence) Statement {
-	reason := cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e), inAnyCell(tooFewSamples)(e), inAnyCell(newFailures)(e))
+	reason := cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e),
+		inAnyCell(tooFewSamples)(e), inAnyCell(newFailures)(e))
 	if reason != nil {
 		return reason
 	}

@@ -3,7 +3,7 @@
 //
 // A timer, a disk or a GPU does not stop with the process, so a wait for one could pass unseen. Three rules prevent it:
 //
-//   - [Pair.Alternate] suspends a server only while it computes. A slice that would end in a wait lasts until that is over.
+//   - [Pair.Alternate] suspends a server only while it computes. A slice never ends in the middle of a wait.
 //   - [Process.Examine] refuses a server that holds a device, that mostly waits, or that seems quicker when it
 //     is suspended now and then, as one does that keeps to a timetable or reads ahead.
 //   - Slices have random lengths, so that none falls in step with the server's work.

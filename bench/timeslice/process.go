@@ -15,7 +15,7 @@ type Process struct {
 	pids []int
 	// members receive the signals. Unlike its number, a handle cannot come to mean another process.
 	members []*os.Process
-	// steady threads nearly always run when the server works, and active ones use much of its CPU time. Watch finds them.
+	// steady threads nearly always run when the server works, and active ones use much of its CPU time.
 	steady, active []thread
 	// seen is what Watch saw last.
 	seen activity

@@ -35,7 +35,7 @@ func TestPatienceWaitsOutABurstButNotALastingLoad(t *testing.T) {
 
 func TestOnlyHarmlessFilesInDevAreNoDevices(t *testing.T) {
 	for path, want := range map[string]bool{
-		"/dev/nvidia0": true, "/dev/dri/renderD128": true, "/dev/kfd": true, "/dev/dxg": true, "/dev/accel/accel0": true,
+		"/dev/nvidia0": true, "/dev/dri/renderD128": true, "/dev/kfd": true, "/dev/dxg": true, "/dev/accel/0": true,
 		"/dev/null": false, "/dev/pts/3": false, "/dev/shm/queue": false, "/devel/model": false, "socket:[7]": false,
 	} {
 		if got := isDevice(path); got != want {

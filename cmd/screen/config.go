@@ -116,7 +116,8 @@ func overridden(name string, typed []string) bool {
 	isThis := func(s setting.Name) bool { return flagFor(s) == name }
 	wasTyped := func(s setting.Name) bool { return slices.Contains(typed, flagFor(s)) }
 	fromLike := wasTyped(setting.Like) && slices.ContainsFunc(bench.FromLike, isThis)
-	return slices.Contains(typed, name) || fromLike || slices.ContainsFunc(bench.Exclusive, func(set []setting.Name) bool {
+	given := slices.Contains(typed, name) || fromLike
+	return given || slices.ContainsFunc(bench.Exclusive, func(set []setting.Name) bool {
 		return slices.ContainsFunc(set, isThis) && slices.ContainsFunc(set, wasTyped)
 	})
 }

@@ -121,6 +121,7 @@ func (a *app) appendSummary(path string, base, head []*result.Run, c verdict.Com
 	if err != nil {
 		return err
 	}
-	err = report.Diff(file, report.Markdown, base, head, c, report.Options{Program: a.name, Baseline: a.nameOf(base[0])})
+	options := report.Options{Program: a.name, Baseline: a.nameOf(base[0])}
+	err = report.Diff(file, report.Markdown, base, head, c, options)
 	return errors.Join(err, file.Close())
 }
