@@ -22,8 +22,8 @@ type alternation struct {
 	slicer slicer
 
 	methodSettled bool
-	// up holds the sides whose servers were started and not stopped, and warmed those of them that are warm.
-	up, warmed map[measurer]bool
+	// warmed holds the sides whose servers are up and warm.
+	warmed map[measurer]bool
 	// launching is how long it takes to start and warm both servers.
 	launching time.Duration
 	// spentAtLaunch is how much of the budget was spent when both were last started.
@@ -37,11 +37,14 @@ func newAlternation(a, b measurer, pair result.Pair, rule StopRule, budget *budg
 	a.run().Pair.Side, b.run().Pair.Side = "A", "B"
 	return &alternation{
 		a: a, b: b, pair: pair, rule: rule, budget: budget,
-		up: map[measurer]bool{}, warmed: map[measurer]bool{}, pairs: map[result.Cell]int{},
+		warmed: map[measurer]bool{}, pairs: map[result.Cell]int{},
 	}
 }
 
 func (x *alternation) sides() [2]measurer { return [2]measurer{x.a, x.b} }
+
+// bothLaunched goes by the tags, which only two launched servers may share.
+func (x *alternation) bothLaunched() bool { return x.pair.SameTags }
 
 func (x *alternation) run(ctx context.Context) error {
 	if err := x.settleMethod(ctx); err != nil {

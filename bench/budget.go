@@ -31,7 +31,8 @@ type budget struct {
 	spent    time.Duration
 	// longestWarming is the longest that a side has taken to get ready.
 	longestWarming time.Duration
-	announced      bool
+	// announced says that the user has been given an estimate of the whole.
+	announced bool
 }
 
 func newBudget(given time.Duration, plan *checkedPlan, progress Progress, clock clock) *budget {

@@ -77,6 +77,7 @@ func (l *fakeLab) callsWith(text string) []string {
 }
 
 type fakeMeasurer struct {
+	up       bool
 	lab      *fakeLab
 	recorded result.Run
 	specs    []roundSpec
@@ -100,10 +101,21 @@ func (m *fakeMeasurer) called(what string) error {
 	return nil
 }
 
-func (m *fakeMeasurer) run() *result.Run            { return &m.recorded }
-func (m *fakeMeasurer) start(context.Context) error { return m.called("start") }
-func (m *fakeMeasurer) begin() error                { return m.called("begin") }
-func (m *fakeMeasurer) stop() error                 { return m.called("stop") }
+func (m *fakeMeasurer) run() *result.Run { return &m.recorded }
+func (m *fakeMeasurer) begin() error     { return m.called("begin") }
+
+func (m *fakeMeasurer) start(context.Context) error {
+	m.up = true
+	return m.called("start")
+}
+
+func (m *fakeMeasurer) stop() error {
+	if !m.up {
+		return nil
+	}
+	m.up = false
+	return m.called("stop")
+}
 
 func (m *fakeMeasurer) open(context.Context) (firstReply, error) {
 	if m.speed == nil {

@@ -18,7 +18,6 @@ func (x *alternation) ready(ctx context.Context, side measurer, cells []result.C
 		return nil
 	}
 	began := x.budget.clock.now()
-	x.up[side] = true
 	err := side.start(ctx)
 	startup := x.budget.clock.now().Sub(began)
 	if err == nil {
@@ -52,10 +51,7 @@ func (x *alternation) warm(ctx context.Context, side measurer, cells []result.Ce
 }
 
 func (x *alternation) stop(side measurer) error {
-	if !x.up[side] {
-		return nil
-	}
-	x.up[side], x.warmed[side] = false, false
+	x.warmed[side] = false
 	return side.stop()
 }
 
@@ -95,6 +91,7 @@ func (x *alternation) announceEarly(cells []result.Cell, startup time.Duration) 
 	} else if b.plan.OneWave { // such rounds are made up for by more of them, while that is quick
 		whole = max(whole, min(whole+samples*pair, b.aim()))
 	}
+	b.announced = true
 	b.progress.Expect(whole)
 	b.progress.Note(fmt.Sprintf("on a quiet machine, a pass takes about %v", roughly(whole)))
 }
@@ -116,7 +113,7 @@ func (x *alternation) size(ctx context.Context, ready time.Time, startup time.Du
 	const passesPerStartup = 4
 	b := x.budget
 	pairs := time.Duration(pairsByURL)
-	if x.pair.SameTags {
+	if x.bothLaunched() {
 		pairs = pairsIfLaunched
 	}
 	longestPass := max(b.aim()/(2*pairs), startup/passesPerStartup)
@@ -126,7 +123,7 @@ func (x *alternation) size(ctx context.Context, ready time.Time, startup time.Du
 	fits := func(e *estimator) bool {
 		// The shortest requests are so much noisier on a busy server that they save time only on a very slow one.
 		const lastResort = 3
-		if e.plan.OneWave && x.pair.SameTags {
+		if e.plan.OneWave && x.bothLaunched() {
 			return e.of(e.plan.cells...) <= lastResort*longestPass
 		}
 		return e.of(e.plan.cells...) <= longestPass

@@ -30,6 +30,7 @@ func (x *alternation) trySlices(ctx context.Context) (bool, error) {
 	err := x.examineBoth(ctx)
 	if unsound, refused := errors.AsType[timeslice.Unsound](err); refused {
 		x.slicer.dismiss()
+		x.budget.announced = false // the early estimate counted on slices
 		x.budget.progress.Note("the servers take turns, since time slices would not be sound: " + string(unsound))
 		return false, nil
 	}

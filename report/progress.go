@@ -29,7 +29,8 @@ func RunningLine(ended int, ttft, gap time.Duration) string {
 	stat := func(lead string, name result.MetricName, d time.Duration) string {
 		return when(d > 0, lead+" "+figure(metric(name), result.Millis(d))+" ms")
 	}
-	return join(", ", fmt.Sprintf("%d done", ended), stat("TTFT", result.TTFTP50, ttft), stat("gap", result.GapP50, gap))
+	done := fmt.Sprintf("%d done", ended)
+	return join(", ", done, stat("TTFT", result.TTFTP50, ttft), stat("gap", result.GapP50, gap))
 }
 
 // Closing says in one line how many of the rows that decide the verdict are settled,

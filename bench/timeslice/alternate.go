@@ -100,38 +100,43 @@ func (p *Pair) takeTurns(patient context.Context, a, b *Share) {
 			p.patience.await(patient, isQuiet)
 			began := time.Now()
 			if p.patience.expectsBursts() {
-				s.runUntilBurst(length)
+				s.run(length, s.awaitBurst)
 			} else {
-				s.runFor(length)
+				s.run(length, s.await)
 			}
 			p.patience.ran += time.Since(began)
 		}
 	}
 }
 
-func (s *Share) runFor(length time.Duration) {
+// run gives the server a slice. It lasts until wait returns, and from then on until the server computes.
+func (s *Share) run(length time.Duration, wait func(time.Duration)) {
 	s.resume()
 	s.setBegun()
-	if sleep(length, s.ended) || s.awaitComputing() {
+	wait(length)
+	if s.hasEnded() || s.awaitComputing() {
 		s.suspend()
 	}
 }
 
-// runUntilBurst is runFor, but ends the slice once other work starts. The looks cost a
+// await returns after some time, or when the round ends.
+func (s *Share) await(length time.Duration) {
+	select {
+	case <-s.ended:
+	case <-time.After(length):
+	}
+}
+
+// awaitBurst is await, but also returns once other work starts. The looks cost a
 // little CPU, and spare a short round the rest of a slice that would be twice as slow.
-func (s *Share) runUntilBurst(length time.Duration) {
+func (s *Share) awaitBurst(length time.Duration) {
 	const lookEvery = 4 * time.Millisecond
 	room := max(runtime.NumCPU(), len(s.process.active))
-	s.resume()
-	s.setBegun()
 	for ends := time.Now().Add(length); time.Now().Before(ends) && !s.hasEnded(); {
 		nap(max(0, min(lookEvery, time.Until(ends))))
 		if othersRunning() > room {
-			break
+			return
 		}
-	}
-	if s.hasEnded() || s.awaitComputing() {
-		s.suspend()
 	}
 }
 
@@ -146,7 +151,7 @@ func (s *Share) awaitComputing() bool {
 		if time.Since(s.waitingSince) > longestWait {
 			return s.process.anyRunnable() // its work may have moved to other threads
 		}
-		if sleep(lookEvery, s.ended) {
+		if s.await(lookEvery); s.hasEnded() {
 			break
 		}
 	}
@@ -173,14 +178,4 @@ func (s *Share) suspend() {
 func (s *Share) resume() {
 	s.Clock.Resume()
 	s.process.resume()
-}
-
-// sleep returns early, and true, once done is closed.
-func sleep(d time.Duration, done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(d):
-		return false
-	}
 }

@@ -170,8 +170,8 @@ func (p *Process) interrupted(work func(*attack.OwnClock) error) func() (time.Du
 		defer s.resume()
 		for !s.hasEnded() {
 			length := sliceLength()
-			s.runFor(length)
-			sleep(2*length, s.ended)
+			s.run(length, s.await)
+			s.await(2 * length)
 		}
 		return wire.Now() - s.Clock.Now(), err
 	}
