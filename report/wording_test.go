@@ -50,7 +50,8 @@ func exampleStatements() []verdict.Statement {
 			verdict.StallsUnknown{}, verdict.NotInFiles{Metric: result.TTFTP50},
 		}},
 		verdict.Covers{Cells: []result.Cell{
-			{Load: result.Concurrency(1), Input: 128, Output: 32}, {Load: result.Concurrency(4), Input: 128, Output: 32},
+			{Load: result.Concurrency(1), Input: 128, Output: 32},
+			{Load: result.Concurrency(4), Input: 128, Output: 32},
 			{Load: result.Concurrency(4), Input: 1024, InputMax: 2048, Output: 32},
 		}},
 		verdict.Covers{Cells: []result.Cell{{Load: result.Rate(5)}}, Data: "dataset:0a1b"},
@@ -74,6 +75,7 @@ func exampleStatements() []verdict.Statement {
 
 		verdict.Noisy{Row: itl, Smallest: 0.094}, verdict.Noisy{Row: itl, Drift: true, LooksWorse: true},
 		verdict.Suspicion{Row: stall},
+		verdict.HiddenWait{Row: itl, InFull: 0.082},
 		verdict.TooFewSamples{Have: 1, Need: 2},
 		verdict.NoInterval{Row: tail},
 		verdict.UnprovenLimit{Check: limit},

@@ -78,6 +78,7 @@ const (
 	Force      Name = "Force"
 	Format     Name = "Format"
 	Gate       Name = "Gate"
+	InTurn     Name = "InTurn"
 	Label      Name = "Label"
 	Max        Name = "Max"
 	Only       Name = "Only"

@@ -91,6 +91,7 @@ var (
 	waits        = oneIn(20, func(r *request) { r.ttft += 500 })
 	pauses       = oneIn(20, func(r *request) { r.pause += 500 })
 	waitsRarely  = oneIn(100, func(r *request) { r.ttft += 500 })
+	halfAWait    = oneIn(1, func(r *request) { r.ttft *= 1.075 }).inOneCell() // what slices show of 15%
 	tripleTTFT   = oneIn(4, func(r *request) { r.ttft *= 3 })
 	fiveFoldTTFT = oneIn(33, func(r *request) { r.ttft *= 5 })
 	slowReplica  = oneIn(3, func(r *request) { r.itl *= 1.2 })
@@ -184,6 +185,8 @@ func TestRatesOfSlices(t *testing.T) {
 		when("quiet, one row at the margin", quiet, atMargin, noPass),
 		when("quiet, 1 request in 20 waits", quiet, waits, noPass, atLeast(90, caught)),
 		when("quiet, 1 request in 50 fails", quiet, rateLimited, noPass),
+		when("quiet, 3% loss", quiet, loss(0.03), atMost(2, caught), atLeast(20, passed)),
+		when("1 thread, half of a wait", one, halfAWait, noPass),
 	)
 }
 

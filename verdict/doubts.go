@@ -30,7 +30,7 @@ func doubtBeyondNoise(e *evidence) Statement {
 	}
 	losing := lists.Filter(blocking, func(r Row) bool { return looksLost(r, e.stalls) })
 	if len(losing) == 0 {
-		return nil
+		return hiddenWait(e)
 	}
 	row := mostTelling(losing)
 	if i := slices.IndexFunc(losing, func(r Row) bool { return r.Stalls != nil }); i >= 0 {

@@ -39,7 +39,8 @@ func (m *Monitor) Open(a, b *result.Run) (cells []result.Cell, worrying bool) {
 	forRareEvents := cellForRareEvents(e)
 	for _, c := range e.cells {
 		lacksSamples := func(limit threshold.Threshold) bool { return limit.Shortfall(&c.b.pooled) != "" }
-		if !c.settled() || c == forRareEvents || slices.ContainsFunc(m.Thresholds, lacksSamples) {
+		inDoubt := !c.settled() && !c.needsTurns()
+		if inDoubt || c == forRareEvents || slices.ContainsFunc(m.Thresholds, lacksSamples) {
 			cells = append(cells, c.Cell)
 		}
 	}

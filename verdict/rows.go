@@ -93,7 +93,8 @@ func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
 	r.launches = c.launches(m.Name)
 	if low, high, ok := r.bounds(a, b); ok {
 		// The pooled change is not the samples' mean, so the interval is extended to hold it.
-		row.setInterval(m.Better, min(max(toChange(low), -1), *row.Change), max(toChange(high), *row.Change))
+		low, high = min(max(toChange(low), -1), *row.Change), max(toChange(high), *row.Change)
+		row.setInterval(m.Better, low, high+c.hiddenHalf(*row, *row.Change))
 	}
 	p := result.Percentiles[m.Name]
 	if p.IsTail() && row.Finding != Worse {

@@ -119,6 +119,12 @@ type (
 		statement
 		Row Row
 	}
+	// HiddenWait is a gate that would lose InFull, and so break its limit, if time slices hid half of a wait.
+	HiddenWait struct {
+		statement
+		Row    Row
+		InFull float64
+	}
 	// UnlikeStarts names the side on which llama.cpp's slots were not put in order, as they were on the other.
 	UnlikeStarts struct {
 		statement
