@@ -94,29 +94,28 @@ func (p *Pair) takeTurns(patient context.Context, a, b *Share) {
 	for !a.hasEnded() || !b.hasEnded() {
 		length := sliceLength()
 		for _, s := range []*Share{a, b} {
-			if s.hasEnded() {
-				continue
+			if !s.hasEnded() {
+				p.patience.await(patient, isQuiet)
+				s.run(length, &p.patience)
 			}
-			p.patience.await(patient, isQuiet)
-			began := time.Now()
-			if p.patience.expectsBursts() {
-				s.run(length, s.awaitBurst)
-			} else {
-				s.run(length, s.await)
-			}
-			p.patience.ran += time.Since(began)
 		}
 	}
 }
 
-// run gives the server a slice. It lasts until wait returns, and from then on until the server computes.
-func (s *Share) run(length time.Duration, wait func(time.Duration)) {
+// run gives the server a slice. It lasts for the given time or until a burst, and then until the server computes.
+func (s *Share) run(length time.Duration, calm *patience) {
+	began := time.Now()
 	s.resume()
 	s.setBegun()
-	wait(length)
+	if calm.expectsBursts() {
+		s.awaitBurst(length)
+	} else {
+		s.await(length)
+	}
 	if s.hasEnded() || s.awaitComputing() {
 		s.suspend()
 	}
+	calm.ran += time.Since(began)
 }
 
 // await returns after some time, or when the round ends.

@@ -2,7 +2,6 @@ package timeslice
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"slices"
 	"time"
@@ -39,82 +38,82 @@ func (p *Process) Examine(ctx context.Context, rounds []Rehearsal) error {
 	case p.seen.share(slices.Min(p.waits(p.seen))) > 0.75: // that much is plain without further requests
 		return mostlyWaits
 	}
-	if err := p.examineInQuiet(ctx, rounds[0]); err != nil {
-		return err
-	}
-	for _, round := range rounds[1:] {
-		if err := p.compare(round, optional); err != nil && !errors.Is(err, errContended) {
+	e := examination{Process: p}
+	for i, round := range rounds {
+		if err := e.compare(ctx, round, i > 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-var errContended = errors.New("other work on the machine was in the way")
-
-// examineInQuiet tries for a quiet moment, since other work on the machine takes the place of waits.
-func (p *Process) examineInQuiet(ctx context.Context, round Rehearsal) error {
-	const quietTries = 3
-	var calm patience
-	for try := 1; ; try++ {
-		p.suspend() // its threads may still be spinning
-		calm.await(ctx, isQuietFor(p))
-		p.resume()
-		if calm.lasting || try == quietTries {
-			return p.compare(round, evenIfContended)
-		}
-		if err := p.compare(round, unlessContended); !errors.Is(err, errContended) {
-			return err
-		}
-	}
+// An examination looks at a server in quiet moments, since other work on the machine takes the place of waits.
+type examination struct {
+	*Process
+	calm patience
 }
 
-// An insistence says when a round is compared with and without suspensions.
-type insistence int
-
-const (
-	// optional also spares a slow round that shows no waits.
-	optional insistence = iota
-	unlessContended
-	evenIfContended
-)
+// slowRound is too long to repeat lightly, or to fit between two bursts of other work.
+const slowRound = 2 * time.Second
 
 // compare checks that the server's threads wait as long with suspensions as without.
 // Its requests must also take as long, since one of them can wait while the server computes.
-func (p *Process) compare(round Rehearsal, insist insistence) error {
-	const confirmations, slow = 3, 2 * time.Second // a hiccup can look like a wait
-	var quickest []time.Duration
+// An optional round is spared the suspensions if it shows no waits and they would take long.
+func (e *examination) compare(ctx context.Context, round Rehearsal, optional bool) error {
+	const confirmations = 3 // a hiccup can look like a wait
+	spared := func(alone activity) bool {
+		waits := e.waits(alone)
+		couldLose := inQuiet.losesWaits(waits, make([]time.Duration, len(waits)), alone.total)
+		return optional && !couldLose && (alone.total > slowRound || e.calm.expectsBursts())
+	}
+	var quickest, leastWaits []time.Duration
 	for range confirmations {
-		var times []time.Duration
-		alone, err := p.watch(undisturbed(func() (err error) {
-			times, err = round(nil)
-			return err
-		}))
-		contended, waits := p.contended(alone), p.waits(alone)
+		alone, times, err := e.alone(ctx, round, spared)
+		contended, waits := e.contended(alone), e.waits(alone)
 		switch {
 		case err != nil:
 			return err
 		case alone.share(slices.Min(waits)) > 0.5:
 			return mostlyWaits
-		case contended && insist != evenIfContended:
-			return errContended
-		case insist == optional && alone.total > slow && alone.share(slices.Max(waits)) <= inQuiet.wait:
+		case spared(alone):
 			return nil
 		}
-		quickest = eachLeast(times, quickest)
-		sliced, err := p.watch(p.interrupted(func(clock *attack.OwnClock) (err error) {
-			times, err = round(clock)
-			return err
-		}))
+		quickest, leastWaits = eachLeast(times, quickest), eachLeast(waits, leastWaits)
 		chance := inQuiet
 		if contended {
 			chance = inContention
 		}
-		if err != nil || !chance.losesWaits(waits, p.waits(sliced), alone.total) && !chance.shrank(quickest, times) {
+		// A round that met other work is compared with one that does not avoid it either.
+		sliced, err := e.watch(e.interrupted(ctx, !contended, func(clock *attack.OwnClock) (err error) {
+			times, err = round(clock)
+			return err
+		}))
+		hidesWait := chance.losesWaits(leastWaits, e.waits(sliced), alone.total) || chance.shrank(quickest, times)
+		if err != nil || !hidesWait {
 			return err
 		}
 	}
 	return Unsound("waits for something that goes on while it is suspended")
+}
+
+// alone has a round without suspensions. It repeats one that met other work, unless it is enough as it is.
+func (e *examination) alone(
+	ctx context.Context, round Rehearsal, enough func(activity) bool,
+) (seen activity, times []time.Duration, err error) {
+	const quietTries = 3
+	for range quietTries {
+		e.suspend() // its threads may still be spinning
+		e.calm.await(ctx, isQuietFor(e.Process))
+		e.resume()
+		seen, err = e.watch(undisturbed(func() (err error) {
+			times, err = round(nil)
+			return err
+		}))
+		if err != nil || !e.contended(seen) || e.calm.lasting || seen.total > slowRound || enough(seen) {
+			break
+		}
+	}
+	return seen, times, err
 }
 
 // A tolerance is by how much two rounds may differ by chance: in a thread's
@@ -144,7 +143,7 @@ func (t tolerance) shrank(alone, sliced []time.Duration) bool {
 func (t tolerance) losesWaits(alone, sliced []time.Duration, round time.Duration) bool {
 	const kept = 0.8 // two rounds do not wait exactly as long
 	for i := range alone {
-		if sliced[i].Seconds() < kept*alone[i].Seconds()-t.wait*round.Seconds() {
+		if sliced[i].Seconds() < kept*(alone[i]-tick).Seconds()-t.wait*round.Seconds() {
 			return true
 		}
 	}
@@ -160,9 +159,11 @@ func (p *Process) contended(a activity) bool {
 
 // interrupted returns work, during which the server is suspended as in slices.
 // The suspensions are longer, so that more of a wait would be hidden.
-func (p *Process) interrupted(work func(*attack.OwnClock) error) func() (time.Duration, error) {
+func (e *examination) interrupted(
+	ctx context.Context, avoidsBursts bool, work func(*attack.OwnClock) error,
+) func() (time.Duration, error) {
 	return func() (suspended time.Duration, err error) {
-		s := newShare(p, nil)
+		s := newShare(e.Process, nil)
 		go func() {
 			defer s.setEnded()
 			err = work(&s.Clock)
@@ -170,8 +171,10 @@ func (p *Process) interrupted(work func(*attack.OwnClock) error) func() (time.Du
 		defer s.resume()
 		for !s.hasEnded() {
 			length := sliceLength()
-			s.run(length, s.await)
-			s.await(2 * length)
+			s.run(length, &e.calm)
+			if s.await(2 * length); avoidsBursts && !s.hasEnded() {
+				e.calm.await(ctx, isQuietFor(e.Process))
+			}
 		}
 		return wire.Now() - s.Clock.Now(), err
 	}

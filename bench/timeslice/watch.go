@@ -17,6 +17,9 @@ type activity struct {
 	ranInAll time.Duration
 }
 
+// tick is how far the kernel's account of a running thread may lag.
+const tick = 4 * time.Millisecond
+
 // accounts reads the totals so far.
 func (p *Process) accounts() activity {
 	a := activity{ran: map[thread]time.Duration{}, queued: map[thread]time.Duration{}}
