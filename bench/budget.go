@@ -76,10 +76,11 @@ func (b *budget) affords(next sample, open []result.Cell) bool {
 	if binding && b.spent+b.estimate.of(next.cells...)*time.Duration(next.rounds) > limit {
 		return false
 	}
-	if tooFew {
-		limit = min(limit, needed) // on a quiet machine, that is all it takes
+	if soonest := min(limit, needed); tooFew && b.spent < soonest { // on a quiet machine, that is all it takes
+		b.progress.Expect(soonest - b.spent)
+	} else if binding {
+		b.progress.ExpectAtMost(limit - b.spent)
 	}
-	b.progress.Expect(limit - b.spent)
 	return true
 }
 

@@ -45,6 +45,8 @@ type Progress interface {
 	Doing(text string)
 	// Expect gives a new estimate of the time left.
 	Expect(left time.Duration)
+	// ExpectAtMost gives the limit instead, where the experiment may end at any time before it.
+	ExpectAtMost(left time.Duration)
 	// Running shows a run's round while it is under way, a few times a second.
 	Running(run *result.Run, now attack.Reading)
 	// Finished reports a measured round.
@@ -56,6 +58,7 @@ type silence struct{}
 func (silence) Note(string)                         {}
 func (silence) Doing(string)                        {}
 func (silence) Expect(time.Duration)                {}
+func (silence) ExpectAtMost(time.Duration)          {}
 func (silence) Running(*result.Run, attack.Reading) {}
 func (silence) Finished(*result.Run, result.Round)  {}
 

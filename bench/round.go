@@ -60,7 +60,9 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	if m.recorded.Config.UsesCache() && audit.silentOnCache {
 		round.Histograms.Prefill.Reset() // it would count cached tokens as prefilled
 	}
-	if spec.share != nil { // the server's own clock went on while it was suspended
+	if spec.share != nil {
+		round.Tally.Polling = spec.share.Polling
+		// The server's own clock went on while it was suspended.
 		round.Tally.ServerPrefill, round.Tally.ServerDecode = result.Ratio{}, result.Ratio{}
 		delete(round.Values, result.ServerLastGen)
 	}

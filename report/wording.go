@@ -107,8 +107,9 @@ func (w wording) statement(s verdict.Statement) string {
 	case verdict.Suspicion:
 		return w.row(s.Row) + "; that may be chance, but it blocks a pass until it is settled; " + w.getMoreSamples()
 	case verdict.HiddenWait:
-		return f("%s; it may be %+.1f%%, since time slices count only half of a wait during which the server "+
-			"computes; %s measures it whole", w.row(s.Row), 100*s.InFull, setting.InTurn)
+		wait := either(s.Spins, "for which B spins, as it seems to", "during which the server computes")
+		return f("%s; it may be %+.1f%%, since time slices count only half of a wait %s; %s measures it whole",
+			w.row(s.Row), 100*s.InFull, wait, setting.InTurn)
 	case verdict.UnlikeStarts:
 		return f("the server's slots were not put in order for the rounds of %s, as they were for the other side's, "+
 			"so their batches differ; %s", which(s.Unordered), w.makeAlike(false))

@@ -76,6 +76,7 @@ func exampleStatements() []verdict.Statement {
 		verdict.Noisy{Row: itl, Smallest: 0.094}, verdict.Noisy{Row: itl, Drift: true, LooksWorse: true},
 		verdict.Suspicion{Row: stall},
 		verdict.HiddenWait{Row: itl, InFull: 0.082},
+		verdict.HiddenWait{Row: itl, InFull: 0.082, Spins: true},
 		verdict.TooFewSamples{Have: 1, Need: 2},
 		verdict.NoInterval{Row: tail},
 		verdict.UnprovenLimit{Check: limit},

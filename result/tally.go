@@ -44,6 +44,7 @@ type Tally struct {
 	ServerPrefill Ratio `json:"server_prefill,omitzero"` // tokens over seconds
 	ServerDecode  Ratio `json:"server_decode,omitzero"`  // tokens over seconds
 	ClientCPU     Ratio `json:"client_cpu,omitzero"`     // CPU seconds over seconds
+	Polling       Ratio `json:"polling,omitzero"`        // time slices that ended in what may be a spin, over all
 	// InFlightS is the time that requests, failed ones too, spent at the server.
 	InFlightS float64 `json:"in_flight_s"`
 

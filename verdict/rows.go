@@ -94,7 +94,8 @@ func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
 	if low, high, ok := r.bounds(a, b); ok {
 		// The pooled change is not the samples' mean, so the interval is extended to hold it.
 		low, high = min(max(toChange(low), -1), *row.Change), max(toChange(high), *row.Change)
-		row.setInterval(m.Better, low, high+c.hiddenHalf(*row, *row.Change))
+		low, high = c.allowForHiddenHalf(*row, low, high)
+		row.setInterval(m.Better, low, high)
 	}
 	p := result.Percentiles[m.Name]
 	if p.IsTail() && row.Finding != Worse {
@@ -103,6 +104,9 @@ func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
 	// A maximum is always one request, so whether it is suspect is for the count of stalls to say.
 	beyond := row.Guarded && row.Finding == Unsure && *row.Change > row.Limit && p.Percent < 100
 	if beyond && mean(b)-mean(a) > leaning*standardError(r.design, a, b) {
+		row.Finding = Suspect
+	}
+	if row.Guarded && p.Percent < 100 && c.probablyHidesBreach(*row) {
 		row.Finding = Suspect
 	}
 	if *row.A == 0 && *row.B > 0 {
@@ -184,8 +188,19 @@ func (r Row) blocks() bool {
 	return r.Guarded && (r.Finding == Worse || r.Finding == Suspect)
 }
 
-// loss is the change, with the sign that makes above 0 worse.
-func (r Row) loss() float64 { return math.Copysign(1, r.Limit) * *cmp.Or(r.Change, new(0.0)) }
+// asLoss gives a change of the row's metric the sign that makes above 0 worse.
+func (r Row) asLoss(change float64) float64 { return math.Copysign(1, r.Limit) * change }
+
+func (r Row) loss() float64 { return r.asLoss(*cmp.Or(r.Change, new(0.0))) }
+
+// leastLoss is the loss at the end of the interval that speaks most for B, or 0 if there is no interval.
+func (r Row) leastLoss() float64 {
+	if r.Low == nil {
+		return 0
+	}
+	best, _ := r.ends()
+	return r.asLoss(best)
+}
 
 // lostByFar reports a change that is too large to be put down to noise, however wide its interval.
 func (r Row) lostByFar() bool {

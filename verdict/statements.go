@@ -119,11 +119,13 @@ type (
 		statement
 		Row Row
 	}
-	// HiddenWait is a gate that would lose InFull, and so break its limit, if time slices hid half of a wait.
+	// HiddenWait is a row that would change by InFull, and so break its limit, if time slices hid half of a wait.
 	HiddenWait struct {
 		statement
 		Row    Row
 		InFull float64
+		// Spins says that B was found polling.
+		Spins bool
 	}
 	// UnlikeStarts names the side on which llama.cpp's slots were not put in order, as they were on the other.
 	UnlikeStarts struct {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"screen/attack"
+	"screen/result"
 )
 
 // meanSlice is short enough for a machine's noise to last through both sides' slices, and long enough for the cost of
@@ -20,6 +22,9 @@ func sliceLength() time.Duration { return meanSlice/4 + rand.N(meanSlice*3/2) }
 type Share struct {
 	// Clock runs only while the server does.
 	Clock attack.OwnClock
+	// Polling counts the slices that ended with the server asking for the time or for news, over all that were cut.
+	// It may be read after End.
+	Polling result.Ratio
 
 	process *Process
 	// These are closed when the round is ready, at its first slice, when it has ended, and when both have.
@@ -27,6 +32,8 @@ type Share struct {
 	setBegun, setEnded        func()
 	// waitingSince is when the server was first seen not to compute, or zero if it last did.
 	waitingSince time.Time
+	// cut says that the last slice ended in the middle of the server's work.
+	cut bool
 }
 
 // Begin says that the round is ready, and returns at its first slice.
@@ -104,6 +111,7 @@ func (p *Pair) takeTurns(patient context.Context, a, b *Share) {
 
 // run gives the server a slice. It lasts for the given time or until a burst, and then until the server computes.
 func (s *Share) run(length time.Duration, calm *patience) {
+	s.lookForPolling()
 	began := time.Now()
 	s.resume()
 	s.setBegun()
@@ -112,10 +120,22 @@ func (s *Share) run(length time.Duration, calm *patience) {
 	} else {
 		s.await(length)
 	}
-	if s.hasEnded() || s.awaitComputing() {
+	s.cut = !s.hasEnded() && s.awaitComputing()
+	if s.cut || s.hasEnded() {
 		s.suspend()
 	}
 	calm.ran += time.Since(began)
+}
+
+// lookForPolling looks at where the last slice left the server. Its threads have had time to stop by now.
+func (s *Share) lookForPolling() {
+	if !s.cut {
+		return
+	}
+	s.Polling.Over++
+	if slices.ContainsFunc(s.process.busy, s.process.wasPolling) {
+		s.Polling.Sum++
+	}
 }
 
 // await returns after some time, or when the round ends.

@@ -8,6 +8,8 @@
 //     is suspended now and then, as one does that keeps to a timetable or reads ahead.
 //   - Slices have random lengths, so that none falls in step with the server's work.
 //
+// A server that spins while it waits seems to compute. [Share.Polling] gives the signs of that, for the verdict.
+//
 // A server is suspended only inside those two calls, whose goroutines have ended when they return. If this program is
 // killed, the guard of package launch resumes the server and ends it. All of this needs Linux's /proc.
 package timeslice

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"screen/internal/lists"
 )
 
 // A Process is a running server, with all the processes that it consists of. One goroutine at a time may use it.
@@ -19,7 +21,14 @@ type Process struct {
 	steady, active []thread
 	// seen is what Watch saw last.
 	seen activity
+	// busy holds the threads that were last found runnable.
+	busy []thread
+	// clocks is where the members' code for reading the clock lies.
+	clocks []addresses
 }
+
+// addresses is a stretch of a process's memory.
+type addresses struct{ from, to uint64 }
 
 // New takes a function that lists the server's processes.
 func New(list func() []int) *Process { return &Process{list: list} }
@@ -27,6 +36,7 @@ func New(list func() []int) *Process { return &Process{list: list} }
 // open finds the server's processes anew, and returns the function that lets go of them.
 func (p *Process) open() (release func()) {
 	p.pids = p.list()
+	p.clocks = p.findClocks()
 	for _, pid := range p.pids {
 		if member, err := os.FindProcess(pid); err == nil {
 			p.members = append(p.members, member)
@@ -72,10 +82,14 @@ func (p *Process) computing() bool {
 	if len(p.steady) == 0 { // the work moves from thread to thread
 		return p.anyRunnable()
 	}
+	p.busy = p.steady
 	return !slices.ContainsFunc(p.steady, func(t thread) bool { return !t.isRunnable() })
 }
 
-func (p *Process) anyRunnable() bool { return slices.ContainsFunc(p.threads(), thread.isRunnable) }
+func (p *Process) anyRunnable() bool {
+	p.busy = lists.Filter(p.threads(), thread.isRunnable)
+	return len(p.busy) > 0
+}
 
 // device returns the path of a device that the server holds, such as a GPU, or "" if there is none.
 func (p *Process) device() (string, error) {

@@ -28,6 +28,8 @@ type progress struct {
 	began, ends      time.Time
 	redraw           *time.Timer
 	stopped, midLine bool
+	// mayEndSooner says that ends is a limit, and no estimate.
+	mayEndSooner bool
 }
 
 // running is the round that one run has under way.
@@ -86,7 +88,11 @@ func (p *progress) line() string {
 }
 
 func (p *progress) left() string {
-	return max(time.Second, time.Until(p.ends).Round(time.Second)).String() + " left"
+	left := max(time.Second, time.Until(p.ends).Round(time.Second)).String() + " left"
+	if p.mayEndSooner {
+		return "at most " + left
+	}
+	return "about " + left
 }
 
 func (p *progress) println(text string) {
@@ -103,9 +109,12 @@ func (p *progress) println(text string) {
 func (p *progress) Note(text string)  { p.update(func() { p.println(text) }) }
 func (p *progress) Doing(text string) { p.update(func() { p.doing = text }) }
 
-func (p *progress) Expect(left time.Duration) {
+func (p *progress) Expect(left time.Duration)       { p.expect(left, false) }
+func (p *progress) ExpectAtMost(left time.Duration) { p.expect(left, true) }
+
+func (p *progress) expect(left time.Duration, mayEndSooner bool) {
 	p.update(func() {
-		p.ends = time.Now().Add(left)
+		p.ends, p.mayEndSooner = time.Now().Add(left), mayEndSooner
 		if p.began.IsZero() {
 			p.began = time.Now()
 		}
@@ -129,7 +138,7 @@ func (p *progress) Finished(run *result.Run, round result.Round) {
 		p.forget(run)
 		line := run.Label + ": " + report.RoundLine(round, run.Cells)
 		if p.width == 0 && time.Until(p.ends) > time.Second {
-			line += "; about " + p.left()
+			line += "; " + p.left()
 		}
 		p.println(line)
 	})

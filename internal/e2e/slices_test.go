@@ -72,6 +72,19 @@ func TestSlicesCountEverySleepInFull(t *testing.T) {
 	}
 }
 
+func TestSlicesFindAServerThatSpinsOnTheClock(t *testing.T) {
+	u := slicingUser(t)
+	j := u.sh(busyAB("-work 8", "-work 8 -busy-wait 200ms")+" --budget 4s").exits(1, 3)
+	if !u.saved("B").Pair.Sliced {
+		j.says("would not be sound") // the examination may find it first
+		return
+	}
+	a, b := result.Pool(u.saved("A").Rounds).Tally.Polling, result.Pool(u.saved("B").Rounds).Tally.Polling
+	if a.Over == 0 || b.Sum < 2 || b.Value() < 2*a.Value() {
+		t.Errorf("got polling in %+v of A's slices and %+v of B's, want it mostly in B's", a, b)
+	}
+}
+
 func oneIf(condition bool) int {
 	if condition {
 		return 1

@@ -24,6 +24,7 @@ var (
 	port      = flag.Int("port", 0, "port on loopback")
 	work      = flag.Int("work", 4, "MiB to hash for each token")
 	sleep     = flag.Duration("sleep", 0, "sleep for so long after every eighth token")
+	busyWait  = flag.Duration("busy-wait", 0, "watch the clock for so long in every fourth reply that says hello")
 	timetable = flag.Float64("timetable", 0, "send tokens on a timetable, so many times slower than they are computed")
 	holdBack  = flag.Duration("hold-back", 0, "send the first token so much later, while computing the rest")
 	spinner   = flag.Bool("spinner", false, "keep another thread spinning")
@@ -96,6 +97,9 @@ func engine(jobs <-chan job) {
 			continue
 		}
 		due := time.Now()
+		for j.hello && answered%4 == 0 && time.Since(due) < *busyWait {
+			continue
+		}
 		for i := range j.tokens {
 			quickest = min(quickest, compute())
 			due = due.Add(time.Duration(*timetable * float64(quickest)))

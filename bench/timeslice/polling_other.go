@@ -1,0 +1,8 @@
+//go:build !linux
+
+package timeslice
+
+// Examine refuses every server here, so these have nothing to find.
+
+func (p *Process) findClocks() []addresses { return nil }
+func (p *Process) wasPolling(thread) bool  { return true }
