@@ -3,6 +3,7 @@ package timeslice
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -18,8 +19,10 @@ import (
 // amongThreads are the system calls by which threads start, wake and wait for each other.
 var amongThreads = []int64{unix.SYS_FUTEX, unix.SYS_SCHED_YIELD, unix.SYS_CLONE, unix.SYS_CLONE3}
 
-// findClocks returns the code that the kernel lends to each member for reading the clock.
-func (p *Process) findClocks() (clocks []addresses) {
+// openMP matches the libraries in which a thread watches the clock only while it waits for the others.
+var openMP = regexp.MustCompile(`/lib[gi]?omp[^/]*$`)
+
+func (p *Process) findCode() (code knownCode) {
 	for _, pid := range p.pids {
 		proc, err := procfs.NewProc(pid)
 		if err != nil {
@@ -27,12 +30,15 @@ func (p *Process) findClocks() (clocks []addresses) {
 		}
 		mappings, _ := proc.ProcMaps() // if these are hidden, then so is what wasPolling reads
 		for _, m := range mappings {
+			at := addresses{uint64(m.StartAddr), uint64(m.EndAddr)}
 			if m.Pathname == "[vdso]" {
-				clocks = append(clocks, addresses{uint64(m.StartAddr), uint64(m.EndAddr)})
+				code.clocks = append(code.clocks, at)
+			} else if openMP.MatchString(m.Pathname) {
+				code.barriers = append(code.barriers, at)
 			}
 		}
 	}
-	return clocks
+	return code
 }
 
 // wasPolling reports that a suspended thread was reading the clock or calling the system, or that it may have been.
@@ -51,8 +57,11 @@ func (p *Process) wasPolling(t thread) bool {
 		return !slices.Contains(amongThreads, call)
 	}
 	next, _ := strconv.ParseUint(fields[len(fields)-1], 0, 64)
-	inClock := func(a addresses) bool { return a.from <= next && next < a.to }
-	return slices.ContainsFunc(p.clocks, inClock) || t.readsCounterNear(next)
+	holdsIt := func(a addresses) bool { return a.from <= next && next < a.to }
+	if slices.ContainsFunc(p.code.barriers, holdsIt) {
+		return false
+	}
+	return slices.ContainsFunc(p.code.clocks, holdsIt) || t.readsCounterNear(next)
 }
 
 // counterReads are the instructions that read the processor's own clock: RDTSC and RDTSCP, or MRS of CNTVCT_EL0.

@@ -4,5 +4,5 @@ package timeslice
 
 // Examine refuses every server here, so these have nothing to find.
 
-func (p *Process) findClocks() []addresses { return nil }
-func (p *Process) wasPolling(thread) bool  { return true }
+func (p *Process) findCode() knownCode    { return knownCode{} }
+func (p *Process) wasPolling(thread) bool { return true }

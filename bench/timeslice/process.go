@@ -23,9 +23,11 @@ type Process struct {
 	seen activity
 	// busy holds the threads that were last found runnable.
 	busy []thread
-	// clocks is where the members' code for reading the clock lies.
-	clocks []addresses
+	code knownCode
 }
+
+// knownCode is where the members read the kernel's clock, and where their threads wait for each other.
+type knownCode struct{ clocks, barriers []addresses }
 
 // addresses is a stretch of a process's memory.
 type addresses struct{ from, to uint64 }
@@ -36,7 +38,7 @@ func New(list func() []int) *Process { return &Process{list: list} }
 // open finds the server's processes anew, and returns the function that lets go of them.
 func (p *Process) open() (release func()) {
 	p.pids = p.list()
-	p.clocks = p.findClocks()
+	p.code = p.findCode()
 	for _, pid := range p.pids {
 		if member, err := os.FindProcess(pid); err == nil {
 			p.members = append(p.members, member)
