@@ -15,7 +15,8 @@ import (
 // fewestRounds of each cell are measured however long they take, since one round has no interval.
 const fewestRounds = 2
 
-// mostTimesThePlanned limits the rounds of a noisy cell, since more would not narrow an interval that drift has set.
+// mostTimesThePlanned limits the passes of a noisy sweep, since more would not narrow an interval that drift has set.
+// The rounds of a reduced sweep are too short for that to hold, so only the time limits them.
 const mostTimesThePlanned = 4
 
 // A sweeper goes through the cells again and again, so that each cell's rounds span the whole run.
@@ -38,6 +39,8 @@ type sweeper struct {
 	// cells are those still worth measuring.
 	cells     []result.Cell
 	announced bool
+	// reduced says that the usual sizes did not fit.
+	reduced bool
 }
 
 // prepare brings the run to where its cells are known.
@@ -69,20 +72,20 @@ func (s *sweeper) measure(ctx context.Context) error {
 		return err
 	}
 	s.estimate.learnWaves(waves...)
-	for repeat := 0; ; repeat++ {
-		pass := s.nextPass(repeat)
+	for done := 0; ; done++ {
+		pass := s.nextPass(done)
 		if len(pass) == 0 {
 			return nil
 		}
 		for i := range pass {
-			if err := s.measureFirst(ctx, pass[i:], repeat); err != nil {
+			if err := s.measureFirst(ctx, pass[i:]); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// nextPass returns the cells that get another round, after so many passes.
+// nextPass returns the cell of each round that comes next, after so many passes.
 func (s *sweeper) nextPass(done int) []result.Cell {
 	run := s.m.run()
 	if done < s.plan.Repeat {
@@ -93,16 +96,37 @@ func (s *sweeper) nextPass(done int) []result.Cell {
 		}
 		return slices.Clone(s.cells)
 	}
-	if !s.mayExtend() || done >= mostTimesThePlanned*s.plan.Repeat {
+	if !s.mayExtend() || !s.reduced && done >= mostTimesThePlanned*s.plan.Repeat {
 		return nil
 	}
 	open := lists.Filter(s.imprecise(run), func(c result.Cell) bool { return slices.Contains(s.cells, c) })
-	if len(open) > 0 && !s.affords(s.estimate.of(open...)) {
+	if len(open) == 0 {
+		return nil
+	}
+	if pass := s.inEqualTimes(open); s.affords(s.estimate.of(pass...)) {
+		return pass
+	}
+	if !s.affords(s.estimate.of(open...)) {
 		s.progress.Note(fmt.Sprintf("after %v the rounds of %s still vary so much that a diff may be inconclusive",
 			s.limit(), open[0].Among(run.Cells)))
 		return nil
 	}
 	return open
+}
+
+// inEqualTimes repeats the quicker cells until each takes about as long as the slowest. Their short rounds vary most.
+func (s *sweeper) inEqualTimes(cells []result.Cell) (pass []result.Cell) {
+	const mostRounds = 8
+	var slowest time.Duration
+	for _, cell := range cells {
+		slowest = max(slowest, s.estimate.of(cell))
+	}
+	for n := range time.Duration(mostRounds) {
+		pass = append(pass, lists.Filter(cells, func(c result.Cell) bool {
+			return n == 0 || (n+1)*s.estimate.of(c) <= slowest
+		})...)
+	}
+	return pass
 }
 
 func (s *sweeper) mayCut() bool { return s.plan.given.Repeat == 0 && s.plan.timed }
@@ -124,8 +148,9 @@ func (s *sweeper) affords(work time.Duration) bool {
 
 // measureFirst measures a round of the first of the cells that are left in a pass.
 // A cell that has never done anything but time out is not repeated.
-func (s *sweeper) measureFirst(ctx context.Context, left []result.Cell, repeat int) error {
+func (s *sweeper) measureFirst(ctx context.Context, left []result.Cell) error {
 	run, cell := s.m.run(), left[0]
+	repeat := len(run.RoundsOf(cell))
 	spec := s.plan.onTimetable(s.plan.newRound(cell, repeat))
 	if repeat < s.plan.Repeat {
 		s.progress.Doing(fmt.Sprintf("round %d/%d of %s", repeat+1, s.plan.Repeat, cell.Among(run.Cells)))
@@ -167,7 +192,11 @@ func (s *sweeper) expect(thisPass time.Duration, passes int) {
 		}
 		return
 	}
-	later := max(0, s.plan.Repeat-passes)
+	if passes > s.plan.Repeat {
+		s.progress.ExpectAtMost(s.limit() - s.clock.now().Sub(s.began))
+		return
+	}
+	later := s.plan.Repeat - passes
 	for s.mayCut() && later > 0 && passes+later > fewestRounds && !s.affords(left+time.Duration(later)*pass) {
 		later--
 	}
@@ -180,12 +209,20 @@ func (s *sweeper) expect(thisPass time.Duration, passes int) {
 		s.showFirst()
 		text := fmt.Sprintf("the sweep takes about %v", roughly(whole))
 		if s.mayExtend() && s.affords(left+pass) {
-			longest := min(s.limit(), whole+time.Duration((mostTimesThePlanned-1)*s.plan.Repeat)*pass)
-			text += fmt.Sprintf(", or up to %v if its rounds are noisy", roughly(longest))
+			text += fmt.Sprintf(", or up to %v if its rounds are noisy", roughly(s.longest(whole)))
 		}
 		s.progress.Note(text)
 	}
 	s.announced = true
+}
+
+// longest returns how long the sweep takes if every cell stays noisy, given how long its planned rounds take.
+func (s *sweeper) longest(planned time.Duration) time.Duration {
+	if s.reduced {
+		return s.limit()
+	}
+	further := time.Duration((mostTimesThePlanned - 1) * s.plan.Repeat)
+	return min(s.limit(), planned+further*s.estimate.of(s.inEqualTimes(s.cells)...))
 }
 
 func (s *sweeper) showFirst() {

@@ -39,6 +39,7 @@ func (s *sweeper) size(ctx context.Context) error {
 	if !usual {
 		s.progress.Note(fmt.Sprintf("sized to the server: %s, %s", sized.sizes(), why))
 	}
+	s.reduced = s.rounds(sized) > s.plan.Repeat
 	sized.Repeat = s.rounds(sized)
 	*s.plan = *sized
 	return nil
@@ -52,8 +53,13 @@ func (s *sweeper) rounds(sized *checkedPlan) int {
 	return smallRounds
 }
 
+// fits leaves a reduced sweep as much time again, for the cells that turn out noisy.
 func (s *sweeper) fits(e *estimator) bool {
-	return s.affords(e.warming(e.plan.cells) + time.Duration(s.rounds(e.plan))*e.of(e.plan.cells...))
+	rounds := s.rounds(e.plan)
+	if rounds > s.plan.Repeat {
+		rounds *= 2
+	}
+	return s.affords(e.warming(e.plan.cells) + time.Duration(rounds)*e.of(e.plan.cells...))
 }
 
 // precedent returns the latest sized sweep with which the user may mean to compare this one, and the plan at its step.
@@ -72,11 +78,13 @@ func (s *sweeper) precedent(own *checkedPlan) (*result.Header, *checkedPlan) {
 			break
 		}
 		same := s.plan.at(ladder[i])
-		nearby := slices.ContainsFunc(ladder[max(0, i-1):min(len(ladder), i+2)], func(near step) bool {
+		adjacent := slices.ContainsFunc(ladder[max(0, i-1):min(len(ladder), i+2)], func(near step) bool {
 			return s.plan.at(near).sameSizes(own)
 		})
+		pass := s.estimate.with(same).of(same.cells...)
+		halfFits := pass > s.estimate.with(own).of(own.cells...) && s.affords(time.Duration(s.rounds(same))*pass/2)
 		const timesTheLimit = 2
-		bearable := fewestRounds*s.estimate.with(same).of(same.cells...) <= timesTheLimit*s.limit()
+		nearby, bearable := adjacent || halfFits, fewestRounds*pass <= timesTheLimit*s.limit()
 		if follows(now, &earlier, nearby, bearable) {
 			return &earlier, same
 		}
@@ -85,7 +93,7 @@ func (s *sweeper) precedent(own *checkedPlan) (*result.Header, *checkedPlan) {
 }
 
 // follows reports that a run should take the sizes of an earlier one. Those are nearby if they are a step from its own
-// at most, and bearable if they do not take it far too long.
+// at most, or are larger and leave time for half the rounds. They are bearable if they do not take it far too long.
 func follows(now, earlier *result.Header, nearby, bearable bool) bool {
 	const recent = 24 * time.Hour
 	secondOfPair := now.Label != earlier.Label && now.Time.Sub(earlier.Time) < recent

@@ -87,7 +87,7 @@ func TestSweepSizesOnlyWhatIsLeftOpen(t *testing.T) {
 		{"slower", Sweep{}, laptop, "128+32 tokens, one wave a round"},
 		{"slow", Sweep{}, slowCPU, "64+8 tokens, one wave a round"},
 		{"more time", Sweep{Budget: time.Hour}, laptop, "1k+256 tokens"},
-		{"less time", Sweep{Budget: time.Minute}, gpu, "256+64 tokens"},
+		{"less time", Sweep{Budget: time.Minute}, gpu, "128+32 tokens, one wave a round"},
 		{"a length", Sweep{Plan: Plan{OutputTokens: []Length{{Tokens: 100}}}}, slowCPU, "1k+100 tokens"},
 		{"a count", Sweep{Plan: Plan{NumRequests: 8}}, slowCPU, "1k+256 tokens"},
 		{"rounds", Sweep{Plan: Plan{Repeat: 5}}, slowCPU, "1k+256 tokens"},
@@ -150,6 +150,19 @@ func TestOnlyNoisyCellsGetMoreRoundsAndOnlyInTime(t *testing.T) {
 		if _, run := sized(t, Sweep{Plan: plan, Imprecise: firstCell}, gpu, result.Header{}); len(run.Rounds) != 15 {
 			t.Errorf("%+v: got %d rounds, want 5 of each of 3 cells", plan, len(run.Rounds))
 		}
+	}
+}
+
+func TestReducedSweepGivesNoisyCellsEqualSharesOfAllItsTime(t *testing.T) {
+	everyCell := func(run *result.Run) []result.Cell { return run.Cells }
+	unbatched := fakeSpeed{decode: 300, prefill: 6000, batching: 1, slots: 8}
+	lab, run := sized(t, Sweep{Imprecise: everyCell}, unbatched, result.Header{})
+	if took := lab.clock.elapsed; took < DefaultSweepBudget*9/10 || took > DefaultSweepBudget {
+		t.Errorf("took %v at %s, want nearly 3m", took, lab.plan.sizes())
+	}
+	further := func(cell int) int { return len(run.RoundsOf(run.Cells[cell])) - smallRounds }
+	if quick, slow := further(0), further(2); slow < 1 || quick < 2*slow {
+		t.Errorf("got %d and %d further rounds, want several of the quick cell for each of the slow one", quick, slow)
 	}
 }
 

@@ -103,7 +103,7 @@ func compareValues(row *Row, c *cell, m result.Metric, std standard, r rule) {
 	}
 	// A maximum is always one request, so whether it is suspect is for the count of stalls to say.
 	beyond := row.Guarded && row.Finding == Unsure && *row.Change > row.Limit && p.Percent < 100
-	if beyond && mean(b)-mean(a) > leaning*standardError(r.design, a, b) {
+	if beyond && !restsOnOneRound(*row, c) && mean(b)-mean(a) > leaning*standardError(r.design, a, b) {
 		row.Finding = Suspect
 	}
 	if row.Guarded && p.Percent < 100 && c.probablyHidesBreach(*row) {

@@ -115,14 +115,17 @@ func (count *stallCount) onlyInB(name result.MetricName) bool {
 	return slices.ContainsFunc(count.againstB, func(f stallFinding) bool { return f.metric == name && f.stalls.A == 0 })
 }
 
+// stallLimit is the longest time that is no stall, beside a partner's.
+func stallLimit(std standard, severity, partner float64) float64 {
+	return max(severity*(1+std.margin)*partner, partner+std.floor)
+}
+
 // stallVotes also returns how many of B's times were stalls.
 func stallVotes(c *cell, m result.Metric, severity float64) (cast votes, hit int) {
 	if !c.trusted() {
 		return nil, 0
 	}
-	longest := func(std standard, partner float64) float64 {
-		return max(severity*(1+std.margin)*partner, partner+std.floor)
-	}
+	longest := func(std standard, partner float64) float64 { return stallLimit(std, severity, partner) }
 	forA, forB := c.terms.standards.of[m.Name], standardIn(c, m)
 	cast = castVotes(c, c.a.sound, c.b.sound, func(a, b sample) int {
 		inA, inB := a.value(m.Name), b.value(m.Name)

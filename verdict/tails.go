@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
@@ -25,6 +26,17 @@ func boundTail(row *Row, c *cell, p result.Percentile) {
 		atMost := upperBound(p.In(&c.b.pooled.Stats), p.Percent)
 		row.setInterval(result.Lower, *row.Low, max(*row.High, atMost / *row.A - 1))
 	}
+}
+
+// restsOnOneRound reports a tail of a long sweep that only one of B's rounds takes beyond its limit. That is a hiccup
+// or a stall, and is left to the count of stalls, since a sweep cannot go on measuring to settle it.
+func restsOnOneRound(row Row, c *cell) bool {
+	const longSweep = 10
+	_, b := c.values(row.Metric)
+	if c.terms.design.method() != SeparateRounds || len(b) < longSweep {
+		return false
+	}
+	return len(lists.Filter(b, func(ms float64) bool { return ms > *row.A*(1+row.Limit) })) == 1
 }
 
 // tailSamples counts the times behind a tail. Imported rounds cannot be pooled, so the smallest one counts.
