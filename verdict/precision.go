@@ -8,8 +8,8 @@ import (
 	"screen/result"
 )
 
-// Imprecise returns the cells of a sweep that are worth more rounds. Compared with
-// a run just as noisy, such a cell would spend over half of a default margin on its interval, or be suspected of stalling.
+// Imprecise returns the cells of a sweep that are worth more rounds. Compared with a run just as noisy,
+// such a cell would spend over half of a default margin on its interval, or be suspected of stalling.
 func Imprecise(run *result.Run) (cells []result.Cell) {
 	e := gatherEvidence(newTerms(side{run}, side{run}, Options{}, 1), pools{})
 	wide := func(r Row) bool {

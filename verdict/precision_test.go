@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"screen/result"
 )
@@ -29,12 +30,14 @@ func TestNoisyCellIsImpreciseUntilItsRoundsAverageOut(t *testing.T) {
 	}
 }
 
-// withHiccups gives some rounds of the first cell one request whose TTFT is so many times as long.
-func withHiccups(run *result.Run, factor float64, repeats ...int) *result.Run {
+// withLaterTTFT makes the TTFTs in some rounds of the first cell so many times as long.
+func withLaterTTFT(run *result.Run, factor float64, repeats ...int) *result.Run {
 	next := gaussian(0.002)(rand.New(rand.NewPCG(3, 4)))
 	for _, repeat := range repeats {
 		round := next(threeCells[0])
-		round.requests[0].ttft *= factor
+		for i := range round.requests {
+			round.requests[i].ttft *= factor
+		}
 		run.Rounds[len(threeCells)*repeat] = round.recorded(repeat, 0, result.SLO{})
 	}
 	return run
@@ -42,21 +45,24 @@ func withHiccups(run *result.Run, factor float64, repeats ...int) *result.Run {
 
 func TestCellThatHasStalledIsImpreciseUntilThatIsRare(t *testing.T) {
 	for rounds, want := range map[int][]result.Cell{10: {threeCells[0]}, 40: nil} {
-		if got := Imprecise(withHiccups(sweepOf("a", rounds, 0.002), 3, 1)); !slices.Equal(got, want) {
+		run := sweepOf("a", rounds, 0.002)
+		run.Rounds[0].Histograms.ChunkGap.Record(time.Second)
+		run.Rounds[0].Compute()
+		if got := Imprecise(run); !slices.Equal(got, want) {
 			t.Errorf("after %d rounds: got %v, want %v", rounds, got, want)
 		}
 	}
 }
 
 func TestTailOfLongSweepTakesTwoRoundsToBeSuspect(t *testing.T) {
-	a := sweepOf("a", 25, 0.002)
-	for want, repeats := range map[Verdict][]int{Pass: {3}, Inconclusive: {3, 9, 12, 20}} {
-		b := withHiccups(sweepOf("b", 25, 0.002), 1.45, repeats...)
-		for _, repeat := range repeats { // a second request, so that one round is enough to move the p99
-			round := &b.Rounds[len(threeCells)*repeat]
-			round.Histograms.TTFT.Add(round.Histograms.TTFT)
-		}
-		expect(t, compareSides(side{a}, side{b}, Options{}), want)
+	const rounds = 48 // so that two of them move the p99, but not the p95
+	every := make([]int, rounds)
+	for i := range every {
+		every[i] = i
+	}
+	for want, repeats := range map[Verdict][]int{Pass: {3}, Inconclusive: {3, 30}} {
+		b := withLaterTTFT(sweepOf("b", rounds, 0.002), 1.02, every...) // drift makes the samples lean against B
+		expect(t, compare(sweepOf("a", rounds, 0.002), withLaterTTFT(b, 1.4, repeats...), Options{}), want)
 	}
 }
 
