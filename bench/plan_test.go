@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"screen/attack/wire"
 	"screen/prompt"
 	"screen/result"
 )
@@ -49,11 +48,11 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"Speed must be":                   planned(Plan{Trace: "t", Speed: 1e-300}),
 		"SLO must be":                     planned(Plan{SLO: result.SLO{ITL: -1}}),
 		"CostPerHour must be":             planned(Plan{CostPerHour: math.Inf(1)}),
-		"Temperature must be":             planned(Plan{Generation: Generation{Temperature: new(math.NaN())}}),
+		"Temperature must be":             planned(Plan{Temperature: new(math.NaN())}),
 		"Image must be":                   planned(Plan{Image: image.Pt(8, 0)}),
 		"InputTokens must be":             planned(Plan{InputTokens: []Length{{9, 3}}}),
 		"OutputTokens must be at least 1": planned(Plan{OutputTokens: []Length{{}}}),
-		"API must be one of":              planned(Plan{Generation: Generation{API: "soap"}}),
+		"API must be one of":              planned(Plan{API: "soap"}),
 		"Arrival must be":                 planned(Plan{Rate: []float64{1}, Arrival: "gamma:0"}),
 		"Rate and Batch do not go":        planned(Plan{Rate: []float64{1}, Batch: []int{1}}),
 		"Turns needs Dataset":             planned(Plan{Turns: 2}),
@@ -62,7 +61,7 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 		"BaseURL is not a server's":   served(Subject{BaseURL: "ftp://x"}),
 		"has no {port}":               served(Subject{Command: "server"}),
 		"the API key holds":           served(Subject{APIKey: "a\nb"}),
-		"a Header is not one line":    served(Subject{Options: wire.Options{Header: http.Header{"a b": {"c"}}}}),
+		"a Header is not one line":    served(Subject{Header: http.Header{"a b": {"c"}}}),
 		"not a JSON object":           served(Subject{ExtraBody: []byte("[]")}),
 		`cannot set "stream"`:         served(Subject{ExtraBody: []byte(`{"stream": false}`)}),
 		"B.BaseURL is not a server's": AB{A: named, B: Subject{BaseURL: "ftp://x"}},

@@ -50,7 +50,7 @@ func (m *liveMeasurer) claim(kind result.RunKind) error {
 		if len(subject.Copies) > 0 || subject.SummaryPath != "" || m.lab.After != "" {
 			return errors.New("a lab needs a Store for Copies, SummaryPath and After, which work on a stored run")
 		}
-		m.recorded = &result.Run{Header: header, End: result.End{Status: result.Unfinished}}
+		m.recorded = &result.Run{Header: header, Status: result.Unfinished}
 		m.log = &memoryLog{run: m.recorded}
 		return nil
 	}

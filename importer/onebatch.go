@@ -55,6 +55,6 @@ func readOneBatch(document []byte) (*result.Run, error) {
 			"so it is overstated, and ITL understated"},
 	}
 	cell := result.Cell{Load: result.Batch(file.Batch), Input: file.Input, Output: file.Output}
-	round := result.Round{Cell: cell, Stats: result.Stats{NOK: file.Batch, Values: values}}
+	round := result.Round{Cell: cell, NOK: file.Batch, Values: values}
 	return &result.Run{Header: header, Rounds: []result.Round{round}}, nil
 }

@@ -43,10 +43,10 @@ func readScreenPy(document []byte) (*result.Run, error) {
 		return nil, errors.New(`"levels" is empty, so nothing was measured`)
 	}
 	config := file.Config
-	run := &result.Run{Header: result.Header{Tool: "screen.py", Label: cmp.Or(file.Label, "run"), Time: file.Time.Time}}
+	run := &result.Run{Tool: "screen.py", Label: cmp.Or(file.Label, "run"), Time: file.Time.Time}
 	run.Config = result.Config{
-		Workload: result.Workload{API: "chat", NumRequests: int(config.NumRequests)},
-		BaseURL:  withoutLogins(redact.URL(config.BaseURL)), Model: config.Model,
+		API: "chat", NumRequests: int(config.NumRequests),
+		BaseURL: withoutLogins(redact.URL(config.BaseURL)), Model: config.Model,
 		Temperature: float64(config.Temperature),
 		Warmup:      int(config.Warmup), Repeat: int(config.Repeat), TimeoutS: float64(config.Timeout),
 	}

@@ -61,7 +61,7 @@ func describe(p Prompt) string {
 	for _, turn := range p.FollowUps {
 		parts = append(parts, "then:"+Prompt{Messages: turn.Messages}.Text())
 	}
-	return fmt.Sprintf("%s ->%d%s", strings.Join(parts, "|"), p.OutputTokens, p.Options)
+	return fmt.Sprintf("%s ->%d%s", strings.Join(parts, "|"), p.OutputTokens, []byte(p.Options))
 }
 
 // equalFiles all hold the same two prompts.

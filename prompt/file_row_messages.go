@@ -28,7 +28,7 @@ type rowMessage struct {
 }
 
 func textMessage(role, text string) rowMessage {
-	return rowMessage{Message: Message{Role: role, Text: text}}
+	return rowMessage{Role: role, Text: text}
 }
 
 func containsText(messages []rowMessage, text string) bool {

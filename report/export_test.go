@@ -155,7 +155,7 @@ func TestHGRMIsInMilliseconds(t *testing.T) {
 
 func TestMissingDataComesWithItsRemedy(t *testing.T) {
 	summary := edited(madeUpRun("main", 8000, levels(1)), func(r *result.Round) { r.Requests = nil })
-	imported := &result.Run{Header: result.Header{Tool: "screen.py"}, Rounds: []result.Round{{}}}
+	imported := &result.Run{Tool: "screen.py", Rounds: []result.Round{{}}}
 	for _, c := range []struct {
 		format Format
 		run    *result.Run
@@ -194,8 +194,8 @@ func TestRunsWithNothingMeasured(t *testing.T) {
 	failed := result.Round{Cell: levels(1)[0]}
 	failed.NRequests, failed.NErrors, failed.Errors = 4, 4, []string{"HTTP 500"}
 	failed.Compute()
-	for _, run := range []*result.Run{{End: result.End{Status: result.Unfinished}}, {Rounds: []result.Round{failed}}} {
-		d := diff{Comparison: verdict.Comparison{Verdict: verdict.Unusable}, a: []*result.Run{run}}
+	for _, run := range []*result.Run{{Status: result.Unfinished}, {Rounds: []result.Round{failed}}} {
+		d := diff{Verdict: verdict.Unusable, a: []*result.Run{run}}
 		for _, f := range DiffFormats() {
 			got := runsText(t, f, Options{Detail: true}, run) + diffText(t, f, later, d)
 			if f != HTML && strings.Contains(got, "NaN") {

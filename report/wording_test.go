@@ -86,8 +86,8 @@ func exampleStatements() []verdict.Statement {
 
 		verdict.NoRuns{},
 		verdict.GivenTwice{Label: "main"},
-		verdict.Unfinished{In: a, Run: &result.Run{Header: result.Header{Label: "main"}}},
-		verdict.Unfinished{In: b, Run: &result.Run{End: result.End{Status: result.Failed, Error: "disk full"}}},
+		verdict.Unfinished{In: a, Run: &result.Run{Label: "main"}},
+		verdict.Unfinished{In: b, Run: &result.Run{Status: result.Failed, Error: "disk full"}},
 		verdict.DifferentWorkloads{Differences: workload},
 		verdict.RepeatedRounds{In: a},
 		verdict.NoCommonCell{A: cells, B: []result.Cell{long}}, verdict.NoCommonCell{A: cells[:1], Forced: true},

@@ -15,9 +15,9 @@ func mergedWith(change func(*Run)) *Run {
 	var shards []*Run
 	for index := range 2 {
 		shards = append(shards, &Run{
-			Header: Header{Shard: &Shard{Index: index, Count: 2}, Config: Config{BaseURL: "http://a", Model: "m"}},
-			End:    End{Status: Complete},
-			Rounds: []Round{{Stats: Stats{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}}},
+			Shard: &Shard{Index: index, Count: 2}, Config: Config{BaseURL: "http://a", Model: "m"},
+			Status: Complete,
+			Rounds: []Round{{Tally: Tally{WallS: 3, OfferedS: 2 + float64(index)}}},
 		})
 	}
 	change(shards[1])
@@ -57,7 +57,7 @@ func TestShardsOfferAtTheSameTime(t *testing.T) {
 func shardsOf(rounds ...Round) (shards []*Run) {
 	for i, round := range rounds {
 		header := Header{Shard: &Shard{Index: i, Count: len(rounds)}}
-		shards = append(shards, &Run{Header: header, End: End{Status: Complete}, Rounds: []Round{round}})
+		shards = append(shards, &Run{Header: header, Status: Complete, Rounds: []Round{round}})
 	}
 	return shards
 }

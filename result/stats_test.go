@@ -72,8 +72,8 @@ func statsOfAll(n int) (s Stats) {
 		if h, ok := v.Addr().Interface().(*Histogram); ok {
 			h.record(time.Millisecond, int64(n))
 		} else if v.Kind() == reflect.Struct {
-			for i := range v.NumField() {
-				fill(v.Field(i))
+			for _, field := range v.Fields() {
+				fill(field)
 			}
 		} else if v.Kind() != reflect.Slice && v.Kind() != reflect.Map {
 			v.Set(reflect.ValueOf(n).Convert(v.Type()))
@@ -138,7 +138,7 @@ func TestStarvedRoundLosesItsTimesButNotItsFailures(t *testing.T) {
 func TestValuesWithNoSumsPoolAsDeclared(t *testing.T) {
 	withAll := func(value float64) Round {
 		values := Values{ServerQueue: value, ServerKVUse: value, GapMax: value, ServerLastGen: value, GapP99: value}
-		return Round{Stats: Stats{Values: values}}
+		return Round{Values: values}
 	}
 	got := Pool([]Round{withAll(9), withAll(0)}).Values
 	wantValues(t, got, Values{ServerQueue: 9, ServerKVUse: 9, GapMax: 9, ServerLastGen: 4.5, GapP99: 4.5})

@@ -227,7 +227,7 @@ func (d *decoder) addRun(document []byte) (*result.Run, error) {
 		return nil, fmt.Errorf("format version %d is newer than this program's %d; upgrade to read it",
 			version, result.FormatVersion)
 	}
-	run := &result.Run{End: result.End{Status: result.Unfinished}}
+	run := &result.Run{Status: result.Unfinished}
 	if err := json.Unmarshal(document, run); err != nil {
 		return nil, err
 	}

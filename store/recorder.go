@@ -47,7 +47,7 @@ func (s Store) Record(h result.Header) (*Recorder, error) {
 	if err != nil {
 		return nil, unwritable(err)
 	}
-	r := &Recorder{Run: &result.Run{Header: h, End: result.End{Status: result.Unfinished}, File: path}}
+	r := &Recorder{Run: &result.Run{Header: h, Status: result.Unfinished, File: path}}
 	return r, r.writeHeader()
 }
 

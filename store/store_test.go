@@ -41,7 +41,7 @@ func wantFound(t *testing.T, store Store, name, id string, status result.Status)
 
 func TestOrderInTheStoreDoesNotRestOnTheClock(t *testing.T) {
 	store := Store{t.TempDir()}
-	ahead := &result.Run{Header: result.Header{ID: "ahead", Label: "B", Time: began.Add(time.Hour)}}
+	ahead := &result.Run{ID: "ahead", Label: "B", Time: began.Add(time.Hour)}
 	ahead.Status = result.Complete
 	var log bytes.Buffer
 	if err := runfile.WriteLog(&log, ahead); err != nil {

@@ -78,7 +78,7 @@ func TestOlderSGLangIsRecognisedAndWatched(t *testing.T) {
 	server["/metrics"] = "sglang:prompt_tokens_total{dp=\"0\"} 1.1e3\nsglang:prompt_tokens_total{dp=\"1\"} 100\n" +
 		"sglang:prompt_tokens_created 9e9\nsglang:cached_tokens_total 50\nsglang:num_queue_reqs 3\n"
 	watch.Sample(t.Context())
-	round := result.Round{Stats: result.Stats{Tally: result.Tally{Prompt: result.Ratio{Sum: 200, Over: 2}}}}
+	round := result.Round{Tally: result.Tally{Prompt: result.Ratio{Sum: 200, Over: 2}}}
 	watch.Finish(t.Context(), &round)
 	round.Compute()
 	for name, want := range (result.Values{

@@ -49,7 +49,7 @@ func runOf(change func(*result.Round)) *result.Run {
 		change(&round)
 	}
 	round.Compute()
-	return &result.Run{Header: result.Header{Cells: []result.Cell{round.Cell}}, Rounds: []result.Round{round}}
+	return &result.Run{Cells: []result.Cell{round.Cell}, Rounds: []result.Round{round}}
 }
 
 func require(t *testing.T, run *result.Run, texts string) []result.Check {

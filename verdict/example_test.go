@@ -10,7 +10,7 @@ import (
 // runAt makes up a run of five rounds on a server that takes about so many milliseconds a token.
 func runAt(label string, itl float64) []*result.Run {
 	cell := result.Cell{Load: result.Concurrency(1), Input: 256, Output: 32}
-	run := &result.Run{Header: result.Header{Label: label}, End: result.End{Status: result.Complete}}
+	run := &result.Run{Label: label, Status: result.Complete}
 	for repeat, noise := range []float64{1, 1.004, 0.997, 1.002, 0.999} {
 		values := result.Values{result.Throughput: 1000 / (itl * noise), result.ITLP50: itl * noise, result.TTFTP50: 60}
 		stats := result.Stats{NRequests: 8, NOK: 8, Values: values}

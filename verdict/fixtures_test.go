@@ -110,8 +110,8 @@ func itlRow(t *testing.T, rows []Row) Row {
 
 // roundOf has figures and no histograms, as an imported round does.
 func roundOf(cell result.Cell, repeat int, t times) result.Round {
-	return result.Round{Cell: cell, Repeat: repeat, Stats: result.Stats{NRequests: 8, NOK: 8, Values: result.Values{
+	return result.Round{Cell: cell, Repeat: repeat, NRequests: 8, NOK: 8, Values: result.Values{
 		result.Throughput: 1 / t[0], result.ITLP50: t[1], result.TTFTP50: t[2],
 		result.OutputTokens: 32, result.PromptTokens: 256,
-	}}}
+	}}
 }

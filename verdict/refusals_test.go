@@ -94,7 +94,7 @@ func TestWorkloads(t *testing.T) {
 
 func TestUnusableData(t *testing.T) {
 	endedInB := func(status result.Status, message string) Statement {
-		return Unfinished{In: onlyB, Run: &result.Run{End: result.End{Status: status, Error: message}}}
+		return Unfinished{In: onlyB, Run: &result.Run{Status: status, Error: message}}
 	}
 	cached := func(a, b *result.Run) {
 		edit(a, set(result.CacheHitRate, 0.02))
@@ -103,7 +103,7 @@ func TestUnusableData(t *testing.T) {
 	runExamples(t, []example{
 		{"unfinished", func(a, _ *result.Run, o *Options) {
 			a.Status, o.Force = result.Unfinished, true
-		}, Unusable, Unfinished{In: onlyA, Run: &result.Run{Header: result.Header{Label: "a"}}}},
+		}, Unusable, Unfinished{In: onlyA, Run: &result.Run{Label: "a"}}},
 		{"interrupted amid failures", func(_, b *result.Run, _ *Options) {
 			edit(b, fail(8))
 			b.Status = result.Interrupted

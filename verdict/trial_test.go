@@ -99,7 +99,7 @@ func inSlices(deviation float64, pairsPerLaunch int) protocol {
 }
 
 func (t *trial) measurePairs(measurePair func(cell result.Cell, repeat int)) int {
-	monitor := Monitor{Options: Options{Gates: t.gates}}
+	monitor := Monitor{Gates: t.gates}
 	pairs, most := map[result.Cell]int{}, 0
 	for open, next := t.a.Cells, 0; len(open) > 0; next++ {
 		cell := t.a.Cells[next%len(t.a.Cells)]
@@ -121,7 +121,7 @@ func inLaunches(deviation float64) protocol {
 	return func(t *trial) int {
 		markPaired(t.a, t.b, true)
 		launches := 0
-		monitor := Monitor{Options: Options{Gates: t.gates}}
+		monitor := Monitor{Gates: t.gates}
 		for open := t.a.Cells; len(open) > 0 && launches < maxPairs/roundsPerLaunch; launches++ {
 			for _, run := range t.inRandomOrder() {
 				factor := math.Exp(deviation * t.random.NormFloat64())
@@ -144,7 +144,7 @@ func markPaired(a, b *result.Run, relaunched bool) {
 
 func emptyRun(id string, cells ...result.Cell) *result.Run {
 	header := result.Header{ID: id, Label: id, Tool: "screen", Cells: cells}
-	return &result.Run{Header: header, End: result.End{Status: result.Complete}}
+	return &result.Run{Header: header, Status: result.Complete}
 }
 
 // An outcome is what a trial came to, and the samples that it took.

@@ -44,10 +44,8 @@ func (v flagValue) inputPath() string {
 	case holdsInputFile:
 		return v.text
 	case holdsPin:
-		if at := strings.LastIndex(text, "="); at >= 0 {
-			return text[:at]
-		}
-		return text
+		path, _, _ := strings.CutLast(text, "=")
+		return path
 	case holdsAttachment:
 		return text[strings.Index(text, "=")+1:]
 	}

@@ -83,12 +83,11 @@ func parseMoment(text string) (time.Time, error) {
 }
 
 func parsePin(text string) (result.Pin, error) {
-	at := strings.LastIndex(text, "=")
-	sum := strings.ToLower(text[at+1:])
-	if raw, err := hex.DecodeString(sum); at < 1 || err != nil || len(raw) != 32 {
+	path, sum, _ := strings.CutLast(text, "=")
+	if raw, err := hex.DecodeString(sum); path == "" || err != nil || len(raw) != 32 {
 		return result.Pin{}, errors.New("write PATH=SHA256, with all 64 hex digits")
 	}
-	return result.Pin{Path: text[:at], SHA256: sum}, nil
+	return result.Pin{Path: path, SHA256: strings.ToLower(sum)}, nil
 }
 
 func parseAttachment(text string) (bench.Attachment, error) {

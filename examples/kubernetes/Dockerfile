@@ -1,6 +1,6 @@
 # From the root of the repository:
 #   docker build -f examples/kubernetes/Dockerfile -t YOUR_IMAGE .
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
