@@ -63,8 +63,7 @@ func (p *played) slow(factor float64) {
 }
 
 func (p *played) recorded(repeat, launch int, slo result.SLO) result.Round {
-	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch,
-		NRequests: len(p.requests)}
+	round := result.Round{Cell: p.cell, Repeat: repeat, Launch: launch, NRequests: len(p.requests)}
 	for _, r := range p.requests {
 		r.addTo(&round, p.gapTail)
 		if slo.TTFT > 0 {
