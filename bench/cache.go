@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"screen/attack"
+	"screen/result"
 	"screen/targets"
 )
 
@@ -45,6 +46,28 @@ func (m *liveMeasurer) setCache(ctx context.Context, prompts *roundPrompts) erro
 		}
 	}
 	return fmt.Errorf("cannot prime the cache: %w", err)
+}
+
+// cacheNotes say why a round that was meant to hit the cache shows no rate, or a lower one than was asked for.
+func (m *liveMeasurer) cacheNotes(round *result.Round) []string {
+	const tolerance = 0.05
+	target, asked := m.server.target, m.plan.CacheHitRate
+	reached, known := round.Values[result.CacheHitRate]
+	switch {
+	case round.NOK == 0 || asked == 0 && m.plan.SharedPrefix == 0:
+		return nil
+	case !known && target.HowToReportCache() != "":
+		return []string{"the server reported no cached tokens; to see the hit rate, " + target.HowToReportCache()}
+	case !known:
+		return []string{"the server reports no cached tokens, so the hit rate is unknown"}
+	case reached >= asked-tolerance:
+		return nil
+	}
+	cause := "its cache may be off, or too small for all the prompts"
+	if lost := (asked - reached) * round.Tally.Prompt.Value(); lost <= float64(target.CacheBlock) {
+		cause = fmt.Sprintf("it caches whole blocks of %d tokens, so longer prompts come closer", target.CacheBlock)
+	}
+	return []string{fmt.Sprintf("the server's hit rate was %.0f%%, not %.0f%%: %s", 100*reached, 100*asked, cause)}
 }
 
 // flushCache tries again because a server may still be clearing up after the last round.

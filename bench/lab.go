@@ -175,8 +175,7 @@ func (l *Lab) setUp(ctx context.Context, plan *checkedPlan, measurers []*liveMea
 	*l.Secrets = slices.Concat(*l.Secrets, data.needs.Secrets)
 	for _, m := range measurers {
 		m.workload.data = data
-		m.server.client, err = attack.NewClient(m.server.address, m.server.subject.wireOptions(), l.Secrets)
-		if err != nil {
+		if err := m.server.makeClients(); err != nil {
 			return err
 		}
 	}

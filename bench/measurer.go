@@ -173,7 +173,8 @@ func (m *liveMeasurer) addCell(ctx context.Context, cell result.Cell) error {
 }
 
 func (m *liveMeasurer) noteLoad(cell result.Cell) {
-	streams, requests, slots := shapeOf(cell).streams(), m.plan.size(cell).requests, m.server.target.Server.Slots
+	streams, requests := shapeOf(cell).streams(), m.plan.size(cell).requests
+	slots := m.server.target.Server.Slots * max(1, m.server.target.Server.Workers)
 	if requests > 0 && requests < streams {
 		m.note("%s cannot be reached with %d requests a round; raise %s", cell.Load, requests, setting.NumRequests)
 	} else if slots > 0 && streams > slots {
@@ -188,6 +189,7 @@ func (m *liveMeasurer) begin() error {
 	h.Config.Reduced = m.plan.sizable && !m.plan.sameSizes(m.plan.at(ladder[0]))
 	h.Config.Data = m.workload.data.digest
 	h.Config.OrderedSlots = m.plan.ordersSlots()
+	h.Config.NoMinTokens = true
 	m.describeServer()
 	h.Fingerprint = result.Fingerprint(h.Config.Workload, m.plan.cells)
 	return m.log.Start()

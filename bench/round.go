@@ -68,6 +68,7 @@ func (m *liveMeasurer) measure(ctx context.Context, spec roundSpec) (result.Roun
 	}
 	round.Compute()
 	round.Notes = append(round.Notes, audit.notes(prompts, &round)...)
+	round.Notes = append(round.Notes, m.cacheNotes(&round)...)
 	if hadTokenizer && !target.Tokenizes() {
 		round.Notes = append(round.Notes, "the server's tokenizer stopped answering, so prompts now go as plain text")
 	}

@@ -29,6 +29,7 @@ type server struct {
 
 	address targets.Address
 	client  *attack.Client
+	admin   targets.Fetch  // nil unless the subject has an admin key
 	process *launch.Server // nil unless launched and running
 	since   time.Time      // of the latest launch, or else of the run
 	target  *targets.Target
@@ -54,6 +55,16 @@ func (s *Subject) locate(ctx context.Context, ports []int) (targets.Address, err
 	return loopback(port)
 }
 
+func (s *server) makeClients() (err error) {
+	s.client, err = attack.NewClient(s.address, s.subject.wireOptions(), s.secrets)
+	if err != nil || s.subject.AdminKey == "" {
+		return err
+	}
+	admin, err := attack.NewClient(s.address, s.subject.bearing(s.subject.AdminKey), s.secrets)
+	s.admin = admin.Fetch
+	return err
+}
+
 // launch starts the subject's command. An empty logPath keeps no log.
 func (s *server) launch(ctx context.Context, logPath string) (err error) {
 	s.progress.Doing("starting the server of " + s.subject.Label)
@@ -73,6 +84,7 @@ func (s *server) targetOptions() targets.Options {
 	return targets.Options{
 		Model: s.subject.Model, Dialect: targets.DialectNamed(cmp.Or(s.plan.API, s.address.API, "chat")),
 		Sampling: s.plan.sampling(), ExtraBody: s.subject.ExtraBody, WantCache: s.plan.workload().UsesCache(),
+		Admin: s.admin,
 	}
 }
 

@@ -34,6 +34,8 @@ type Subject struct {
 	// ExtraBody is merged into each request.
 	ExtraBody json.RawMessage
 	APIKey    string
+	// AdminKey, if set, replaces APIKey in the requests that flush the cache and start the profiler.
+	AdminKey string
 	// Options holds the headers and the settings of TLS.
 	wire.Options
 
@@ -49,8 +51,8 @@ func (s *Subject) validate(baseURL setting.Name) error {
 			return fmt.Errorf("a %s is not one line like 'Name: value'", setting.Header)
 		}
 	}
-	if !httpguts.ValidHeaderFieldValue(s.APIKey) {
-		return errors.New("the API key holds a line break or a control character; give it as one line")
+	if !httpguts.ValidHeaderFieldValue(s.APIKey + s.AdminKey) {
+		return errors.New("a key holds a line break or a control character; give it as one line")
 	}
 	if err := ValidateExtraBody(s.ExtraBody); err != nil {
 		return err
@@ -93,6 +95,7 @@ func (s *Subject) addSecrets(secrets *redact.Secrets) {
 		}
 	}
 	secrets.Add(s.APIKey)
+	secrets.Add(s.AdminKey)
 	if address, err := targets.ParseAddress(s.BaseURL); err == nil {
 		secrets.AddURL(address.URL)
 	}
@@ -100,11 +103,16 @@ func (s *Subject) addSecrets(secrets *redact.Secrets) {
 
 // wireOptions sends the key as a bearer's, unless a header says how to authorise.
 func (s *Subject) wireOptions() wire.Options {
-	options := s.Options
-	if s.APIKey != "" && s.Header.Get("Authorization") == "" {
-		options.Header = http.Header{}
-		maps.Copy(options.Header, s.Header)
-		options.Header.Set("Authorization", "Bearer "+s.APIKey)
+	if s.APIKey == "" || s.Header.Get("Authorization") != "" {
+		return s.Options
 	}
+	return s.bearing(s.APIKey)
+}
+
+func (s *Subject) bearing(key string) wire.Options {
+	options := s.Options
+	options.Header = http.Header{}
+	maps.Copy(options.Header, s.Header)
+	options.Header.Set("Authorization", "Bearer "+key)
 	return options
 }

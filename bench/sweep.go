@@ -93,7 +93,7 @@ func (l Lab) Sweep(ctx context.Context, s Sweep) (*result.Run, error) {
 			return err
 		}
 		if s.Profile != nil {
-			if err := m.server.target.CanProfile(*s.Profile); err != nil {
+			if err := m.server.target.CanProfile(ctx, *s.Profile); err != nil {
 				return err
 			}
 		}

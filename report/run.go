@@ -59,7 +59,7 @@ func model(run *result.Run) string {
 
 // subject says what was measured.
 func subject(run *result.Run) string {
-	server := join(" ", run.Server.Kind, run.Server.Version)
+	server := join(" ", run.Server.Kind, run.Server.Version, when(run.Server.Frontend != "", "("+run.Server.Frontend+")"))
 	if run.Server.Kind == result.Simulator {
 		server = "SIMULATED server"
 	}
@@ -149,7 +149,7 @@ func (s summary) provenance() section {
 	}
 	amount := func(n int, noun string) string { return when(n > 0, count(n, noun)) }
 	fact("run", s.ID, timestamp(s.Time))
-	fact("server", s.Config.BaseURL, amount(s.Server.Context, "context token"),
+	fact("server", s.Config.BaseURL, amount(s.Server.Workers, "worker"), amount(s.Server.Context, "context token"),
 		amount(s.Server.Slots, "slot"), amount(s.Server.KVTokens, "KV token"))
 	fact("model", cmp.Or(s.Server.Model, s.Config.Model))
 	fact("launched by", s.Config.Serve)

@@ -113,6 +113,8 @@ func (w wording) statement(s verdict.Statement) string {
 	case verdict.UnlikeStarts:
 		return f("the server's slots were not put in order for the rounds of %s, as they were for the other side's, "+
 			"so their batches differ; %s", which(s.Unordered), w.makeAlike(false))
+	case verdict.SlowedBaseline:
+		return "A was measured with min_tokens, which slows this server, and B without; measure A again"
 	case verdict.TooFewSamples:
 		return f("no change of any size can be shown with fewer than %s a side (here %d); %s",
 			w.samples(s.Need), s.Have, w.getMoreSamples())

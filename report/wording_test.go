@@ -57,7 +57,7 @@ func exampleStatements() []verdict.Statement {
 		verdict.Covers{Cells: []result.Cell{{Load: result.Rate(5)}}, Data: "dataset:0a1b"},
 		verdict.Covers{Cells: []result.Cell{{Load: result.Batch(2), Output: 8}}, Data: "prompt:0a1b"},
 		verdict.ShortReplies{},
-		verdict.UnlikeStarts{Unordered: verdict.Sides{A: true}},
+		verdict.UnlikeStarts{Unordered: verdict.Sides{A: true}}, verdict.SlowedBaseline{},
 		verdict.RareStalls{Requests: 24, Rounds: 1},
 		verdict.RareStalls{Requests: 48, Rounds: 6, RequestsThere: 8, Smallest: c4},
 		verdict.StallsOff{}, verdict.StallsUnknown{},

@@ -59,6 +59,8 @@ type Config struct {
 	BudgetS float64 `json:"budget,omitempty"`
 	// Reduced says that this made them smaller than usual.
 	Reduced bool `json:"reduced,omitempty"`
+	// NoMinTokens says that screen added no min_tokens to the requests. That field slows vLLM and SGLang.
+	NoMinTokens bool `json:"no_min_tokens,omitempty"`
 	// OrderedSlots says that llama.cpp's slots were put in order for each round, and that one request led its wave.
 	OrderedSlots bool `json:"ordered_slots,omitempty"`
 }

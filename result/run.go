@@ -77,6 +77,10 @@ type Server struct {
 	Context  int    `json:"context,omitempty"`
 	Slots    int    `json:"slots,omitempty"`
 	KVTokens int    `json:"kv_tokens,omitempty"`
+	// Frontend is "rust" or "router", or empty for the usual one.
+	Frontend string `json:"frontend,omitempty"`
+	// Workers counts the servers behind a router. The limits above are then those of one.
+	Workers int `json:"workers,omitempty"`
 }
 
 // Simulator is the Kind of the built-in simulated server.

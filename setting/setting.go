@@ -15,6 +15,7 @@ func (n Name) String() string { return Spell(n) }
 // The settings of the server under test.
 const (
 	ABaseURL       Name = "A.BaseURL"
+	AdminKey       Name = "AdminKey"
 	APIKey         Name = "APIKey"
 	BBaseURL       Name = "B.BaseURL"
 	BaseURL        Name = "BaseURL"

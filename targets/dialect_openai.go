@@ -39,7 +39,7 @@ type openAIOptions struct {
 	MaxCompletionTokens int `json:"max_completion_tokens,omitempty"`
 	Sampling
 	IgnoreEOS       bool            `json:"ignore_eos,omitempty"`
-	MinTokens       int             `json:"min_tokens,omitempty"`
+	SkipSpecial     *bool           `json:"skip_special_tokens,omitempty"`
 	CachePrompt     *bool           `json:"cache_prompt,omitempty"`
 	TemplateKwargs  json.RawMessage `json:"chat_template_kwargs,omitempty"`
 	ReasoningEffort string          `json:"reasoning_effort,omitempty"`
@@ -57,8 +57,11 @@ func openAIDefaults(t *Target, gen generation) openAIOptions {
 	if t.refuses("max_tokens") {
 		options.MaxCompletionTokens = gen.maxTokens
 	}
-	if takes.minTokens {
-		options.MinTokens = gen.minTokens()
+	if takes.specialTokens {
+		options.SkipSpecial = gen.skipSpecialTokens()
+	}
+	if t.family.seedChangesSampler {
+		options.Seed = nil // one that the user gave is merged in later
 	}
 	if takes.cachePrompt {
 		options.CachePrompt = &t.WantCache

@@ -36,7 +36,7 @@ func schemaAsString(schema gjson.Result) string {
 func (sglangDialect) defaults(t *Target, gen generation, _ userFields) ([]byte, error) {
 	type params struct {
 		MaxNewTokens int      `json:"max_new_tokens"`
-		MinNewTokens int      `json:"min_new_tokens,omitempty"`
+		SkipSpecial  *bool    `json:"skip_special_tokens,omitempty"`
 		IgnoreEOS    bool     `json:"ignore_eos"`
 		Temperature  float64  `json:"temperature"`
 		TopP         *float64 `json:"top_p,omitempty"`
@@ -46,7 +46,7 @@ func (sglangDialect) defaults(t *Target, gen generation, _ userFields) ([]byte, 
 	return json.Marshal(struct {
 		Stream bool   `json:"stream"`
 		Params params `json:"sampling_params"`
-	}{true, params{gen.maxTokens, gen.minTokens(), gen.exact, s.Temperature, s.TopP, s.Seed}})
+	}{true, params{gen.maxTokens, gen.skipSpecialTokens(), gen.exact, s.Temperature, s.TopP, s.Seed}})
 }
 
 func (sglangDialect) encode(ctx context.Context, t *Target, ask Ask, options []byte) ([]byte, error) {

@@ -3,18 +3,15 @@ package targets
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"strings"
-
-	"github.com/tidwall/gjson"
+	"slices"
 
 	"screen/result"
 )
 
-// A family is one kind of server.
+// A family is one kind of server. What is particular to each is in a server_*.go file.
 type family struct {
-	kind  string
-	owner string // owned_by in its list of models
+	kind   string
+	owners []string // owned_by in its list of models
 	// describe fills t.Server and reports whether the server is of this kind.
 	// It copies single fields, because a server's whole description can hold its API key.
 	describe func(context.Context, *Target) bool
@@ -24,48 +21,35 @@ type family struct {
 	// rendersTemplate says that it has /apply-template rather than tokenizing messages.
 	rendersTemplate bool
 	flush           func(context.Context, *Target) error
-	profiles        bool
+	// checkProfiler returns why a profile would fail, and starts none. It is nil if there is no profiler.
+	checkProfiler func(context.Context, *Target, Profile) error
+	// running is nil unless the server shows, without delay, how many requests it is working on.
+	running func(context.Context, *Target) (requests float64, known bool)
+	// toReportCache says how to make it count cached tokens.
+	toReportCache string
 	// keepsConnections says that a connection outlives a stream, unless a header says otherwise.
 	keepsConnections bool
 	// batchesByChance says that it starts a batch with whichever requests it has parsed by then.
 	batchesByChance bool
+	// seedChangesSampler says that a request with a seed is sampled by other code than one without.
+	seedChangesSampler bool
 	// batchDialect takes a batch better than OpenAI's completions do. It may be nil.
 	batchDialect Dialect
 }
 
 // extensions says which fields beyond OpenAI's a server is sent on its OpenAI endpoints.
 type extensions struct {
-	ignoreEOS, minTokens, cachePrompt, templateKwargs, reasoningEffort, specDetails, runningUsage bool
+	ignoreEOS, specialTokens, cachePrompt, templateKwargs, reasoningEffort, specDetails, runningUsage bool
 }
 
 var (
-	llamaFamily = family{
-		kind: "llama.cpp", owner: "llamacpp", describe: describeLlama,
-		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushLlama, batchesByChance: true,
-		takes: extensions{ignoreEOS: true, cachePrompt: true, templateKwargs: true},
-	}
-	vllmFamily = family{
-		kind: "vllm", owner: "vllm", describe: describeVLLM,
-		tokenizePath: "/tokenize", flush: flushVLLM, profiles: true, keepsConnections: true,
-		takes: extensions{ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true},
-	}
-	sglangFamily = family{
-		kind: "sglang", owner: "sglang", describe: describeSGLang, batchDialect: sglangDialect{},
-		tokenizePath: "/v1/tokenize", flush: flushSGLang, profiles: true, keepsConnections: true,
-		takes: extensions{
-			ignoreEOS: true, minTokens: true, templateKwargs: true, runningUsage: true, specDetails: true,
-		},
-	}
-	ollamaFamily = family{
-		kind: "ollama", describe: describeOllama, flush: flushOllama, keepsConnections: true,
-		takes: extensions{reasoningEffort: true},
-	}
 	simulatorFamily = family{
-		kind: result.Simulator, owner: "screen-sim", describe: describeLlama, takes: extensions{ignoreEOS: true},
+		kind: result.Simulator, owners: []string{"screen-sim"}, describe: describeLlama,
 		tokenizePath: "/tokenize", rendersTemplate: true, flush: flushSGLang, keepsConnections: true,
+		takes: extensions{ignoreEOS: true},
 	}
 	unknownFamily = family{
-		tokenizePath: "/tokenize", takes: extensions{ignoreEOS: true, minTokens: true, templateKwargs: true},
+		tokenizePath: "/tokenize", takes: extensions{ignoreEOS: true, specialTokens: true, templateKwargs: true},
 	}
 )
 
@@ -81,6 +65,9 @@ func (t *Target) BatchesByChance() bool { return t.family.batchesByChance && t.S
 // HasFewSlots reports a server that hides its slots, but is known to have only a few.
 func (t *Target) HasFewSlots() bool { return t.family == &ollamaFamily }
 
+// HowToReportCache says how to make the server count cached tokens, if that is known.
+func (t *Target) HowToReportCache() string { return t.family.toReportCache }
+
 // BatchDialect is the dialect in which this server best takes a batch.
 func (t *Target) BatchDialect() Dialect {
 	return cmp.Or[Dialect](t.family.batchDialect, completionsDialect{})
@@ -89,13 +76,13 @@ func (t *Target) BatchDialect() Dialect {
 // recognise trusts the model's owner, and otherwise tries each kind's own endpoint.
 func (t *Target) recognise(ctx context.Context, owner string) {
 	for _, f := range []*family{&llamaFamily, &vllmFamily, &sglangFamily, &simulatorFamily} {
-		if f.owner == owner {
+		if slices.Contains(f.owners, owner) {
 			t.family, t.Server.Kind = f, f.kind
 			f.describe(ctx, t)
 			return
 		}
 	}
-	for _, f := range []*family{&ollamaFamily, &llamaFamily, &sglangFamily} {
+	for _, f := range []*family{&ollamaFamily, &llamaFamily, &sglangFamily, &sglangRouterFamily} {
 		if f.describe(ctx, t) {
 			t.family, t.Server.Kind = f, f.kind
 			return
@@ -108,63 +95,4 @@ func (t *Target) Refresh(ctx context.Context) {
 	if t.family == &ollamaFamily {
 		describeOllama(ctx, t)
 	}
-}
-
-func describeLlama(ctx context.Context, t *Target) bool {
-	reply, err := t.probe(ctx, "/props", nil)
-	t.keyDenied = t.Server.Kind != "" && statusOf(err) == http.StatusUnauthorized
-	props := gjson.ParseBytes(reply)
-	if !props.Get("default_generation_settings").Exists() {
-		return false
-	}
-	t.Server.Version = props.Get("build_info").Str
-	t.Server.Model = cmp.Or(t.Server.Model, props.Get("model_alias").Str)
-	t.Server.Context = int(props.Get("default_generation_settings.n_ctx").Int())
-	t.Server.Slots = int(props.Get("total_slots").Int())
-	return true
-}
-
-func describeVLLM(ctx context.Context, t *Target) bool {
-	t.Server.Version = t.get(ctx, "/version").Get("version").Str
-	info := t.get(ctx, "/server_info?config_format=json") // only in development mode
-	t.Server.Slots = int(info.Get("vllm_config.scheduler_config.max_num_seqs").Int())
-	t.Server.KVTokens = t.scrape(ctx).kvTokens()
-	return true
-}
-
-func describeSGLang(ctx context.Context, t *Target) bool {
-	for _, path := range []string{"/server_info", "/get_server_info"} {
-		info := t.get(ctx, path)
-		states := info.Get("internal_states")
-		if !states.Exists() && !info.Get("model_path").Exists() {
-			continue
-		}
-		t.infoPath = path
-		t.Server.Version = info.Get("version").Str
-		t.Server.Model = cmp.Or(t.Server.Model, info.Get("served_model_name").Str, info.Get("model_path").Str)
-		replicas := max(1, info.Get("dp_size").Int())
-		t.Server.Slots = int(replicas * states.Get("0.effective_max_running_requests_per_dp").Int())
-		for _, capacity := range states.Get("#.memory_usage.token_capacity").Array() {
-			t.Server.KVTokens += int(capacity.Int())
-		}
-		return true
-	}
-	return false
-}
-
-func describeOllama(ctx context.Context, t *Target) bool {
-	version := t.get(ctx, "/api/version").Get("version")
-	if version.Type != gjson.String {
-		return false
-	}
-	t.Server.Version = version.Str
-	for _, model := range t.get(ctx, "/api/ps").Get("models").Array() {
-		if strings.TrimSuffix(model.Get("name").Str, ":latest") == strings.TrimSuffix(t.Model, ":latest") {
-			t.Server.Context = int(model.Get("context_length").Int())
-		}
-	}
-	if asked := gjson.GetBytes(t.ExtraBody, "options.num_ctx"); asked.Exists() && t.Dialect == (ollamaDialect{}) {
-		t.Server.Context = int(asked.Int()) // the next request reloads the model
-	}
-	return true
 }

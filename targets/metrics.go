@@ -6,25 +6,33 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/tidwall/gjson"
 
+	"screen/internal/lists"
 	"screen/result"
 )
 
 // A metricsPage is one scrape of /metrics, by name without the server's prefix.
 type metricsPage map[string]*dto.MetricFamily
 
-// scrape returns nil if it gets no metrics. It stops asking a server that has never had any and has twice denied it.
+// scrape returns the metrics of the whole server. A router with several workers has none: each page is another's.
 func (t *Target) scrape(ctx context.Context) metricsPage {
+	if t.hasSeveralWorkers() {
+		return nil
+	}
+	return t.scrapeAny(ctx)
+}
+
+// scrapeAny returns nil if it gets no metrics. It stops asking a server that has never had any and has twice denied it.
+func (t *Target) scrapeAny(ctx context.Context) metricsPage {
 	if !t.hasMetrics && t.metricsDenials > 1 || t.family == &ollamaFamily {
 		return nil
 	}
-	text, err := t.probe(ctx, "/metrics", nil)
+	text, err := t.probe(ctx, "/metrics"+t.modelQuery, nil)
 	// Comments are dropped so that every sample parses as untyped, and buckets because they are most of the page.
 	var samples bytes.Buffer
 	for line := range bytes.Lines(text) {
@@ -50,7 +58,13 @@ func (t *Target) scrape(ctx context.Context) metricsPage {
 // sum adds the label sets of the first of names that the page has.
 func (p metricsPage) sum(names ...string) (total float64, sets int) {
 	for _, name := range names {
-		for _, m := range p[name].GetMetric() {
+		samples := p[name].GetMetric()
+		// With priority scheduling, SGLang gives a total beside the share of each priority.
+		totals := lists.Filter(samples, func(m *dto.Metric) bool { return label(m, "priority") == "" })
+		if len(totals) > 0 {
+			samples = totals
+		}
+		for _, m := range samples {
 			total += m.GetUntyped().GetValue()
 			sets++
 		}
@@ -61,22 +75,14 @@ func (p metricsPage) sum(names ...string) (total float64, sets int) {
 	return total, sets
 }
 
-func (p metricsPage) kvTokens() int {
-	for _, m := range p["cache_config_info"].GetMetric() {
-		for _, label := range m.GetLabel() {
-			if label.GetName() == "kv_cache_size_tokens" {
-				tokens, _ := strconv.Atoi(label.GetValue())
-				return tokens
-			}
+// label returns the value of a sample's label, or "".
+func label(sample *dto.Metric, name string) string {
+	for _, pair := range sample.GetLabel() {
+		if pair.GetName() == name {
+			return pair.GetValue()
 		}
 	}
-	return 0
-}
-
-// Running returns how many requests vLLM is generating for. SGLang has such a gauge, but it lags too far behind.
-func (t *Target) Running(ctx context.Context) (requests float64, known bool) {
-	requests, sets := t.scrape(ctx).sum("num_requests_running")
-	return requests, sets > 0
+	return ""
 }
 
 // A Watch follows the server's own statistics through one round. Its methods must not run at the same time.
@@ -141,7 +147,10 @@ func (w *Watch) Finish(ctx context.Context, round *result.Round) {
 		tally.AcceptLength.Add(1+accepted/steps, 1)
 	}
 	states := w.readState(ctx, result.ServerAcceptAfter)
-	if round.Cell.Load.LevelOf(result.Batched) > 0 {
+	// SGLang's figure is for its latest window of steps. Only after two of them does one lie wholly within the batch.
+	batch := round.Cell.Load.LevelOf(result.Batched)
+	steps := float64(tally.OutputTokens) / float64(max(1, round.NOK)) / max(1, tally.AcceptLength.Value())
+	if batch > 0 && steps > float64(2*w.target.stepsPerReport) {
 		w.setMean(result.ServerLastGen, states.Get("#.last_gen_throughput"))
 	}
 	round.Values = w.values

@@ -83,7 +83,18 @@ func hasAlias(card gjson.Result, name string) bool {
 // card's model, so that a trial proves nothing. SGLang does read the adapter in "model:adapter".
 func ignoresName(card gjson.Result, name string) bool {
 	owner, hasAdapter := card.Get("owned_by").Str, strings.HasPrefix(name, card.Get("id").Str+":")
-	return owner == llamaFamily.owner || owner == sglangFamily.owner && !hasAdapter
+	return slices.Contains(llamaFamily.owners, owner) || slices.Contains(sglangFamily.owners, owner) && !hasAdapter
+}
+
+// contextOf returns the context on a card, or 0. An adapter has that of its base model.
+func contextOf(card gjson.Result, cards []gjson.Result) int {
+	tokens := card.Get("max_model_len").Int()
+	for _, base := range cards {
+		if tokens == 0 && base.Get("id").Str == card.Get("parent").Str {
+			tokens = base.Get("max_model_len").Int()
+		}
+	}
+	return int(tokens)
 }
 
 // commonOwner is the owner of all cards, or "" if they differ.

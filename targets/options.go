@@ -19,12 +19,14 @@ type generation struct {
 	batch     bool
 }
 
-// minTokens is the lower limit of the output, or 0 for none.
-func (g generation) minTokens() int {
+// skipSpecialTokens is false where end tokens are ignored, and otherwise left out. vLLM and SGLang then go on to
+// generate such tokens, and would send nothing by which to time them. Banning them, as min_tokens does, would add a
+// pass over the vocabulary to every step.
+func (g generation) skipSpecialTokens() *bool {
 	if g.exact {
-		return g.maxTokens
+		return new(false)
 	}
-	return 0
+	return nil
 }
 
 // mergedOptions are a request without its prompt, and what they ask for once the user's fields are in.
@@ -167,7 +169,7 @@ func (u userFields) adjust(gen generation) (adjusted generation, conflicting []s
 	ignoreEOS := u.first("ignore_eos")
 	if u.turnsOn(endingFields) || ignoreEOS.Type == gjson.False || u.liftsLimit() {
 		gen.exact = ignoreEOS.Bool() && !u.liftsLimit()
-		conflicting = append(conflicting, "ignore_eos", "min_tokens")
+		conflicting = append(conflicting, "ignore_eos", "skip_special_tokens")
 	}
 	if u.turnsOn(thinkingFields) {
 		conflicting = append(conflicting, "chat_template_kwargs", "reasoning_effort")

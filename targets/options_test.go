@@ -51,23 +51,23 @@ func TestOurFieldsGiveWayToTheUsers(t *testing.T) {
 		maxTokens int
 		natural   bool
 	}{
-		{setup{api: "chat"}, "ignore_eos=true min_tokens=40", 40, false},
+		{setup{api: "chat"}, "ignore_eos=true skip_special_tokens=false min_tokens=", 40, false},
 		{setup{api: "chat", extra: `{"response_format":{"type":"text"},"tool_choice":"auto","stop":[]}`},
 			"ignore_eos=true", 40, false},
-		{setup{api: "chat", extra: `{"response_format":{"type":"json_object"}}`}, "ignore_eos= min_tokens=", 40, true},
-		{setup{api: "chat", extra: `{"structured_outputs":{"regex":"a+"}}`}, "ignore_eos= min_tokens=", 40, true},
-		{setup{api: "chat", extra: `{"tool_choice":{"type":"function"}}`}, "ignore_eos= min_tokens=", 40, true},
-		{setup{api: "chat", extra: `{"ignore_eos":false}`}, "ignore_eos=false min_tokens=", 40, true},
-		{setup{api: "chat", extra: `{"stop":"x","ignore_eos":true}`}, "ignore_eos=true min_tokens=", 40, false},
+		{setup{api: "chat", extra: `{"response_format":{"type":"json_object"}}`}, "ignore_eos= skip_special_tokens=", 40, true},
+		{setup{api: "chat", extra: `{"structured_outputs":{"regex":"a+"}}`}, "ignore_eos= skip_special_tokens=", 40, true},
+		{setup{api: "chat", extra: `{"tool_choice":{"type":"function"}}`}, "ignore_eos= skip_special_tokens=", 40, true},
+		{setup{api: "chat", extra: `{"ignore_eos":false}`}, "ignore_eos=false skip_special_tokens=", 40, true},
+		{setup{api: "chat", extra: `{"stop":"x","ignore_eos":true}`}, "ignore_eos=true skip_special_tokens=", 40, false},
 		{setup{api: "llama", extra: `{"json_schema":{}}`}, "ignore_eos=", 40, true},
-		{setup{api: "sglang", extra: `{"sampling_params":{"regex":"a"}}`}, "sampling_params.min_new_tokens=", 40, true},
+		{setup{api: "sglang", extra: `{"sampling_params":{"regex":"a"}}`}, "sampling_params.ignore_eos=", 40, true},
 
-		{setup{api: "chat", extra: `{"max_tokens":7}`}, "max_tokens=7 min_tokens=7", 7, false},
-		{setup{api: "chat", extra: `{"max_completion_tokens":7}`}, "max_tokens= min_tokens=7", 7, false},
+		{setup{api: "chat", extra: `{"max_tokens":7}`}, "max_tokens=7", 7, false},
+		{setup{api: "chat", extra: `{"max_completion_tokens":7}`}, "max_tokens=", 7, false},
 		{setup{owner: "llamacpp", api: "chat", extra: `{"n_predict":7}`}, "max_tokens=7", 7, false},
 		{setup{api: "ollama", extra: `{"options":{"num_predict":7}}`}, "options.num_predict=7", 7, false},
 		{setup{api: "chat", extra: `{"min_tokens":50}`}, "max_tokens=50 min_tokens=50", 50, false},
-		{setup{api: "chat", extra: `{"max_tokens":null}`}, "max_tokens= min_tokens= ignore_eos=", 40, true},
+		{setup{api: "chat", extra: `{"max_tokens":null}`}, "max_tokens= ignore_eos=", 40, true},
 
 		{setup{api: "chat", extra: `{"reasoning_effort":"high"}`}, "chat_template_kwargs=", 40, false},
 		{setup{api: "chat", extra: `{"chat_template_kwargs":{"thinking":true}}`},

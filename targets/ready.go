@@ -34,11 +34,12 @@ func NewReadiness(address Address, fetch Fetch, options Options) *Readiness {
 // would generate. If that keeps failing and the server does not say that it is loading, it tries a prompt.
 func (r *Readiness) Ready(ctx context.Context) bool {
 	began := time.Now()
-	_, err := r.target.fetch(ctx, r.target.address.v1+"/models", nil)
+	listing, err := r.target.fetch(ctx, r.target.address.v1+"/models", nil)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
-	case err == nil, refused && refusal.Status < http.StatusInternalServerError,
-		statusOf(err) == http.StatusNotImplemented:
+	case err == nil:
+		return !sglangIsWarmingUp(ctx, r.target, listing)
+	case refused && refusal.Status < http.StatusInternalServerError, statusOf(err) == http.StatusNotImplemented:
 		return true
 	case errors.Is(err, ErrUnreachable), refused && strings.Contains(strings.ToLower(refusal.Message), "loading"):
 		r.nextTrial = time.Time{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,6 +35,8 @@ type Refusal struct {
 	Message string
 	// userField is a field of the user's own that the message names, if any.
 	userField string
+	// byAdminRoute says that the route takes the server's admin key, not its API key.
+	byAdminRoute bool
 }
 
 // NewRefusal finds the message in a response's body.
@@ -58,7 +61,8 @@ func (r *Refusal) Final() bool {
 // Overlong reports that the request did not fit.
 func (r *Refusal) Overlong() bool {
 	message := strings.ToLower(r.Message)
-	saysSo := strings.Contains(message, "context") || strings.Contains(message, "too long")
+	saysSo := slices.ContainsFunc([]string{"context", "too long", "maximum allowed length"},
+		func(phrase string) bool { return strings.Contains(message, phrase) })
 	return r.Status == http.StatusRequestEntityTooLarge || r.Final() && saysSo
 }
 
@@ -66,7 +70,9 @@ func (r *Refusal) remedy() string {
 	switch {
 	case r.userField != "":
 		return "your own " + r.userField + " is never dropped, so change it or leave it out"
-	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+	case isDenied(r) && r.byAdminRoute:
+		return fmt.Sprintf("give the server's --admin-api-key with %s or SCREEN_ADMIN_KEY", setting.AdminKey)
+	case isDenied(r):
 		return fmt.Sprintf("give the right key with %s or SCREEN_API_KEY", setting.APIKey)
 	case r.Status == http.StatusBadRequest && strings.Contains(r.Message, "HTTPS"):
 		return fmt.Sprintf("start %s with https://", setting.BaseURL)
@@ -114,6 +120,10 @@ func statusOf(err error) int {
 }
 
 func isRefusal(err error) bool { return statusOf(err) != 0 }
+
+func isDenied(err error) bool {
+	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
+}
 
 // isMissing reports that the server has no such route.
 func isMissing(err error) bool {

@@ -28,6 +28,8 @@ type Options struct {
 	ExtraBody json.RawMessage
 	// WantCache leaves the server's prompt cache on where a request can turn it off.
 	WantCache bool
+	// Admin, if set, does the requests that flush the cache and start the profiler.
+	Admin Fetch
 }
 
 // A Target is one recognised server and model. It is safe for concurrent use once Try and Counter have returned.
@@ -36,6 +38,8 @@ type Target struct {
 	Server result.Server
 	// Refused lists the optional fields that the server would not take.
 	Refused []string
+	// CacheBlock is the number of tokens that the prefix cache keeps or drops together, or 0 if unknown.
+	CacheBlock int
 
 	address Address
 	fetch   Fetch
@@ -54,6 +58,10 @@ type Target struct {
 	templates bool
 	// infoPath is where SGLang gives its live state.
 	infoPath string
+	// stepsPerReport is the number of decode steps over which SGLang takes its own throughput.
+	stepsPerReport int
+	// modelQuery names the model in a GET to a llama-server that has several.
+	modelQuery string
 	// metricsDenials counts the scrapes that hung, or were told that there are no metrics.
 	metricsDenials int
 	hasMetrics     bool
@@ -79,7 +87,7 @@ func Open(ctx context.Context, address Address, fetch Fetch, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	t.Server = result.Server{Model: t.Model, Context: int(card.Get("max_model_len").Int())}
+	t.Server = result.Server{Model: t.Model, Context: contextOf(card, cards)}
 	t.recognise(ctx, cmp.Or(card.Get("owned_by").Str, commonOwner(cards)))
 	t.findTokenizer(ctx)
 	return t, ctx.Err()

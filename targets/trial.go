@@ -72,7 +72,7 @@ func (t *Target) WhyUnusable(err error) error {
 
 // optionalFields are those that a request can do without.
 var optionalFields = []string{
-	"min_tokens", "ignore_eos", "chat_template_kwargs", "reasoning_effort", "return_spec_tokens_details",
+	"skip_special_tokens", "ignore_eos", "chat_template_kwargs", "reasoning_effort", "return_spec_tokens_details",
 	"cache_prompt", "stream_options", "seed", "temperature",
 }
 

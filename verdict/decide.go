@@ -54,7 +54,7 @@ func decide(e *evidence) (Verdict, Statement) {
 		return Unusable, reason
 	}
 	unsettled := slices.ContainsFunc(e.cells, func(c *cell) bool { return !c.settled() })
-	if unsettled || cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e)) != nil {
+	if unsettled || cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e), slowedBaseline(e)) != nil {
 		return Inconclusive, doubt(e)
 	}
 	return Pass, withinMargins(e)

@@ -19,7 +19,7 @@ func doubt(e *evidence) Statement {
 
 // doubtBeyondNoise finds a doubt that noise does not account for: a lack of evidence, or a sign of a loss.
 func doubtBeyondNoise(e *evidence) Statement {
-	reason := cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e),
+	reason := cmp.Or(cutOff(e), unprovenLimit(e), unlikeStarts(e), slowedBaseline(e),
 		inAnyCell(tooFewSamples)(e), inAnyCell(newFailures)(e))
 	if reason != nil {
 		return reason
@@ -111,6 +111,17 @@ func unlikeStarts(e *evidence) Statement {
 		return nil
 	}
 	return UnlikeStarts{Unordered: Sides{!a.Config.OrderedSlots, !b.Config.OrderedSlots}}
+}
+
+// slowedBaseline finds a baseline whose requests cost the server more than the candidate's, which can hide a loss.
+func slowedBaseline(e *evidence) Statement {
+	slowed := func(r *result.Run) bool {
+		return !imported(r) && !r.Config.NoMinTokens && (r.Server.Kind == "vllm" || r.Server.Kind == "sglang")
+	}
+	if !slices.ContainsFunc(e.terms.a, slowed) || !e.terms.b[0].Config.NoMinTokens || e.terms.force {
+		return nil
+	}
+	return SlowedBaseline{}
 }
 
 func tooFewSamples(c *cell) Statement {

@@ -19,6 +19,8 @@ var setup = []struct {
 }{
 	{"server", func(r *result.Run) string { return r.Server.Kind }},
 	{"server version", func(r *result.Run) string { return r.Server.Version }},
+	{"frontend", func(r *result.Run) string { return r.Server.Frontend }},
+	{"workers", func(r *result.Run) string { return unlessZero(r.Server.Workers) }},
 	{"context", func(r *result.Run) string { return unlessZero(r.Server.Context) }},
 	{"slots", func(r *result.Run) string { return unlessZero(r.Server.Slots) }},
 	{"model", func(r *result.Run) string { return cmp.Or(r.Server.Model, r.Config.Model) }},

@@ -132,6 +132,8 @@ type (
 		statement
 		Unordered Sides
 	}
+	// SlowedBaseline says that A's requests had min_tokens, and B's did not.
+	SlowedBaseline struct{ statement }
 	// TooFewSamples says that a side lacks the samples for any interval.
 	TooFewSamples struct {
 		statement

@@ -27,23 +27,24 @@ type subjectFlags struct{ url, command, model, extraBody string }
 // serverFlags apply to every server of a command.
 type serverFlags struct {
 	subjectFlags
-	apiKey         string
-	headers        []string
-	wire           wire.Options
-	startupTimeout time.Duration
-	provenance     bench.Provenance
+	apiKey, adminKey string
+	headers          []string
+	wire             wire.Options
+	startupTimeout   time.Duration
+	provenance       bench.Provenance
 }
 
 func (s *serverFlags) define(cmd *cobra.Command) {
 	define(cmd, topicServer, func(f *pflag.FlagSet) {
 		f.StringVar(&s.model, "model", "", "the model's `name` (default the server's only one)")
 		f.StringVar(&s.apiKey, "api-key", "", "bearer `key` (default $SCREEN_API_KEY)")
+		f.StringVar(&s.adminKey, "admin-key", "", "SGLang's `key` for flushing and profiling (default $SCREEN_ADMIN_KEY)")
 		f.StringArrayVarP(&s.headers, "header", "H", nil, "add a `header`, like 'X-Team: core'; repeatable")
 		f.StringVar(&s.wire.CACert, "ca-cert", "", "trust the authority in this PEM `file`")
 		f.BoolVar(&s.wire.Insecure, "insecure", false, "do not verify the server's certificate")
 		f.Var(parsed(&s.startupTimeout, fmt.Sprint(bench.DefaultStartupTimeout.Minutes(), "m"), duration),
 			"startup-timeout", "`time` for a launched server to get ready")
-		mark(f, holdsSecret, "api-key")
+		mark(f, holdsSecret, "api-key", "admin-key")
 		mark(f, holdsHeader, "header")
 		mark(f, holdsInputFile, "ca-cert")
 	})
@@ -72,6 +73,7 @@ func (s *serverFlags) subject(own subjectFlags) bench.Subject {
 		BaseURL: own.url, Model: cmp.Or(own.model, s.model),
 		Command: own.command, StartupTimeout: s.startupTimeout, ExtraBody: jsonOrNil(own.extraBody),
 		APIKey: strings.TrimSpace(cmp.Or(s.apiKey, os.Getenv("SCREEN_API_KEY"))), Options: s.wire,
+		AdminKey: strings.TrimSpace(cmp.Or(s.adminKey, os.Getenv("SCREEN_ADMIN_KEY"))),
 	}
 	subject.Header = http.Header{}
 	for _, line := range s.headers {

@@ -275,7 +275,7 @@ func (u *user) atLeast(round result.Round, name result.MetricName, low float64) 
 
 func (u *user) eventually(what string, condition func() bool) {
 	u.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(u.timeLimit); !condition(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			u.Fatal("still waiting for " + what)
 		}

@@ -54,10 +54,18 @@ func (u *user) freePort() int {
 // serve runs a command until the test ends, waits for a path to answer, and makes it the default server.
 func (u *user) serve(command string, port int, path string) string {
 	u.Helper()
-	j, url := u.start("exec "+command), fmt.Sprintf("http://127.0.0.1:%d", port)
+	url, log := fmt.Sprintf("http://127.0.0.1:%d", port), fmt.Sprintf("server-%d.log", port)
+	server := exec.Command("/bin/sh", "-c", "exec env "+command+" >"+log+" 2>&1")
+	server.Dir, server.Env, server.SysProcAttr = u.dir, u.env, &syscall.SysProcAttr{Setpgid: true}
+	if err := server.Start(); err != nil {
+		u.Fatal(err)
+	}
 	u.Cleanup(func() {
-		_ = j.cmd.Process.Signal(syscall.SIGTERM)
-		_ = j.cmd.Wait()
+		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
+		_ = server.Wait()
+		if output := u.read(log); u.Failed() {
+			u.Logf("%s ended with:\n%s", command, output[max(0, len(output)-3000):])
+		}
 	})
 	u.eventually(command, func() bool {
 		response, err := http.Get(url + path)
@@ -159,6 +167,22 @@ func TestLlamaServerGetsItsSlotsInOrder(t *testing.T) {
 			t.Errorf("request %d was sent after %v ms, want it 20 ms behind the first", r.Index, r.Start)
 		}
 	}
+}
+
+func TestLlamaServerWithSeveralModels(t *testing.T) {
+	u := newUser(t)
+	u.needs("llama-server")
+	u.sh("mkdir models").exits(0)
+	u.model("models/a.gguf", 2)
+	u.model("models/b.gguf", 2)
+	port := u.freePort()
+	u.serve(fmt.Sprintf("%s --models-dir models --port %d", llamaServer, port), port, "/health")
+	u.sh("screen").refuses("a, b")
+	round := u.round("--model b -c 2 -n 2 --input-tokens 300,8k --output-tokens 8 --flush-cache")
+	u.within(round, result.ServerPromptTokens, 592, 608)
+	run := u.saved("one")
+	equal(u, "context, slots and skipped cells", [3]int{run.Server.Context, run.Server.Slots, len(run.Skipped)},
+		[3]int{4096, 4, 1})
 }
 
 func TestLlamaServerWithMoreLayersIsCaught(t *testing.T) {

@@ -141,7 +141,7 @@ func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
 			server := u.mock(chat, func(x *exchange) {
-				for _, field := range []string{"min_tokens", "chat_template_kwargs"} {
+				for _, field := range []string{"skip_special_tokens", "chat_template_kwargs"} {
 					if x.body.Get(field).Exists() {
 						http.Error(x, fmt.Sprintf(message, field), http.StatusBadRequest)
 						return
@@ -151,7 +151,7 @@ func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
 			})
 			const body = `'{"stream_options":{"x":1},"temperature":null}'`
 			u.sh("screen --label x --repeat 1 --extra-body "+body+small).
-				exits(0).says("refuses", "min_tokens", "chat_template_kwargs")
+				exits(0).says("refuses", "skip_special_tokens", "chat_template_kwargs")
 			equal(u, "errors", u.saved("x").Rounds[0].NErrors, 0)
 			for field, want := range map[string]string{
 				"ignore_eos": "true", "temperature": "",
@@ -166,7 +166,7 @@ func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
 func TestFieldRefusedInsideTheStreamIsDropped(t *testing.T) {
 	u := parallelUser(t)
 	u.mock(sglang, func(x *exchange) {
-		if x.body.Get("sampling_params.min_new_tokens").Exists() {
+		if x.body.Get("sampling_params.skip_special_tokens").Exists() {
 			x.event(x.failure)
 		}
 		x.answer()

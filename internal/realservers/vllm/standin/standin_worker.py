@@ -55,7 +55,9 @@ class Worker(WorkerBase):
             self.requests.pop(name, None)
         computed = dict(zip(step.scheduled_cached_reqs.req_ids, step.scheduled_cached_reqs.num_computed_tokens))
         for new in step.scheduled_new_reqs:
-            self.requests[new.req_id] = Request(list(new.prefill_token_ids), not new.sampling_params.ignore_eos)
+            # The Rust frontend passes ignore_eos on only by leaving out the end token.
+            can_end = new.sampling_params.eos_token_id is not None
+            self.requests[new.req_id] = Request(list(new.prefill_token_ids), uses_model=can_end)
             computed[new.req_id] = new.num_computed_tokens
 
         sampled, prefilled, self.drafting = [], 0, []
