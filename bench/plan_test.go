@@ -60,7 +60,7 @@ func TestBadExperimentsAreRefusedInTheLibrarysTerms(t *testing.T) {
 
 		"BaseURL is not a server's":   served(Subject{BaseURL: "ftp://x"}),
 		"has no {port}":               served(Subject{Command: "server"}),
-		"the API key holds":           served(Subject{APIKey: "a\nb"}),
+		"a key holds":                 served(Subject{APIKey: "a\nb"}),
 		"a Header is not one line":    served(Subject{Header: http.Header{"a b": {"c"}}}),
 		"not a JSON object":           served(Subject{ExtraBody: []byte("[]")}),
 		`cannot set "stream"`:         served(Subject{ExtraBody: []byte(`{"stream": false}`)}),

@@ -50,8 +50,10 @@ func openAIDefaults(t *Target, gen generation) openAIOptions {
 	takes := t.family.takes
 	options := openAIOptions{
 		Model: t.Model, Stream: true, MaxTokens: gen.maxTokens, Sampling: t.Sampling,
-		IgnoreEOS: takes.ignoreEOS && gen.exact, SpecDetails: takes.specDetails,
+		IgnoreEOS: takes.ignoreEOS && gen.exact,
 	}
+	// SGLang's Rust frontend, which may also be behind a router, hands a request with this field to other code.
+	options.SpecDetails = takes.specDetails && t.Server.Frontend == ""
 	options.StreamOptions.IncludeUsage = true
 	options.StreamOptions.ContinuousUsage = takes.runningUsage && gen.batch
 	if t.refuses("max_tokens") {

@@ -148,9 +148,11 @@ func (w *Watch) Finish(ctx context.Context, round *result.Round) {
 	}
 	states := w.readState(ctx, result.ServerAcceptAfter)
 	// SGLang's figure is for its latest window of steps. Only after two of them does one lie wholly within the batch.
-	batch := round.Cell.Load.LevelOf(result.Batched)
-	steps := float64(tally.OutputTokens) / float64(max(1, round.NOK)) / max(1, tally.AcceptLength.Value())
-	if batch > 0 && steps > float64(2*w.target.stepsPerReport) {
+	steps := float64(tally.OutputTokens) / float64(max(1, round.NOK))
+	if tally.AcceptLength.Over > 0 {
+		steps /= tally.AcceptLength.Value()
+	}
+	if round.Cell.Load.LevelOf(result.Batched) > 0 && steps > float64(2*w.target.stepsPerReport) {
 		w.setMean(result.ServerLastGen, states.Get("#.last_gen_throughput"))
 	}
 	round.Values = w.values

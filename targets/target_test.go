@@ -117,7 +117,8 @@ func TestNewerNameOfTheOutputLimit(t *testing.T) {
 }
 
 func TestMetricsAreAskedForAgainAfterAFailure(t *testing.T) {
-	server, busy := pages{"/v1/models": `{"data":[{"id":"m"}]}`, "/metrics": "vllm:num_requests_running 3\n"}, 3
+	server, busy := pages{"/v1/models": `{"data":[{"id":"m","owned_by":"vllm"}]}`}, 3
+	server["/metrics"] = "vllm:num_requests_running 3\n"
 	address, _ := ParseAddress("server:1")
 	target, _ := Open(t.Context(), address, func(ctx context.Context, path string, body []byte) ([]byte, error) {
 		if path == "/metrics" && busy > 0 {

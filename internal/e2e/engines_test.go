@@ -3,14 +3,19 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
+	"screen/internal/sim"
 	"screen/result"
 )
 
@@ -38,9 +43,14 @@ func engineUser(t *testing.T, commands ...string) *user {
 func (u *user) route(router string, workers ...string) string {
 	u.Helper()
 	port := u.freePort()
-	return u.serve(fmt.Sprintf("%s --host 127.0.0.1 --port %d --prometheus-host 127.0.0.1 --prometheus-port %d "+
+	url := u.serve(fmt.Sprintf("%s --host 127.0.0.1 --port %d --prometheus-host 127.0.0.1 --prometheus-port %d "+
 		"--policy round_robin --worker-urls %s", router, port, u.freePort(), strings.Join(workers, " ")),
 		port, "/v1/models")
+	u.eventually("the router's workers", func() bool {
+		readiness := u.sh("curl --silent " + url + "/readiness").stdout.String()
+		return int(gjson.Get(readiness, "healthy_workers").Int()) == len(workers)
+	})
+	return url
 }
 
 // followRecipes runs the commands of docs/recipes.md, less those that need llama.cpp or a model with vision.
@@ -53,11 +63,10 @@ func (u *user) followRecipes(url string, edits ...string) {
 	u.write("run.yaml", quick)
 	u.write("ab.yaml", quick)
 	u.write("search.yaml", "{max: 4, input-tokens: 64, output-tokens: 1, attainment: 90%}")
-	u.write("cases.jsonl", `{"prompt":"Say hello","regex":"(?s)."}`)
 	u.use(url)
 	u.followPage(markdown, slices.Concat(edits, []string{
 		"(screen --label A;", "(export SCREEN_BASE_URL=" + standIns[1] + "; screen --label A;",
-		"screen ab --a-cmd", "true",
+		"screen ab --a-cmd", "false", // its line states exit 1
 		"screen --image", "true",
 		"--serve 'main/llama-server -m m.gguf --port {port}' --api llama", "",
 		"--attach stats=stats.json", "",
@@ -112,6 +121,23 @@ func (u *user) agreesWithMetrics(url, api string) {
 	if round.Starved == "" && (ttft < ownTTFT || ttft-ownTTFT > ownE2E/4 || !near(decoding, ownE2E-ownTTFT, 0.1)) {
 		u.Errorf("%s: got %.3f s of TTFT and %.3f s of decoding in all; the server has %.3f s and %.3f s",
 			api, ttft, decoding, ownTTFT, ownE2E-ownTTFT)
+	}
+}
+
+// streamsLike checks that the simulator's imitation sends the same fields as the server, in the same events.
+func (u *user) streamsLike(url, kind string) {
+	u.Helper()
+	simulator := u.simulate(func(c *sim.Config) { c.As, c.Model = kind, "smol" }).URL()
+	for path, prompt := range map[string]string{
+		"/v1/completions": `"prompt":"Hi"`, "/v1/chat/completions": `"messages":[{"role":"user","content":"Hi"}]`,
+	} {
+		fields := func(server string) string {
+			const options = `"model":"smol","max_tokens":2,"ignore_eos":true,"temperature":0,"stream":true,` +
+				`"stream_options":{"include_usage":true}`
+			stream := u.sh("curl -fsS --json '{" + prompt + "," + options + `,"cache_salt":"` + rand.Text() + `"}' ` + server + path).exits(0)
+			return strings.Join(regexp.MustCompile(`"\w+":|\n\n`).FindAllString(stream.stdout.String(), -1), "")
+		}
+		equal(u, "the fields of "+path, fields(simulator), fields(url))
 	}
 }
 

@@ -28,7 +28,8 @@ func TestSGLang(t *testing.T) {
 	u.part("recipes", python, func(u *user) {
 		u.set("SCREEN_ADMIN_KEY", adminKey)
 		u.followRecipes(python, "--batch 16", "--batch 8 --output-tokens 8", "--profile-steps 20", "--profile-steps 2",
-			"/tmp/profiles", u.dir+"/profiles")
+			"/tmp/profiles", u.dir+"/profiles",
+			"--only cases", `--extra-body '{"logit_bias":{"260":100}}' --only cases`) // " the" fits the case
 		u.sh("ls profiles/*").exits(0)
 	})
 	for frontend, url := range map[string]string{"": python, "rust": rust} {
@@ -46,6 +47,7 @@ func TestSGLang(t *testing.T) {
 			equal(u, "chunks of replies that hold only end tokens", ended.Tally.Chunks, 4*8)
 		})
 	}
+	u.part("simulator", python, func(u *user) { u.streamsLike(python, "sglang") })
 	u.part("frontends compare", python, func(u *user) { u.comparesWith(rust) })
 	u.part("own throughput", python, func(u *user) {
 		_, known := u.round("--batch 2 --input-tokens 64 --output-tokens 16").Values[result.ServerLastGen]
@@ -57,6 +59,7 @@ func TestSGLang(t *testing.T) {
 			result.ServerQueue, 4, 4)
 	})
 	u.part("router", u.route("sglang-router --api-key "+adminKey, python, rust), func(u *user) {
+		u.set("SCREEN_API_KEY", adminKey)
 		u.recognises(result.Server{Kind: "sglang", Frontend: "router", Workers: 2, Context: 4096})
 		u.sh("screen --repeat 1 --batch 2 --input-tokens 64,8k --output-tokens 4 --flush-cache").
 			exits(0).says("skipped: batch=2 in=8k")

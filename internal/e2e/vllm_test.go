@@ -22,7 +22,7 @@ func (u *user) vllm(variables, flags string) string {
 
 func TestVLLM(t *testing.T) {
 	u := engineUser(t, "vllm-on-cpu", "vllm-rs", "vllm-router")
-	python := u.vllm("", `--profiler-config '{"profiler":"cuda"}'`)
+	python := u.vllm("", `--profiler-config '{"profiler":"cuda"}' --enable-prompt-tokens-details`)
 	rust := u.vllm("VLLM_USE_RUST_FRONTEND=1", "")
 	plain := result.Server{Kind: "vllm", Context: 4096, Slots: 8, KVTokens: 8192}
 
@@ -44,6 +44,7 @@ func TestVLLM(t *testing.T) {
 		})
 	}
 	u.part("own client", python, func(u *user) { u.agreesWithOwnClient(python) })
+	u.part("simulator", python, func(u *user) { u.streamsLike(python, "vllm") })
 	u.part("frontends compare", python, func(u *user) { u.comparesWith(rust) })
 	u.part("blocks", python, func(u *user) {
 		u.sh("screen -c 1 --repeat 1 --input-tokens 200 --output-tokens 1 --cache-hit-rate 0.5").
@@ -59,6 +60,7 @@ func TestVLLM(t *testing.T) {
 }
 
 // agreesWithOwnClient compares two runs. The worker sleeps through its steps, so a busy machine changes them little.
+// There is one stream, since which requests share a first batch is a matter of chance.
 func (u *user) agreesWithOwnClient(url string) {
 	command, err := exec.LookPath("vllm-on-cpu")
 	if err != nil {
@@ -66,10 +68,10 @@ func (u *user) agreesWithOwnClient(url string) {
 	}
 	u.sh("vllm-rs bench serve --backend openai --base-url " + url + " --model smol --tokenizer " +
 		filepath.Join(filepath.Dir(command), "../model") + " --dataset-name random --random-input-len 512 " +
-		"--random-output-len 64 --ignore-eos --num-prompts 16 --max-concurrency 4 --temperature 0 --save-result " +
+		"--random-output-len 32 --ignore-eos --num-prompts 7 --max-concurrency 1 --temperature 0 --save-result " +
 		"--result-dir . --result-filename own.json").exits(0)
 	own := gjson.Parse(u.read("own.json"))
-	round := u.round("--api completions -c 4 -n 16 --input-tokens 512 --output-tokens 64")
+	round := u.round("--api completions -c 1 -n 7 --input-tokens 512 --output-tokens 32")
 	for metric, field := range map[result.MetricName]string{
 		result.Throughput: "output_throughput", result.TTFTP50: "median_ttft_ms",
 		result.ITLP50: "median_tpot_ms", result.GapP50: "median_itl_ms",

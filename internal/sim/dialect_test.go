@@ -97,7 +97,7 @@ func TestReplies(t *testing.T) {
 			fields{"data.0.owned_by": "screen-sim", "data.0.max_model_len": "32"}},
 		{"props", asLlama, "/props", "", 200, fields{"default_generation_settings.n_ctx": "32", "total_slots": "256"}},
 		{"vllm info", asVLLM, "/server_info", "", 200, fields{"vllm_config.model_config.hf_token": PlantedSecret}},
-		{"sglang info", asSGLang, "/get_server_info", "", 200,
+		{"sglang info", asSGLang, "/server_info", "", 200,
 			fields{"internal_states.0.admin_api_key": PlantedSecret, "internal_states.0.avg_spec_accept_length": ""}},
 		{"ollama context", asOllama, "/api/ps", "", 200, fields{"models.0.context_length": "32"}},
 		{"ollama card", asOllama, "/api/show", `{}`, 200, fields{"system": PlantedSecret}},
@@ -105,7 +105,6 @@ func TestReplies(t *testing.T) {
 			fields{"prompt": "<|im_start|>user\nhi<|im_end|>\n<|im_start|>assistant\n"}},
 		{"llama tokenize", asLlama, "/tokenize", `{"prompt":"ignored"}`, 200, fields{"tokens": "[]"}},
 		{"vllm tokenize", asVLLM, "/tokenize", `{` + hi + `}`, 200, fields{"count": "13"}},
-		{"sglang detokenize", asSGLang, "/v1/detokenize", `{"tokens":[49,50]}`, 200, fields{"text": "12"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			a := call(t, start(t, c.as, func(c *Config) { c.TokensPerStep, c.Context = 2, 32 }), c.path, c.body)

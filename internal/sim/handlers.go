@@ -36,9 +36,8 @@ func (s *Server) serveParsed(answer func(*body) []byte) http.HandlerFunc {
 	}
 }
 
-// serveDetokenize answers with the text under the given key.
-func (s *Server) serveDetokenize(key string) http.HandlerFunc {
-	return s.serveParsed(func(b *body) []byte { return fmt.Appendf(nil, `{%q:%s}`, key, toJSON(detokenize(b.Tokens))) })
+func (s *Server) serveDetokenize() http.HandlerFunc {
+	return s.serveParsed(func(b *body) []byte { return fmt.Appendf(nil, `{"content":%s}`, toJSON(detokenize(b.Tokens))) })
 }
 
 // serveTokenize answers as vLLM and SGLang do.

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 )
 
@@ -9,6 +11,7 @@ import (
 type imitation struct {
 	owner       string // of the model in /v1/models, and the prefix of the metrics
 	fingerprint string
+	events      eventFields
 	headers     moment
 	// unknownModel is the format of the refusal of a model's name. Without it any name is taken.
 	unknownModel string
@@ -16,6 +19,18 @@ type imitation struct {
 	tooLong       string
 	needsJSONType bool
 	routes        func(*Server, *http.ServeMux)
+}
+
+// eventFields are the constant parts of OpenAI's events. Each is JSON that begins with a comma, or is empty.
+type eventFields struct {
+	// inChat and inCompletion follow a choice's finish reason, and inLastChat replaces inChat beside a reason.
+	inChat, inLastChat, inCompletion string
+	// inRole follows the finish reason in the event that announces the role.
+	inRole string
+	// afterRole, afterChat and afterCompletion follow the choices.
+	afterRole, afterChat, afterCompletion string
+	// inUsage follows the counts.
+	inUsage string
 }
 
 // A moment is when a stream's headers are sent.
@@ -79,7 +94,11 @@ func (s *Server) flushIfIdle() bool {
 
 // profilerRoutes counts starts; there is nothing to profile.
 func profilerRoutes(s *Server, mux *http.ServeMux, started, stopped string) {
-	mux.HandleFunc("POST /start_profile", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("POST /start_profile", func(w http.ResponseWriter, r *http.Request) {
+		if settings, _ := io.ReadAll(r.Body); len(settings) > 0 && !json.Valid(settings) {
+			http.Error(w, "JSON decode error", http.StatusBadRequest)
+			return
+		}
 		s.truth.update(func(t *Truth) { t.Profiles++ })
 		fmt.Fprint(w, started)
 	})

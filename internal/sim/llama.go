@@ -21,7 +21,7 @@ func llamaBasics(s *Server, mux *http.ServeMux) {
 	mux.HandleFunc("POST /tokenize", s.serveParsed(func(b *body) []byte {
 		return fmt.Appendf(nil, `{"tokens":%s}`, toJSON(tokenize(b.Content)))
 	}))
-	mux.HandleFunc("POST /detokenize", s.serveDetokenize("content"))
+	mux.HandleFunc("POST /detokenize", s.serveDetokenize())
 	mux.HandleFunc("POST /apply-template", s.serveParsed(func(b *body) []byte {
 		return fmt.Appendf(nil, `{"prompt":%s}`, toJSON(applyTemplate(b.Messages)))
 	}))

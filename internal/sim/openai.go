@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 )
@@ -44,7 +45,7 @@ func newOpenAI(j *job, chat bool, prompts [][]token) (dialect, *apiError) {
 	}
 	o.head = fmt.Appendf(o.head, `{"id":"%s-%032x","object":%q,"created":%d,"model":%s,`,
 		id, j.number, object, j.arrival.Unix(), j.server.model)
-	if fingerprint := j.server.imitation.fingerprint; fingerprint != "" {
+	if fingerprint := j.server.imitation.fingerprint; fingerprint != "" && o.as != asVLLM {
 		o.head = fmt.Appendf(o.head, `"system_fingerprint":%q,`, fingerprint)
 	}
 	o.head = append(o.head, `"choices":`...)
@@ -52,38 +53,76 @@ func newOpenAI(j *job, chat bool, prompts [][]token) (dialect, *apiError) {
 }
 
 // finishesOnText reports whether the last text carries the finish reason, with no event of its own.
-func (o *openAIDialect) finishesOnText() bool { return o.as == asItself || o.as == asVLLM }
+func (o *openAIDialect) finishesOnText() bool {
+	return o.as == asItself || o.as == asVLLM || o.as == asSGLang && !o.chat
+}
 
 func (o *openAIDialect) openChoice(b []byte, q *sequence) []byte {
 	return appendInt(append(b, o.head...), `[{"index":`, q.index)
 }
 
+// openDelta opens a chat's choice up to the fields of its delta.
+func (o *openAIDialect) openDelta(b []byte, q *sequence) []byte {
+	b = append(o.openChoice(b, q), `,"delta":{`...)
+	if o.as == asSGLang {
+		b = append(b, `"reasoning_content":null,`...)
+	}
+	return b
+}
+
+// role appends the event that announces the role.
+func (o *openAIDialect) role(b []byte, q *sequence) []byte {
+	content, fields := `""},"logprobs":null`, &o.server.imitation.events
+	if o.as == asLlama {
+		content = `null}`
+	}
+	return fmt.Appendf(o.openDelta(b, q), `"role":"assistant","content":%s,"finish_reason":null%s}]%s}`+"\n\n",
+		content, fields.inRole, fields.afterRole)
+}
+
+// closeChoice closes a choice after its text, and leaves the event open.
+func (o *openAIDialect) closeChoice(b []byte, finished bool) []byte {
+	fields := &o.server.imitation.events
+	reason, inChoice := "null", fields.inChat
+	if finished {
+		reason, inChoice = `"length"`, fields.inLastChat
+	}
+	if !o.chat {
+		inChoice = fields.inCompletion
+	}
+	return append(append(append(append(b, `,"logprobs":null,"finish_reason":`...), reason...), inChoice...), "}]"...)
+}
+
+func (o *openAIDialect) afterChoices() string {
+	if o.chat {
+		return o.server.imitation.events.afterChat
+	}
+	return o.server.imitation.events.afterCompletion
+}
+
 func (o *openAIDialect) output(b []byte, q *sequence, from int) []byte {
-	before, after := `,"delta":{"content":"`, `"}`
 	switch {
 	case !o.chat:
-		before, after = `,"text":"`, `"`
+		b = append(o.openChoice(b, q), `,"text":"`...)
 	case from == 0 && o.as == asOllama:
-		before = `,"delta":{"role":"assistant","content":"`
-	case from == 0: // The role has an event of its own.
-		content := `""},"logprobs":null`
-		if o.as == asLlama {
-			content = `null}`
-		}
-		b = append(o.openChoice(b, q), `,"delta":{"role":"assistant","content":`...)
-		b = append(append(b, content...), `,"finish_reason":null}]}`+"\n\n"...)
+		b = append(o.openDelta(b, q), `"role":"assistant","content":"`...)
+	case from == 0:
+		b = append(o.openDelta(o.role(b, q), q), `"content":"`...)
+	default:
+		b = append(o.openDelta(b, q), `"content":"`...)
 	}
-	b = append(appendText(append(o.openChoice(b, q), before...), from, q.outputTokens), after...)
-	if q.done() && o.finishesOnText() {
-		b = append(b, `,"logprobs":null,"finish_reason":"length","stop_reason":null,"token_ids":null}]`...)
-	} else {
-		b = append(b, `,"logprobs":null,"finish_reason":null,"token_ids":null}]`...)
+	b = append(appendText(b, from, q.outputTokens), '"')
+	if o.chat {
+		b = append(b, '}')
 	}
+	b = o.closeChoice(b, q.done() && o.finishesOnText())
 	switch {
 	case o.as == asOllama && !o.chat && o.StreamOptions.IncludeUsage:
 		b = append(openUsage(b, 0, 0), '}')
 	case o.as != asOllama && o.as != asLlama && o.StreamOptions.IncludeUsage && o.StreamOptions.ContinuousUsage:
 		b = append(openUsage(b, q.promptTokens, q.outputTokens), '}')
+	default:
+		b = append(b, o.afterChoices()...)
 	}
 	return append(b, "}\n\n"...)
 }
@@ -93,10 +132,11 @@ func (o *openAIDialect) finish(b []byte, q *sequence) []byte {
 		return b
 	}
 	if o.chat {
-		b = append(o.openChoice(b, q), `,"delta":{},"finish_reason":"length"}]`...)
+		b = append(bytes.TrimSuffix(o.openDelta(b, q), []byte(",")), '}')
 	} else {
-		b = append(o.openChoice(b, q), `,"text":"","finish_reason":"length"}]`...)
+		b = append(o.openChoice(b, q), `,"text":""`...)
 	}
+	b = o.closeChoice(b, true)
 	if o.as == asLlama && !o.chat {
 		b = o.appendUsage(b, []*sequence{q})
 	} else if o.as == asLlama && !o.StreamOptions.IncludeUsage {
@@ -155,8 +195,13 @@ func (o *openAIDialect) appendUsage(b []byte, sequences []*sequence) []byte {
 	b = openUsage(b, prompt, output)
 	if o.as != asOllama && (cached > 0 || o.as != asSGLang) {
 		b = fmt.Appendf(b, `,"prompt_tokens_details":{"cached_tokens":%d}`, cached)
+	} else if o.as == asSGLang && o.chat {
+		b = append(b, `,"prompt_tokens_details":null`...)
 	}
-	b = append(b, '}')
+	b = append(append(b, o.server.imitation.events.inUsage...), '}')
+	if o.as == asVLLM { // It gives this only once.
+		b = fmt.Appendf(b, `,"system_fingerprint":%q`, o.server.imitation.fingerprint)
+	}
 	if drafts := o.server.engine.drafts(steps); o.as == asVLLM && drafts > 0 {
 		b = fmt.Appendf(b, `,"metrics":{"speculative_decoding":{"mean_acceptance_length":%g,`+
 			`"draft_acceptance_rate":%g,"num_spec_steps":%d,"num_draft_tokens":%d,"num_accepted_draft_tokens":%d}}`,

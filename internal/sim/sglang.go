@@ -8,9 +8,16 @@ import (
 	"strings"
 )
 
+const noStop = `,"matched_stop":null`
+
 var sglang = imitation{
 	owner: "sglang", needsJSONType: true, routes: sglangRoutes,
-	tooLong: "Requested token count exceeds the model's maximum context length of %d tokens. " +
+	events: eventFields{
+		inRole: noStop, inChat: noStop, inLastChat: noStop, inCompletion: noStop, afterCompletion: `,"usage":null`,
+		inUsage: `,"reasoning_tokens":0,"completion_tokens_details":{"reasoning_tokens":0}`,
+	},
+	tooLong: "Requested token count exceeds the model's maximum context length. " +
+		"This model's maximum context length is %d tokens on this server. " +
 		"You requested %d tokens from the input messages and %d tokens for the completion.",
 }
 
@@ -18,14 +25,10 @@ func sglangRoutes(s *Server, mux *http.ServeMux) {
 	mux.HandleFunc("GET /health", serveText(""))
 	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	mux.HandleFunc("POST /generate", s.generate(newSGLang))
-	for _, prefix := range []string{"/", "/get_"} {
-		mux.HandleFunc("GET "+prefix+"server_info", serveJSON(s.sglangInfo))
-		mux.HandleFunc("GET "+prefix+"model_info", serveFixed(`{%s,"is_generation":true}`, s.sglangModel()))
-	}
+	mux.HandleFunc("GET /server_info", serveJSON(s.sglangInfo))
 	for _, prefix := range []string{"/", "/v1/"} {
 		// The length in this reply is the tokenizer's, not the server's limit.
 		mux.HandleFunc("POST "+prefix+"tokenize", s.serveTokenize(8*s.config.Context))
-		mux.HandleFunc("POST "+prefix+"detokenize", s.serveDetokenize("text"))
 	}
 	mux.HandleFunc("/flush_cache", func(w http.ResponseWriter, _ *http.Request) {
 		flushed := s.flushIfIdle()

@@ -9,13 +9,15 @@ import random
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
+import numpy
 import torch
 import transformers
 from vllm.v1.core.sched.output import SchedulerOutput
 from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
 from vllm.v1.kv_cache_interface import AttentionSpec
-from vllm.v1.outputs import DraftTokenIds, ModelRunnerOutput
+from vllm.v1.outputs import DraftTokenIds, LogprobsLists, ModelRunnerOutput
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 STEP_S = float(os.getenv("STEP_MS", "20")) / 1000
@@ -31,6 +33,13 @@ WORDS = random.Random(0).choices([260, 1165, 2139, 282, 253, 905, 284, 1029], k=
 
 def word_at(position: int) -> int:
     return WORDS[position % len(WORDS)]
+
+
+def certain(sampled: list[list[int]]) -> LogprobsLists:
+    """Gives each sampled token all the probability, for the requests that ask."""
+    tokens = numpy.array([[token, token] for step in sampled for token in step], dtype=numpy.int32).reshape(-1, 2)
+    starts = list(accumulate(map(len, sampled), initial=0))
+    return LogprobsLists(tokens, numpy.zeros(tokens.shape, numpy.float32), numpy.ones(len(tokens), numpy.int32), starts)
 
 
 @dataclass
@@ -70,7 +79,8 @@ class Worker(WorkerBase):
                 self.drafting.append(name)
         if sampled:
             time.sleep(STEP_S + PREFILL_S * prefilled)
-        return ModelRunnerOutput(req_ids=list(step.num_scheduled_tokens), sampled_token_ids=sampled)
+        names = list(step.num_scheduled_tokens)
+        return ModelRunnerOutput(req_ids=names, sampled_token_ids=sampled, logprobs=certain(sampled))
 
     def generate(self, request: Request, drafts: int) -> list[int]:
         if request.uses_model:
