@@ -30,6 +30,10 @@ type scorer struct {
 	sends               int
 	symptoms            symptoms
 	arrivals            arrivalSample
+
+	// The poller records read lags, and must not wait while mu is held for writing the log.
+	readLagMu sync.Mutex
+	readLag   result.Histogram
 }
 
 // begin starts the round's clock.
@@ -44,9 +48,9 @@ func (s *scorer) begin() wire.Instant {
 }
 
 func (s *scorer) addReadLag(lag time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.round.Histograms.ReadLag.Record(lag)
+	s.readLagMu.Lock()
+	defer s.readLagMu.Unlock()
+	s.readLag.Record(lag)
 }
 
 func (s *scorer) addConnect(took time.Duration) {
@@ -113,6 +117,7 @@ func (s *scorer) onlyTimeouts() bool {
 // finish completes the round's tally and marks, once every sender has ended.
 func (s *scorer) finish(offered offer) result.Round {
 	round, tally, paced := &s.round, &s.round.Tally, s.plan.Pacer != nil
+	round.Histograms.ReadLag = s.readLag
 	s.symptoms.paused = pausesSoFar().total - s.pausedBefore
 	tally.ClientCPU.Add((cpuTime() - s.cpuBefore).Seconds(), (wire.Now() - s.realStart).Seconds())
 	wall := max(0, s.end-s.start)

@@ -26,10 +26,12 @@ type slot struct {
 	unwatch  func() bool
 
 	// These belong to the latest request. Their memory is used again for the next.
-	show   io.Writer
-	reply  targets.Reply
-	timing timing
-	buffer [1 << 10]byte
+	show        io.Writer
+	hangUpAfter int
+	lastEvent   wire.Instant
+	reply       targets.Reply
+	timing      timing
+	buffer      [1 << 10]byte
 }
 
 // An outcome is what became of one request. Its reply and timing are valid until the slot sends another.
@@ -107,7 +109,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 			s.hangUp()
 		}
 		if !errors.Is(o.err, wire.ErrNotTaken) || try == tries {
-			wire.ObserveRequest(o.end - o.sent)
+			s.timing.gatherer.ObserveRequest(o.end - o.sent)
 			return o
 		}
 	}
@@ -116,7 +118,7 @@ func (s *slot) send(ctx context.Context, request *Request, due wire.Instant) out
 // exchange makes one try at a request, on the slot's open connection.
 func (s *slot) exchange(o *outcome, due wire.Instant) error {
 	o.sent = s.clock.Now()
-	o.origin, s.timing.sent = o.sent, o.sent
+	o.origin, s.timing.sent, s.timing.gatherer = o.sent, o.sent, s.conn.Gatherer()
 	if due > 0 {
 		o.origin = min(o.sent, due+o.connecting)
 	}
@@ -129,22 +131,10 @@ func (s *slot) exchange(o *outcome, due wire.Instant) error {
 	if o.status != http.StatusOK {
 		return refusal(response)
 	}
-	var readErr error
-	for readErr == nil && !s.reply.Over() {
-		var n int
-		n, readErr = response.Body.Read(s.buffer[:])
-		events := s.reply.Events()
-		s.timing.arrival = s.arrival()
-		s.reply.Feed(s.buffer[:n])
-		if s.reply.Events() > events {
-			o.end = s.timing.arrival.At
-		}
-		if after := o.request.HangUpAfter; after > 0 && s.reply.Sequences[0].Chunks >= after {
-			return ErrHungUp
-		}
-	}
-	if errors.Is(readErr, io.EOF) {
-		readErr = nil
+	s.lastEvent, s.hangUpAfter = 0, o.request.HangUpAfter
+	readErr := s.conn.Follow(response, s.buffer[:], s.consume, s.show != nil)
+	if s.hasHadEnough() {
+		return ErrHungUp
 	}
 	if errors.Is(readErr, wire.ErrShortBody) && !s.reply.Over() {
 		s.reply.Fail(fmt.Errorf("stream truncated: %w", readErr))
@@ -152,10 +142,25 @@ func (s *slot) exchange(o *outcome, due wire.Instant) error {
 	if err := s.reply.Close(readErr); err != nil {
 		return err
 	}
-	o.end = max(o.end, s.timing.lastChunk, o.sent)
+	o.end = max(s.lastEvent, s.timing.lastChunk, o.sent)
 	s.watchdog.abortAfter(250 * time.Millisecond) // some servers leave a response open after its last event
 	s.conn.Drain(s.buffer[:])
 	return nil
+}
+
+// consume decodes the next bytes of the reply. It may run on the poller's goroutine.
+func (s *slot) consume(data []byte) (more bool) {
+	events := s.reply.Events()
+	s.timing.arrival = s.arrival()
+	s.reply.Feed(data)
+	if s.reply.Events() > events {
+		s.lastEvent = s.timing.arrival.At
+	}
+	return !s.reply.Over() && !s.hasHadEnough()
+}
+
+func (s *slot) hasHadEnough() bool {
+	return s.hangUpAfter > 0 && s.reply.Sequences[0].Chunks >= s.hangUpAfter
 }
 
 // arrival describes the latest read, on the slot's clock.

@@ -11,6 +11,7 @@ import (
 // A timing collects the times of one request's chunks. None reaches the round unless the request succeeds.
 type timing struct {
 	arrival         wire.Arrival // of the bytes being decoded
+	gatherer        *wire.Gatherer
 	sent, lastChunk wire.Instant
 	sequences       []sequenceTiming
 	gaps            result.Histogram
@@ -76,7 +77,7 @@ func (t *timing) addGap(gap time.Duration, times *sequenceTiming, chunks int) {
 	// A shorter stall is within the slack of the reader's own timers.
 	const noticeableStall = time.Millisecond
 	t.gaps.Record(gap)
-	wire.ObserveGap(gap, times.last-t.sent)
+	t.gatherer.ObserveGap(gap, times.last-t.sent)
 	if gap >= shortestStep {
 		return
 	}

@@ -3,9 +3,9 @@
 // An [Endpoint] encodes requests, with fasthttp, and dials a [Conn] through any proxy and TLS. One goroutine at a time
 // uses a Conn: it sends a request, reads the body, and after each read asks for the [Arrival].
 //
-// On Linux that is the kernel's stamp on the packet, which is right however late it is read. The process's one poller
-// goroutine wakes the readers, and under heavy load it pauses so as to wake many at once. Elsewhere, or with the build
-// tag "portable", the package has no goroutine and a read is stamped as it returns.
+// On Linux that is the kernel's stamp on the packet, which is right however late it is read. A few poller goroutines
+// read the streams for those who wait, and under heavy load they pause so as to read many at once. Elsewhere, or with
+// the build tag "portable", the package has no goroutine and a read is stamped as it returns.
 package wire
 
 import (

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"slices"
 	"strconv"
 )
@@ -24,7 +23,7 @@ type Conn struct {
 	reader   *bufio.Reader
 
 	body      io.Reader // without its transfer encoding
-	chunked   bool
+	chunks    chunkedBody
 	busy      bool // until a response has been read to its end
 	closing   bool // the server will close the connection after this response
 	used      bool // the server has answered on it
@@ -65,12 +64,13 @@ func (c *Conn) Send(request []byte) (Response, error) {
 // frameBody works out where the body that follows a head ends.
 func (c *Conn) frameBody(h head) error {
 	lengths := h.list("Content-Length")
-	c.chunked, c.closing = slices.Contains(h.list("Transfer-Encoding"), "chunked"), h.closes()
+	c.closing = h.closes()
 	switch {
 	case h.status == http.StatusNoContent:
-		c.body, c.chunked = http.NoBody, false
-	case c.chunked:
-		c.body = httputil.NewChunkedReader(c.reader)
+		c.body = http.NoBody
+	case slices.Contains(h.list("Transfer-Encoding"), "chunked"):
+		c.chunks = chunkedBody{source: c.reader}
+		c.body = &c.chunks
 	case len(lengths) == 0:
 		c.body, c.closing = c.reader, true
 	default:
@@ -95,6 +95,38 @@ func (c *Conn) unanswered(readErr, writeErr error) error {
 	return fmt.Errorf("the server closed the connection without answering (%w)", readErr)
 }
 
+// A Consumer takes the next bytes of a body, which are valid until it returns, and says whether it wants more.
+type Consumer func(data []byte) (more bool)
+
+// Follow gives a response's body to consume as it comes. It returns nil at the body's end, or once consume has had
+// enough. consume may run on a goroutine that reads for many connections, so it must not block, unless mayBlock is set.
+func (c *Conn) Follow(response Response, buffer []byte, consume Consumer, mayBlock bool) (err error) {
+	if compressed := response.Body != c.body; compressed || mayBlock { // gzip cannot go on after an empty read
+		err = readInto(response.Body, buffer, consume)
+	} else {
+		err = c.socket.follow(response.Body, buffer, consume)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func readInto(body io.Reader, buffer []byte, consume Consumer) error {
+	for {
+		n, err := body.Read(buffer)
+		if n > 0 && !consume(buffer[:n]) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Gatherer returns what decides how long the reading of this connection may pause.
+func (c *Conn) Gatherer() *Gatherer { return c.socket.gatherer() }
+
 // Streaming says that every first chunk has come, so that reads may be gathered from now on.
 func (c *Conn) Streaming() { c.socket.setUrgent(false) }
 
@@ -106,8 +138,8 @@ func (c *Conn) Drain(scratch []byte) {
 	for !c.closing {
 		if _, err := c.body.Read(scratch); err != nil {
 			ended := errors.Is(err, io.EOF)
-			if ended && c.chunked {
-				ended = c.skipTrailer()
+			if ended && c.body == &c.chunks {
+				ended = c.chunks.skipTrailer(scratch)
 			}
 			c.busy, c.idleSince = !ended, Now()
 			return

@@ -28,7 +28,7 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := adopt(tcp.(*net.TCPConn), &e.peer)
+	s, err := adopt(tcp.(*net.TCPConn))
 	if err != nil {
 		return nil, err
 	}

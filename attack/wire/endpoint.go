@@ -32,7 +32,6 @@ type Endpoint struct {
 	tls    *tls.Config
 	header http.Header
 	reuse  reuse
-	peer   peer
 }
 
 // NewEndpoint prepares to reach the server at root, through the proxy that the environment names for it, if any.

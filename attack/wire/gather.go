@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"math/bits"
 	"sync/atomic"
 	"time"
@@ -13,40 +14,47 @@ const (
 	slowHeartbeat, quickHeartbeat = 10 * time.Millisecond, time.Millisecond
 )
 
-// A gatherer decides, from the load of the last window, how long reading may pause to gather chunks. There is no pause
+// A Gatherer decides, from the load of the last window, how long reading may pause to gather chunks. There is no pause
 // under a light load. Otherwise it is at most a quarter of the shortest usual gap, so that no two chunks of a stream
 // merge, and a hundredth of a request, since it delays the request that follows.
-type gatherer struct {
+// A nil *Gatherer ignores what it is told.
+type Gatherer struct {
 	gaps                   [65]atomic.Int32 // by bit length
 	requests, requestTimes atomic.Int64
 	oldest                 atomic.Int64 // the age of a running request, which stands in until one has ended
-	heavyLoad              atomic.Bool
 
 	// Only the poller uses these.
 	since                     Instant
 	request, pause, heartbeat time.Duration
 }
 
-var gathering = gatherer{heartbeat: slowHeartbeat}
-
-// ObserveGap tells the poller of a gap between chunks of a request of the given age.
-func ObserveGap(gap, age time.Duration) { gathering.observeGap(gap, age) }
-
-func (g *gatherer) observeGap(gap, age time.Duration) {
+// ObserveGap takes a gap between chunks of a request of the given age.
+func (g *Gatherer) ObserveGap(gap, age time.Duration) {
+	if g == nil {
+		return
+	}
 	g.gaps[bits.Len64(uint64(gap))].Add(1)
 	if int64(age) > g.oldest.Load()+int64(gatherWindow) {
 		g.oldest.Store(int64(age))
 	}
 }
 
-// ObserveRequest tells the poller how long a request took.
-func ObserveRequest(took time.Duration) {
-	gathering.requests.Add(1)
-	gathering.requestTimes.Add(int64(took))
+// ObserveRequest takes how long a request took.
+func (g *Gatherer) ObserveRequest(took time.Duration) {
+	if g != nil {
+		g.requests.Add(1)
+		g.requestTimes.Add(int64(took))
+	}
+}
+
+// plan returns how long to pause after reading, and how long to wait at most when there was nothing to read.
+func (g *Gatherer) plan(now Instant) (pause, heartbeat time.Duration) {
+	g.update(now)
+	return g.pause, cmp.Or(g.heartbeat, slowHeartbeat)
 }
 
 // update decides anew if a window has passed.
-func (g *gatherer) update(now Instant) {
+func (g *Gatherer) update(now Instant) {
 	const worthGathering = 8 // chunks; a pause that gathers fewer saves too little
 	window := now - g.since
 	if window < gatherWindow {
@@ -79,7 +87,6 @@ func (g *gatherer) update(now Instant) {
 	if float64(total)*float64(g.pause) < worthGathering*float64(window) {
 		g.pause = 0
 	}
-	g.heavyLoad.Store(g.pause > 0)
 	g.heartbeat = slowHeartbeat
 	if counts[0] > 0 {
 		g.heartbeat = quickHeartbeat

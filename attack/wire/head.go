@@ -29,7 +29,8 @@ type head struct {
 
 // readHead skips interim responses. Its errors quote nothing of the reply, which may hold part of a key.
 func (c *Conn) readHead() (head, error) {
-	defer c.limitHeaders()()
+	c.limited.N = maxHeader
+	defer func() { c.limited.N = math.MaxInt64 }()
 	for {
 		h, ok := parseHead(textproto.NewReader(c.reader))
 		switch {
@@ -42,18 +43,6 @@ func (c *Conn) readHead() (head, error) {
 			return h, nil
 		}
 	}
-}
-
-// skipTrailer reads the headers that end a chunked body, and reports whether they were whole.
-func (c *Conn) skipTrailer() bool {
-	defer c.limitHeaders()()
-	_, err := textproto.NewReader(c.reader).ReadMIMEHeader()
-	return err == nil
-}
-
-func (c *Conn) limitHeaders() (lift func()) {
-	c.limited.N = maxHeader
-	return func() { c.limited.N = math.MaxInt64 }
 }
 
 func parseHead(reader *textproto.Reader) (h head, ok bool) {

@@ -7,30 +7,61 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// A poller wakes the goroutines of sockets that are ready. Go's own would wake the process for every chunk. This one
-// can pause and then drain many at once, which costs no accuracy because the kernel has stamped them.
+// A poller reads the sockets that are ready, or wakes their goroutines. Go's own would wake the process for every
+// chunk. This one can pause and then drain many at once, which costs no accuracy because the kernel has stamped them.
 type poller struct {
 	epoll int
 	// anyReady holds epoll, armed for one event at a time, so that Go's netpoller hears of it only when asked.
 	anyReady *watchlist
 	// urgent ends a pause. It holds the alarm, and the sockets that wait for a first chunk, since the second may
 	// follow at any moment and overwrite its stamp.
-	urgent *watchlist
-	alarm  *Alarm
+	urgent   *watchlist
+	alarm    *Alarm
+	gatherer Gatherer
 
 	mu      sync.Mutex
 	sockets []*socket // by descriptor
-	open    int
+	open    atomic.Int32
 	inUse   sync.Cond
 }
 
-var sharedPoller = sync.OnceValues(func() (*poller, error) {
+// A pollerPool spreads sockets over as many pollers as they need, and at most one for each core.
+type pollerPool struct {
+	mu  sync.Mutex
+	all []*poller
+}
+
+var pollers pollerPool
+
+// choose fills each poller up to its share before it starts the next, since a poller with few sockets gathers little.
+func (pool *pollerPool) choose() (*poller, error) {
+	const share = 128
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	for _, p := range pool.all {
+		if p.open.Load() < share {
+			return p, nil
+		}
+	}
+	if len(pool.all) >= runtime.GOMAXPROCS(0) {
+		return slices.MinFunc(pool.all, func(a, b *poller) int { return int(a.open.Load() - b.open.Load()) }), nil
+	}
+	p, err := startPoller()
+	if err == nil {
+		pool.all = append(pool.all, p)
+	}
+	return p, err
+}
+
+func startPoller() (*poller, error) {
 	p := &poller{}
 	p.inUse.L = &p.mu
 	var errs [4]error
@@ -43,12 +74,16 @@ var sharedPoller = sync.OnceValues(func() (*poller, error) {
 	}
 	p.anyReady.change(unix.EPOLL_CTL_ADD, p.epoll, unix.EPOLLONESHOT)
 	p.urgent.change(unix.EPOLL_CTL_ADD, p.alarm.fd, unix.EPOLLET)
-	// The kernel starts stamping some time after the first socket asks, and stops with the last. This one stays open.
+	keepStamping()
+	go p.run()
+	return p, nil
+}
+
+// The kernel starts stamping some time after the first socket asks, and stops with the last. This one stays open.
+var keepStamping = sync.OnceFunc(func() {
 	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err == nil {
 		_ = enableStamps(fd)
 	}
-	go p.run()
-	return p, nil
 })
 
 func (p *poller) add(s *socket) error {
@@ -62,7 +97,7 @@ func (p *poller) add(s *socket) error {
 		p.sockets = append(p.sockets, nil)
 	}
 	p.sockets[s.fd] = s
-	p.open++
+	p.open.Add(1)
 	p.inUse.Signal()
 	return nil
 }
@@ -73,17 +108,22 @@ func (p *poller) remove(s *socket) {
 	// Closing is not enough while a child process is between fork and exec.
 	_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, s.fd, nil)
 	p.sockets[s.fd] = nil
-	p.open--
+	p.open.Add(-1)
 }
 
 func (p *poller) run() {
-	events := make([]unix.EpollEvent, 1024)
+	const mostAtOnce, bufferSize = 1024, 16 << 10
+	events, buffer := make([]unix.EpollEvent, mostAtOnce), make([]byte, bufferSize)
+	var sockets []*socket
 	due := Now() // when the sockets should next be read; any later is a stall
 	for {
-		n := p.dispatch(events, &due)
-		now := Now()
-		gathering.update(now)
-		pause, heartbeat := gathering.pause, gathering.heartbeat
+		sockets = p.appendReady(sockets[:0], events, &due)
+		for _, s := range sockets {
+			s.onReady(due, buffer)
+		}
+		clear(sockets)
+		n, now := len(sockets), Now()
+		pause, heartbeat := p.gatherer.plan(now)
 		due = now + pause
 		switch {
 		case n == len(events):
@@ -102,22 +142,21 @@ func (p *poller) run() {
 	}
 }
 
-// dispatch wakes the sockets that are ready, and returns how many. It holds the lock from asking to waking, so that an
-// event cannot reach a newer socket with the same descriptor.
-func (p *poller) dispatch(events []unix.EpollEvent, due *Instant) int {
+// appendReady appends the sockets that are ready. It holds the lock throughout, so that an event cannot reach a newer
+// socket with the same descriptor.
+func (p *poller) appendReady(sockets []*socket, events []unix.EpollEvent, due *Instant) []*socket {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.open == 0 {
+	for p.open.Load() == 0 {
 		p.inUse.Wait()
 		*due = Now()
 	}
-	n := ready(p.epoll, events)
-	for _, event := range events[:n] {
+	for _, event := range events[:ready(p.epoll, events)] {
 		s := p.sockets[event.Fd]
 		if event.Events&(unix.EPOLLRDHUP|unix.EPOLLHUP|unix.EPOLLERR) != 0 {
 			s.hungUp.Store(true)
 		}
-		s.signal(*due)
+		sockets = append(sockets, s)
 	}
-	return n
+	return sockets
 }

@@ -5,6 +5,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"time"
@@ -19,16 +20,20 @@ type socket struct {
 	arrival Arrival
 }
 
-// peer is what is known of how a server sends: here, nothing.
-type peer struct{}
-
-func adopt(conn *net.TCPConn, _ *peer) (*socket, error) { return &socket{TCPConn: conn}, nil }
+func adopt(conn *net.TCPConn) (*socket, error) { return &socket{TCPConn: conn}, nil }
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.TCPConn.Read(p)
 	s.arrival.At = Now()
 	return n, err
 }
+
+func (s *socket) follow(body io.Reader, buffer []byte, consume Consumer) error {
+	return readInto(body, buffer, consume)
+}
+
+// gatherer returns none: reading never pauses.
+func (s *socket) gatherer() *Gatherer { return nil }
 
 // setUrgent has nothing to do: reading never pauses.
 func (s *socket) setUrgent(bool) {}

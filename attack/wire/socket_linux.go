@@ -19,7 +19,7 @@ import (
 const Clock = "kernel"
 
 // A socket is a TCP connection outside Go's netpoller, whose reads carry the kernel's receive stamp.
-// One goroutine uses it at a time, but any may abort it.
+// One goroutine uses it at a time, or the poller does for that one. Any may abort it.
 type socket struct {
 	net.Conn // closed, and kept only so that crypto/tls takes the socket for a net.Conn
 	fd       int
@@ -28,11 +28,13 @@ type socket struct {
 	wake            chan Instant
 	aborted, hungUp atomic.Bool
 
-	acks    acks
-	urgent  bool
-	drained bool // the latest read took all that there was, so the next waits for the poller
-	due     Instant
-	arrival Arrival
+	follower follower
+	// neverWait makes a call that would wait fail with EAGAIN.
+	neverWait bool
+	urgent    bool
+	drained   bool // the latest read took all that there was, so the next waits for the poller
+	due       Instant
+	arrival   Arrival
 	// wallOffset is the wall clock minus the monotonic one, as last seen.
 	wallOffset time.Duration
 
@@ -45,13 +47,13 @@ type socket struct {
 }
 
 // adopt takes over a connection and closes the original.
-func adopt(conn *net.TCPConn, server *peer) (*socket, error) {
+func adopt(conn *net.TCPConn) (*socket, error) {
 	defer conn.Close()
-	p, err := sharedPoller()
+	p, err := pollers.choose()
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, poller: p, wake: make(chan Instant, 1), acks: acks{peer: server}}
+	s := &socket{Conn: conn, poller: p, wake: make(chan Instant, 1)}
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, err
@@ -80,11 +82,15 @@ func enableStamps(fd int) error {
 
 func (s *socket) Read(p []byte) (int, error) {
 	for {
-		if s.drained && !s.hungUp.Load() {
+		mustWait := s.drained && !s.hungUp.Load()
+		if mustWait && !s.neverWait {
 			s.due = <-s.wake
 		}
 		if s.aborted.Load() {
 			return 0, net.ErrClosed
+		}
+		if mustWait && s.neverWait {
+			return 0, unix.EAGAIN
 		}
 		s.vector.Base = &p[0]
 		s.vector.SetLen(len(p))
@@ -100,11 +106,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		case n == 0:
 			return 0, io.EOF
 		}
-		before := s.arrival.At
 		s.stamp()
-		if gathering.heavyLoad.Load() || s.acks.trialLeft > 0 {
-			s.acks.thin(s.fd, int(n), s.arrival.At-before)
-		}
 		return int(n), nil
 	}
 }
@@ -148,15 +150,18 @@ func (s *socket) Write(p []byte) (written int, err error) {
 		switch {
 		case err == nil:
 			written += n
-		case errors.Is(err, unix.EAGAIN):
+		case errors.Is(err, unix.EAGAIN) && !s.neverWait:
 			s.due, s.drained = <-s.wake, false
 		default:
 			return written, err
 		}
 	}
-	s.acks.restart(s.fd)
+	// After a request the kernel tends to delay acknowledgements. A server with Nagle's algorithm would wait for them.
+	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) // only a closed socket refuses
 	return written, nil
 }
+
+func (s *socket) gatherer() *Gatherer { return &s.poller.gatherer }
 
 // setUrgent says whether data on this socket ends the poller's pause.
 func (s *socket) setUrgent(urgent bool) {
@@ -170,7 +175,6 @@ func (s *socket) setUrgent(urgent bool) {
 
 func (s *socket) Close() error {
 	s.setUrgent(false)
-	s.acks.endTrial()
 	s.poller.remove(s)
 	return unix.Close(s.fd)
 }

@@ -68,9 +68,9 @@ func TestPauseKeepsItsLimits(t *testing.T) {
 		{2500, 20 * ms, 100 * ms, ms / 2, ms},
 		{2500, 0, time.Minute, 0, 0},
 	} {
-		var g gatherer
+		var g Gatherer
 		for range c.chunks {
-			g.observeGap(c.gap, c.request)
+			g.ObserveGap(c.gap, c.request)
 		}
 		g.update(gatherWindow)
 		if g.pause < c.lowest || g.pause > c.highest {
@@ -94,8 +94,8 @@ func TestConnectionCarriesAnotherRequestAfterATrailer(t *testing.T) {
 			t.Fatalf("request %d: got %v, want a response", i, err)
 		}
 		conn.Drain(make([]byte, 16))
-		if !conn.chunked || !conn.atRest() {
-			t.Fatalf("request %d: got chunked %t and at rest %t, want both", i, conn.chunked, conn.atRest())
+		if chunked := conn.body == &conn.chunks; !chunked || !conn.atRest() {
+			t.Fatalf("request %d: got chunked %t and at rest %t, want both", i, chunked, conn.atRest())
 		}
 	}
 }
