@@ -70,10 +70,14 @@ func runBaseline(args []string) error {
 	return b.writeReport()
 }
 
+func chatRequest(tag int64, outputTokens int) string {
+	return fmt.Sprintf(`{"model":"sim","messages":[{"role":"user","content":"%d%s"}],"max_tokens":%d,`+
+		`"ignore_eos":true,"stream":true,"stream_options":{"include_usage":true}}`,
+		tag, strings.Repeat(" the", inputTokens), outputTokens)
+}
+
 func (b *baseline) request(n int64) error {
-	body := fmt.Sprintf(`{"model":"sim","messages":[{"role":"user","content":"%d%s"}],"max_tokens":%d,`+
-		`"stream":true,"stream_options":{"include_usage":true}}`,
-		n, strings.Repeat(" the", inputTokens), b.outputTokens)
+	body := chatRequest(n, b.outputTokens)
 	last := time.Now()
 	response, err := b.http.Post(b.url+"/v1/chat/completions", "application/json", strings.NewReader(body))
 	if err != nil {

@@ -21,6 +21,7 @@ type bench struct {
 	dir    string
 	screen string
 	found  []client
+	vllm   *server // nil until a load needs it
 }
 
 // A sample is one run of one client.
@@ -32,8 +33,10 @@ type sample struct {
 	simCPU time.Duration
 	// startCPU is what the client takes for a minimal run.
 	startCPU time.Duration
-	// firstPeakBytes is the client's memory under the scenario's first load.
+	// firstPeakBytes is the memory in the scenario's first row.
 	firstPeakBytes uint64
+	// peer is the lightest other tool's run of the same load, just before or after. It may be nil.
+	peer *sample
 }
 
 // A row holds the runs of one client under one load.
@@ -49,9 +52,9 @@ func (r *row) String() string { return strings.TrimSuffix(r.client.name+", "+r.l
 // runScenario interleaves the runs of its rows, so that the machine's drift affects all alike.
 // A row that fails is not run again.
 func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failures error) {
-	for _, c := range b.found {
-		if s.only == nil || slices.Contains(s.only, c.name) {
-			for _, l := range s.loads {
+	for _, l := range s.loads {
+		for _, c := range b.found {
+			if s.only == nil || slices.Contains(s.only, c.name) {
 				rows = append(rows, &row{client: c, load: l.shrunk(b.shrink)})
 			}
 		}
@@ -71,7 +74,7 @@ func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failu
 			if r.err == nil {
 				full, r.err = b.measure(ctx, r.client, r.load)
 			}
-			if i%len(s.loads) == 0 { // a client's first load
+			if i == 0 {
 				firstPeakBytes = full.usage.peakBytes
 			}
 			if r.err != nil {
@@ -82,10 +85,20 @@ func (b *bench) runScenario(ctx context.Context, s scenario) (rows []*row, failu
 			r.samples = append(r.samples, full)
 		}
 	}
+	addPeers(rows)
 	return rows, failures
 }
 
-// measure runs a client once, against a simulator of its own.
+func addPeers(rows []*row) {
+	for _, r := range rows {
+		peer := slices.IndexFunc(rows, func(p *row) bool { return p.client.name == peerName && p.load == r.load })
+		for run := 0; peer >= 0 && run < min(len(r.samples), len(rows[peer].samples)); run++ {
+			r.samples[run].peer = &rows[peer].samples[run]
+		}
+	}
+}
+
+// measure runs a client once, against vLLM or a simulator of its own.
 func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()
@@ -94,6 +107,15 @@ func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ erro
 		return s, err
 	}
 	defer os.RemoveAll(dir)
+	if l.realVLLM {
+		server, err := b.startVLLM(ctx)
+		if err != nil {
+			return s, err
+		}
+		s, err = b.runClient(ctx, c, l, server, dir)
+		s.truth.Chunks = l.requests * l.tokens
+		return s, err
+	}
 	server, err := b.startSimulator(ctx, l, dir)
 	if err != nil {
 		return s, err
@@ -102,6 +124,13 @@ func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ erro
 		took, _ := server.stop()
 		s.simCPU = took.cpu
 	}()
+	if s, err = b.runClient(ctx, c, l, server, dir); err == nil {
+		s.truth, err = server.truth()
+	}
+	return s, err
+}
+
+func (b *bench) runClient(ctx context.Context, c client, l load, server *server, dir string) (s sample, _ error) {
 	for range l.busyLoops {
 		loop, err := start(b.clientCPU, dir, "loop", "sh", "-c", "while :; do :; done")
 		if err != nil {
@@ -123,6 +152,5 @@ func (b *bench) measure(ctx context.Context, c client, l load) (s sample, _ erro
 	if err != nil {
 		return s, p.failure(err)
 	}
-	s.truth, err = server.truth()
-	return s, err
+	return s, nil
 }

@@ -17,6 +17,9 @@ import (
 const (
 	screenName   = "screen"
 	baselineName = "baseline"
+	floorName    = "floor"
+	// peerName is the lightest of the other tools.
+	peerName = "vllm-rs"
 	// A client runs in an empty folder, and leaves its report there.
 	reportFile = "report.json"
 )
@@ -41,6 +44,7 @@ var vllmFields = reportFields{"completed", "median_ttft_ms", "median_itl_ms", "p
 
 const (
 	screenSweepArgs = "--base-url {url} --warmup 0 --out " + reportFile
+	ownArgs         = " --url {url} --streams {streams} --requests {requests} --output-tokens {output}"
 
 	vllmArgs = `--backend openai-chat --endpoint /v1/chat/completions --base-url {url} --model sim
 		--tokenizer {tokenizer} --dataset-name random --random-input-len {input} --random-output-len {output}
@@ -63,9 +67,10 @@ var clients = []client{
 		},
 	},
 	likeVLLM(baselineName, baselineName,
-		baselineName+" --url {url} --streams {streams} --requests {requests} --output-tokens {output}"),
+		baselineName+ownArgs),
+	likeVLLM(floorName, floorName, floorName+ownArgs),
 	likeVLLM("vllm-bench", "vllm-bench", vllmArgs),
-	likeVLLM("vllm-rs", "vllm-rs", "bench serve "+vllmArgs),
+	likeVLLM(peerName, peerName, "bench serve "+vllmArgs),
 	likeVLLM("sglang-rust", "sglang", "-m sglang.benchmark.rust_client "+sglangArgs),
 	likeVLLM("vllm", "vllm", "bench serve "+vllmArgs),
 	likeVLLM("sglang", "sglang", "-m sglang.benchmark.server_traffic "+sglangArgs),
@@ -99,7 +104,7 @@ func likeVLLM(name, program, args string) client {
 	return client{name: name, program: program, args: args, fields: vllmFields}
 }
 
-func (c client) command(l load, sim *simulator, tokenizer string) []string {
+func (c client) command(l load, server *server, tokenizer string) []string {
 	command, args := []string{c.path}, c.args
 	if strings.HasPrefix(args, "-m ") {
 		command[0] = filepath.Join(filepath.Dir(c.path), "python")
@@ -111,7 +116,7 @@ func (c client) command(l load, sim *simulator, tokenizer string) []string {
 		args += " --ca-cert {cert}"
 	}
 	fill := strings.NewReplacer(
-		"{url}", sim.url, "{cert}", sim.cert, "{tokenizer}", tokenizer, "{api}", cmp.Or(l.api, "chat"),
+		"{url}", server.url, "{cert}", server.cert, "{tokenizer}", tokenizer, "{api}", cmp.Or(l.api, "chat"),
 		"{streams}", strconv.Itoa(l.streams), "{requests}", strconv.Itoa(l.requests),
 		"{input}", strconv.Itoa(inputTokens), "{output}", strconv.Itoa(l.tokens))
 	for arg := range strings.FieldsSeq(args) {
@@ -125,6 +130,7 @@ type report struct {
 	completed, ttftP50, gapP50, gapP99 float64
 	// roundSeconds is the time inside screen's rounds.
 	roundSeconds float64
+	starved      bool
 }
 
 func (c client) readReport(dir string) (report, error) {
@@ -139,7 +145,10 @@ func (c client) readReport(dir string) (report, error) {
 		return math.NaN()
 	}
 	f := c.fields
-	r := report{number(f.completed), number(f.ttftP50), number(f.gapP50), number(f.gapP99), 0}
+	r := report{
+		completed: number(f.completed), ttftP50: number(f.ttftP50), gapP50: number(f.gapP50), gapP99: number(f.gapP99),
+		starved: gjson.GetBytes(raw, "levels.0.starved").Str != "",
+	}
 	if math.IsNaN(r.completed) || r.completed <= 0 {
 		return r, fmt.Errorf("no request succeeded, by %q of its report", f.completed)
 	}

@@ -51,6 +51,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if len(args) > 0 && args[0] == baselineName {
 		return runBaseline(args[1:])
 	}
+	if len(args) > 0 && args[0] == floorName {
+		return runFloor(args[1:])
+	}
 	o, err := parseFlags(args)
 	if err != nil {
 		return err
@@ -65,6 +68,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	defer os.RemoveAll(dir)
 	b := &bench{options: o, dir: dir}
+	defer b.stopVLLM()
 	if err := b.provideScreen(ctx); err != nil {
 		return err
 	}
@@ -169,7 +173,7 @@ func (b *bench) findProgram(name string) (string, error) {
 	switch {
 	case name == screenName:
 		return b.screen, nil
-	case name == baselineName:
+	case name == baselineName, name == floorName:
 		return os.Executable()
 	case b.tokenizer == "":
 		return "", errors.New("peers need --tokenizer")

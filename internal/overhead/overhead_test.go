@@ -20,23 +20,36 @@ import (
 func TestBaselineReportsWhatTheSimulatorWrote(t *testing.T) {
 	dir, c := t.TempDir(), sim.Defaults()
 	c.Step, c.HTTPSCert = ms, filepath.Join(dir, "cert.pem")
-	server, err := sim.Start("127.0.0.1:0", c)
+	simulator, err := sim.Start("127.0.0.1:0", c)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer server.Close()
+	defer simulator.Close()
 	t.Chdir(dir)
 	baseline, _ := choose(clients, []string{baselineName})
 	l := load{streams: 2, requests: 5, tokens: 4, https: true}
-	command := baseline[0].command(l, &simulator{url: server.URL(), cert: c.HTTPSCert}, "")
+	command := baseline[0].command(l, &server{url: simulator.URL(), cert: c.HTTPSCert}, "")
 	if err := run(t.Context(), command[1:], nil); err != nil {
 		t.Fatal(err)
 	}
 	r, err := baseline[0].readReport(dir)
-	truth := server.Truth()
+	truth := simulator.Truth()
 	if err != nil || r.completed != 5 || truth.Chunks != 20 || r.ttftP50 < 10 || !(r.gapP99 >= r.gapP50) {
 		t.Errorf("got %+v, error %v and the truth %+v; want 5 requests, 20 chunks, a TTFT of 10 ms or more, and gaps",
 			r, err, truth)
+	}
+}
+
+func TestFloorReadsEveryResponse(t *testing.T) {
+	simulator, err := sim.Start("127.0.0.1:0", sim.Defaults())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer simulator.Close()
+	t.Chdir(t.TempDir())
+	err = runFloor([]string{"--url", simulator.URL(), "--streams", "2", "--requests", "5", "--output-tokens", "4"})
+	if chunks := simulator.Truth().Chunks; err != nil || chunks != 20 {
+		t.Errorf("got %d chunks and the error %v, want 20 and none", chunks, err)
 	}
 }
 

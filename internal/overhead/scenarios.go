@@ -2,12 +2,17 @@
 
 package main
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"screen/internal/sim"
+)
 
 // inputTokens is small, so that a client's cost is that of its streams.
 const inputTokens = 64
 
-// A load is a closed loop against one set-up of the simulator.
+// A load is a closed loop against one set-up of a server.
 type load struct {
 	label string
 	// With no streams, the load is screen's default sweep.
@@ -17,6 +22,10 @@ type load struct {
 	api, as            string
 	incremental, https bool
 	busyLoops          int
+	// phase is the simulator's --phase, and burst its --tokens-per-step.
+	phase    string
+	burst    int
+	realVLLM bool
 }
 
 // A scenario is one table: a row for each load and each client that can run it.
@@ -40,6 +49,22 @@ var (
 // Streams end and restart in waves, and a wave of 1,024 makes the simulator late for a gap or two of each.
 // They are long, so that such gaps stay well under 1% of all.
 var scenarios = []scenario{
+	{
+		name: "servers", title: "1,024 streams from servers that write differently",
+		only:    []string{screenName, peerName, floorName},
+		columns: append([]column{shareOfPeer}, streamColumns...),
+		loads: []load{
+			{label: "in step", streams: 1024, requests: 2048, tokens: 300, step: 20 * ms, phase: sim.SamePhase},
+			{label: "spread evenly", streams: 1024, requests: 2048, tokens: 300, step: 20 * ms, phase: sim.SpreadPhase},
+			{label: "in bursts", streams: 1024, requests: 2048, tokens: 300, step: 80 * ms, as: "llama", burst: 4},
+			{label: "vLLM", streams: 1024, requests: 2048, tokens: 150, realVLLM: true},
+		},
+	},
+	{
+		name: "rates", title: "The highest rate", only: screenOnly,
+		columns: []column{chunkRate, clientCPU, gapP50Error, gapP99Error, ttftError, starved, simCPU},
+		loads:   []load{rateLoad(20*ms, 0), rateLoad(14*ms, 0), rateLoad(10*ms, 0), rateLoad(7*ms, 0), rateLoad(10*ms, 1)},
+	},
 	{
 		name: "streams", title: "1,024 streams at 50 chunks/s", columns: streamColumns,
 		loads: []load{{streams: 1024, requests: 3072, tokens: 400, step: 20 * ms}},
@@ -103,6 +128,13 @@ func apiLoad(api, as string, incremental bool) load {
 	return load{
 		label: label, api: api, as: as, incremental: incremental,
 		streams: 512, requests: 1536, tokens: 128, step: 20 * ms,
+	}
+}
+
+func rateLoad(step time.Duration, busyLoops int) load {
+	return load{
+		label: fmt.Sprintf("steps of %v, %d busy loops", step, busyLoops), phase: sim.SpreadPhase,
+		streams: 1024, requests: 1024, tokens: 400, step: step, busyLoops: busyLoops,
 	}
 }
 

@@ -21,11 +21,30 @@ type column struct {
 	heading, format string
 	value           func(sample) float64
 	needsStart      bool // whether value needs the sample's startCPU
+	worst           bool // whether the table shows the largest of the runs, and not the median
 }
 
 var (
 	cpuPerChunk   = cpuPer("CPU per chunk", "%.1f µs", func(t sim.Truth) int { return t.Chunks })
 	cpuPerRequest = cpuPer("CPU per request", "%.0f µs", func(t sim.Truth) int { return t.Requests })
+	// The worst run counts, so that the ratio holds on a bad day too.
+	shareOfPeer = column{heading: "Of vllm-rs, at worst", format: "%.2f", needsStart: true, worst: true,
+		value: func(s sample) float64 {
+			if s.peer == nil {
+				return math.NaN()
+			}
+			return cpuPerChunk.value(s) / cpuPerChunk.value(*s.peer)
+		},
+	}
+	chunkRate = figure("Chunks/s", "%.0f", func(s sample) float64 { return float64(s.truth.Chunks) / s.servingSeconds() })
+	clientCPU = figure("Client's CPU", "%.0f%%",
+		func(s sample) float64 { return 100 * s.usage.cpu.Seconds() / s.servingSeconds() })
+	starved = figure("Marked starved", "%.0f", func(s sample) float64 {
+		if s.report.starved {
+			return 1
+		}
+		return 0
+	})
 
 	gapP50Error = figure("Gap p50 error", "%+.2f%%",
 		func(s sample) float64 { return percentAbove(s.report.gapP50, orNaN(s.truth.Gap).P50) })
@@ -66,7 +85,12 @@ func cpuPer(heading, format string, count func(sim.Truth) int) column {
 	}}
 }
 
-func (s sample) servingSeconds() float64 { return s.truth.LastEnd.Sub(s.truth.FirstArrival).Seconds() }
+func (s sample) servingSeconds() float64 {
+	if s.load.realVLLM {
+		return math.NaN() // only the simulator says when it served
+	}
+	return s.truth.LastEnd.Sub(s.truth.FirstArrival).Seconds()
+}
 
 func percentAbove(value, reference float64) float64 { return 100 * (value/reference - 1) }
 
@@ -77,8 +101,8 @@ func orNaN(p *sim.Percentiles) sim.Percentiles {
 	return *p
 }
 
-// median gives the figure of median magnitude among the runs, so that errors of opposite signs cannot cancel.
-func (c column) median(r *row) string {
+// cell ranks the runs by magnitude, so that errors of opposite signs cannot cancel.
+func (c column) cell(r *row) string {
 	if r.err != nil {
 		return "failed"
 	}
@@ -90,6 +114,9 @@ func (c column) median(r *row) string {
 		return "n/a"
 	}
 	slices.SortFunc(values, func(a, b float64) int { return cmp.Compare(math.Abs(a), math.Abs(b)) })
+	if c.worst {
+		return fmt.Sprintf(c.format, values[len(values)-1])
+	}
 	return fmt.Sprintf(c.format, values[len(values)/2])
 }
 
@@ -112,7 +139,7 @@ func writeTable(out io.Writer, s scenario, rows []*row, shrink int) error {
 	for _, r := range rows {
 		cells := []string{r.String()}
 		for _, c := range s.columns {
-			cells = append(cells, c.median(r))
+			cells = append(cells, c.cell(r))
 		}
 		if err := table.Append(cells); err != nil {
 			return err

@@ -17,6 +17,13 @@ const (
 	asOllama = "ollama"
 )
 
+// The values of Config.Phase, which says when in a step each sequence gets its tokens.
+const (
+	OwnPhase    = "own"
+	SamePhase   = "same"
+	SpreadPhase = "spread"
+)
+
 // Config sets a server up. Start from Defaults; Flags describes each field.
 //
 // A sequence that finds a free slot and no prefill under way gets its first
@@ -36,6 +43,7 @@ type Config struct {
 	Noise         float64
 	Seed          uint64
 	TokensPerStep int
+	Phase         string
 
 	Incremental bool
 	APIKey      string
@@ -47,7 +55,7 @@ type Config struct {
 // Defaults returns a noiseless server that makes 100 tokens/s per sequence.
 func Defaults() Config {
 	return Config{
-		Model: "sim", Slots: 256, Context: 131072, KVTokens: 1 << 21, Seed: 1, TokensPerStep: 1,
+		Model: "sim", Slots: 256, Context: 131072, KVTokens: 1 << 21, Seed: 1, TokensPerStep: 1, Phase: OwnPhase,
 		Step: 10 * time.Millisecond, Prefill: 20 * time.Microsecond, FirstToken: 10 * time.Millisecond,
 	}
 }
@@ -66,6 +74,7 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.DurationVar(&c.FirstToken, "first-token", c.FirstToken, "fixed delay before the first token")
 	f.Float64Var(&c.Noise, "noise", c.Noise, "relative standard deviation of each delay, such as 0.05")
 	f.Uint64Var(&c.Seed, "seed", c.Seed, "seed of the noise and the faults")
+	f.StringVar(&c.Phase, "phase", c.Phase, "`when` each sequence steps: own (from its start), same or spread")
 	f.IntVar(&c.TokensPerStep, "tokens-per-step", c.TokensPerStep,
 		"tokens per decode step; more than 1 is speculative decoding")
 	f.BoolVar(&c.Incremental, "incremental", c.Incremental, "stream only new text from /generate, not all text so far")
@@ -81,6 +90,8 @@ func (c *Config) validate() error {
 	switch {
 	case !known:
 		return fmt.Errorf("--as %q: choose llama, vllm, sglang or ollama", c.As)
+	case c.Phase != OwnPhase && c.Phase != SamePhase && c.Phase != SpreadPhase:
+		return fmt.Errorf("--phase %q: choose own, same or spread", c.Phase)
 	case c.Model == "":
 		return errors.New("--model must not be empty")
 	case min(c.Slots, c.KVTokens, c.TokensPerStep) < 1:

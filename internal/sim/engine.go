@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -91,9 +92,22 @@ func (e *engine) admit(ctx context.Context, j *job, q *sequence) error {
 		prefilled = prefilled.Add(e.noisy(q, e.config.Prefill*time.Duration(q.promptTokens-q.cachedTokens)))
 		e.prefillFree = prefilled
 	}
-	q.firstDue = prefilled.Add(e.noisy(q, e.config.FirstToken))
+	q.firstDue = e.inPhase(prefilled.Add(e.noisy(q, e.config.FirstToken)), j)
 	q.due = q.firstDue
 	return nil
+}
+
+// inPhase returns the first moment from a time on at which a job may step.
+func (e *engine) inPhase(from time.Time, j *job) time.Time {
+	step := e.config.Step
+	if e.config.Phase == OwnPhase || step == 0 {
+		return from
+	}
+	var phase time.Duration
+	if e.config.Phase == SpreadPhase { // multiples of the golden ratio are evenly spread, however many there are
+		phase = time.Duration(float64(j.number)*math.Phi*float64(step)) % step
+	}
+	return from.Add((step + phase - time.Duration(from.UnixNano())%step) % step)
 }
 
 // decode makes q's tokens, calling emit after each step with the first new one.
