@@ -118,9 +118,7 @@ func (p *poller) run() {
 	due := Now() // when the sockets should next be read; any later is a stall
 	for {
 		sockets = p.appendReady(sockets[:0], events, &due)
-		for _, s := range sockets {
-			s.onReady(due, buffer)
-		}
+		p.serve(sockets, due, buffer)
 		clear(sockets)
 		n, now := len(sockets), Now()
 		pause, heartbeat := p.gatherer.plan(now)
@@ -140,6 +138,33 @@ func (p *poller) run() {
 			due = min(Now(), now+heartbeat+timerSlack)
 		}
 	}
+}
+
+// serve reads sockets in groups. Between two it looks for first chunks, so that those never wait for a long batch.
+func (p *poller) serve(sockets []*socket, due Instant, buffer []byte) {
+	const group = 32
+	for i, s := range sockets {
+		s.onReady(due, buffer)
+		if i%group < group-1 {
+			continue
+		}
+		for _, event := range p.urgent.events[:ready(p.urgent.fd, p.urgent.events[:])] {
+			if waiting := p.socketOf(int(event.Fd)); waiting != nil {
+				waiting.onReady(due, buffer)
+			}
+		}
+		runtime.Gosched()
+	}
+}
+
+// socketOf returns nil for the alarm, and for a socket that has been closed.
+func (p *poller) socketOf(fd int) *socket {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if fd >= len(p.sockets) {
+		return nil
+	}
+	return p.sockets[fd]
 }
 
 // appendReady appends the sockets that are ready. It holds the lock throughout, so that an event cannot reach a newer

@@ -35,7 +35,7 @@ func newWatchlist() (*watchlist, error) {
 
 // change adds, rearms or removes a descriptor. Should that fail, waits end at their deadlines.
 func (w *watchlist) change(op, fd int, trigger uint32) {
-	_ = unix.EpollCtl(w.fd, op, fd, &unix.EpollEvent{Events: unix.EPOLLIN | trigger})
+	_ = unix.EpollCtl(w.fd, op, fd, &unix.EpollEvent{Events: unix.EPOLLIN | trigger, Fd: int32(fd)})
 }
 
 // wait returns when a descriptor is readable, or at the deadline.

@@ -56,7 +56,7 @@ var scenarios = []scenario{
 		loads: []load{
 			{label: "in step", streams: 1024, requests: 2048, tokens: 300, step: 20 * ms, phase: sim.SamePhase},
 			{label: "spread evenly", streams: 1024, requests: 2048, tokens: 300, step: 20 * ms, phase: sim.SpreadPhase},
-			{label: "in bursts", streams: 1024, requests: 2048, tokens: 300, step: 80 * ms, as: "llama", burst: 4},
+			{label: "in bursts", streams: 1024, requests: 2048, tokens: 300, step: 80 * ms, burst: 4},
 			{label: "vLLM", streams: 1024, requests: 2048, tokens: 150, realVLLM: true},
 		},
 	},

@@ -34,7 +34,7 @@ func (b *bench) startSimulator(ctx context.Context, l load, dir string) (*server
 		b.screen, "sim", "--listen", "127.0.0.1:0", "--as", cmp.Or(l.as, "vllm"), "--model", "sim",
 		"--slots", strconv.Itoa(max(l.streams, 8)), "--step", l.step.String(), "--first-token", l.step.String(),
 		"--step-per-seq", "0s", "--prefill", "0s", "--noise", "0", "--incremental=" + strconv.FormatBool(l.incremental),
-		"--phase", cmp.Or(l.phase, sim.OwnPhase), "--tokens-per-step", strconv.Itoa(max(1, l.burst)),
+		"--split", "--phase", cmp.Or(l.phase, sim.OwnPhase), "--tokens-per-step", strconv.Itoa(max(1, l.burst)),
 	}
 	cert := filepath.Join(dir, "cert.pem")
 	if l.https {

@@ -45,6 +45,7 @@ type Config struct {
 	TokensPerStep int
 	Phase         string
 
+	Split       bool
 	Incremental bool
 	APIKey      string
 	FaultRate   float64
@@ -77,6 +78,7 @@ func (c *Config) Flags(f *pflag.FlagSet) {
 	f.StringVar(&c.Phase, "phase", c.Phase, "`when` each sequence steps: own (from its start), same or spread")
 	f.IntVar(&c.TokensPerStep, "tokens-per-step", c.TokensPerStep,
 		"tokens per decode step; more than 1 is speculative decoding")
+	f.BoolVar(&c.Split, "split", c.Split, "write each token of a step as its own chunk, as llama.cpp always does")
 	f.BoolVar(&c.Incremental, "incremental", c.Incremental, "stream only new text from /generate, not all text so far")
 	f.StringVar(&c.APIKey, "api-key", c.APIKey, "require this bearer `key`")
 	f.Float64Var(&c.FaultRate, "fault-rate", c.FaultRate, "`share` of requests that fail, from 0 to 1")

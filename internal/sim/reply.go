@@ -109,7 +109,7 @@ func (r *reply) emit(q *sequence, from int) error {
 	if r.fault != noFault && q.outputTokens > q.limit/2 {
 		return errFault
 	}
-	if r.server.config.As != asLlama {
+	if c := &r.server.config; c.As != asLlama && !c.Split {
 		return r.writeChunk(q, from)
 	}
 	for made := q.outputTokens; from < made; from++ {
