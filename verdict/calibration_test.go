@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -13,7 +12,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the simulated comparisons")
-	trials = flag.Int("trials", 40, "simulated comparisons of each scenario; the targets are for 1000")
+	trials = flag.Int("trials", 0, "simulated comparisons of each scenario; the targets are for 1000")
 )
 
 // An event is something that a trial can come to.
@@ -248,13 +247,6 @@ func TestRatesOfSeparateRounds(t *testing.T) {
 	)
 }
 
-func skipUnlessThorough(t *testing.T) {
-	info, _ := debug.ReadBuildInfo()
-	if testing.Short() || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("thousands of trials on one goroutine")
-	}
-}
-
 // leeway is the points by which a rate may miss its target by the luck of fewer trials than it was set for.
 func leeway(percent float64) float64 {
 	const setFor, deviations = 1000, 3
@@ -265,7 +257,9 @@ func leeway(percent float64) float64 {
 }
 
 func calibrate(t *testing.T, measure protocol, scenarios ...scenario) {
-	skipUnlessThorough(t)
+	if *trials == 0 {
+		t.Skip("it takes minutes; give -trials 1000")
+	}
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

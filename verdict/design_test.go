@@ -8,7 +8,9 @@ import (
 
 // With no true change, a bound may exclude zero at some look in at most the share risk of trials.
 func TestLooksTogetherKeepTheRisk(t *testing.T) {
-	skipUnlessThorough(t)
+	if testing.Short() {
+		t.Skip("thousands of trials on one goroutine")
+	}
 	const trials, looks = 20000, 1000
 	for _, d := range []design{pairedRounds{}, launches{}} {
 		r, method := rule{design: d, alarm: risk}, d.method()

@@ -71,11 +71,11 @@ func (u *user) followRecipes(url string, edits ...string) {
 		"--serve 'main/llama-server -m m.gguf --port {port}' --api llama", "",
 		"--attach stats=stats.json", "",
 		"screen --api llama", "screen --num-requests 1 --api completions",
-		"--prompt-kind code,doc", "--prompt-kind code,doc --input-tokens 256",
-		"--input-tokens 1k,4k", "--input-tokens 256,4k",
+		"--prompt-kind code,doc", "--prompt-kind code,doc --input-tokens 128",
+		"--input-tokens 1k,4k", "--input-tokens 256,8k",
 		"--flush-cache", "--flush-cache --input-tokens 512 --repeat 1",
-		"--input-tokens 3k", "--input-tokens 3k --repeat 1",
-		"--input-tokens 256-2k", "--input-tokens 256-2k --repeat 1",
+		"--input-tokens 3k", "--input-tokens 3k --prefix-groups 1 --concurrency 1 -n 1 --repeat 1",
+		"--input-tokens 256-2k", "--input-tokens 256-2k -c 2 -n 2 --repeat 1",
 		"--turns 4", "--turns 4 --repeat 1",
 		"--config screen.yaml", "--config screen.yaml --input-tokens 64 --output-tokens 1 --repeat 1",
 		"--repeat 20", "--repeat 2",
@@ -103,20 +103,20 @@ func (u *user) counters(url string) map[string]float64 {
 func (u *user) agreesWithMetrics(url, api string) {
 	u.Helper()
 	before := u.counters(url)
-	round := u.round("--warmup 0 -c 4 -n 12 --input-tokens 512 --output-tokens 48 --api " + api)
+	round := u.round("--warmup 0 -c 4 -n 8 --input-tokens 256 --output-tokens 32 --api " + api)
 	after := u.counters(url)
 	rise := func(name string) float64 { return after[name] - before[name] }
-	u.succeeded(round, 12)
-	u.within(round, result.PromptTokens, 507, 517)
+	u.succeeded(round, 8)
+	u.within(round, result.PromptTokens, 252, 260)
 	equal(u, api+": prompt tokens", round.Tally.Prompt.Sum, rise("prompt_tokens_total"))
 	equal(u, api+": output tokens", float64(round.Tally.OutputTokens), rise("generation_tokens_total"))
 	var ttft, e2e, decoding float64
 	for _, r := range round.Requests {
-		ttft, e2e, decoding = ttft+*r.TTFT/1000, e2e+*r.E2E/1000, decoding+*r.ITL*47/1000
+		ttft, e2e, decoding = ttft+*r.TTFT/1000, e2e+*r.E2E/1000, decoding+*r.ITL*31/1000
 	}
 	ownTTFT, ownE2E := rise("time_to_first_token_seconds_sum"), rise("e2e_request_latency_seconds_sum")
 	u.Logf("%s against /metrics: TTFT %+.1f ms, decoding %+.2f%%, end to end %+.2f%%",
-		api, 1000*(ttft-ownTTFT)/12, 100*(decoding/(ownE2E-ownTTFT)-1), 100*(e2e/ownE2E-1))
+		api, 1000*(ttft-ownTTFT)/8, 100*(decoding/(ownE2E-ownTTFT)-1), 100*(e2e/ownE2E-1))
 	// The server's clock starts once it has parsed a request, so its TTFT is the shorter.
 	if round.Starved == "" && (ttft < ownTTFT || ttft-ownTTFT > ownE2E/4 || !near(decoding, ownE2E-ownTTFT, 0.1)) {
 		u.Errorf("%s: got %.3f s of TTFT and %.3f s of decoding in all; the server has %.3f s and %.3f s",

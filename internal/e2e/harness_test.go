@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"math"
@@ -30,6 +31,7 @@ const repository = "../.."
 var binDir string
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // these tests mostly wait; the command line still overrides it
 	code, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -89,6 +91,15 @@ func newUser(t *testing.T) *user {
 		"HOME=" + dir, "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0",
 		"SCREEN_BASE_URL=127.0.0.1:1", // never look for the developer's own server
 	}, 3 * time.Minute}
+}
+
+// soleUser is for tests that need the CPUs to themselves for long, so only CI runs them.
+func soleUser(t *testing.T) *user {
+	t.Helper()
+	if os.Getenv("CI") == "" || testing.Short() {
+		t.Skip("it needs the machine to itself; set CI=true")
+	}
+	return newUser(t)
 }
 
 // parallelUser is for tests that other tests' use of the CPU cannot upset.

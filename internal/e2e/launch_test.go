@@ -98,7 +98,7 @@ func TestLaunchFailures(t *testing.T) {
 const steady = " --concurrency 2 --num-requests 2 --input-tokens 64 --output-tokens 5 "
 
 func TestABByURL(t *testing.T) {
-	u := newUser(t)
+	u := soleUser(t)
 	step := func(d time.Duration) func(*sim.Config) {
 		return func(c *sim.Config) { c.Step, c.FirstToken = d, 40*time.Millisecond }
 	}

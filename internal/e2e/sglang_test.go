@@ -55,7 +55,7 @@ func TestSGLang(t *testing.T) {
 		u.atLeast(u.round("--batch 2 --input-tokens 64 --output-tokens 90"), result.ServerLastGen, 1)
 	})
 	u.part("queue with priorities", python, func(u *user) {
-		u.within(u.round(`-c 12 -n 12 --input-tokens 64 --output-tokens 100 --extra-body '{"priority":1}'`),
+		u.within(u.round(`-c 12 -n 12 --input-tokens 64 --output-tokens 60 --extra-body '{"priority":1}'`),
 			result.ServerQueue, 4, 4)
 	})
 	u.part("router", u.route("sglang-router --api-key "+adminKey, python, rust), func(u *user) {

@@ -33,17 +33,8 @@ func (u *user) stateOf(side string) string {
 	return strings.TrimPrefix(stat.State, "Z")
 }
 
-// slicingUser is for tests that the race detector would spoil, by slowing the client more than the servers.
-func slicingUser(t *testing.T) *user {
-	t.Helper()
-	if raceDetecting() {
-		t.Skip("the client would be the limit")
-	}
-	return newUser(t)
-}
-
 func TestComputingServersShareTheCPUsInSlices(t *testing.T) {
-	u := newUser(t)
+	u := soleUser(t)
 	u.sh(busyAB("-work 4", "-work 12")).exits(1).says("time slices")
 	u.sh("screen diff A B").exits(1).says("time slices")
 	equal(u, "the servers' states", u.stateOf("a")+u.stateOf("b"), "")
@@ -53,7 +44,7 @@ func TestComputingServersShareTheCPUsInSlices(t *testing.T) {
 // A sleep that went on while its server was suspended would count for about half its length.
 func TestSlicesCountEverySleepInFull(t *testing.T) {
 	for _, others := range []string{"-work 8", "-work 8 -spinner"} {
-		u := slicingUser(t)
+		u := soleUser(t)
 		j := u.sh(busyAB(others, others+" -sleep 30ms")+" --budget 4s").exits(1, 3)
 		if !u.saved("B").Pair.Sliced {
 			j.says("would not be sound") // on a busy machine the examination may be unsure, which is safe
@@ -73,7 +64,7 @@ func TestSlicesCountEverySleepInFull(t *testing.T) {
 }
 
 func TestSlicesFindAServerThatSpinsOnTheClock(t *testing.T) {
-	u := slicingUser(t)
+	u := soleUser(t)
 	j := u.sh(busyAB("-work 8", "-work 8 -busy-wait 200ms")+" --budget 4s").exits(1, 3)
 	if !u.saved("B").Pair.Sliced {
 		j.says("would not be sound") // the examination may find it first
@@ -101,14 +92,14 @@ func TestServersTakeTurnsWhereSlicesWouldBeUnsound(t *testing.T) {
 		{"one lock", "-lock l", "-work 12 -lock l", "they do not run side by side"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			u := slicingUser(t)
+			u := soleUser(t)
 			u.sh(busyAB(c.a, c.b)+" --repeat 1 -n 1 --budget 1m").exits(1).says(c.why, "Samples: launches")
 		})
 	}
 }
 
 func TestHungServerIsCutOffInSlices(t *testing.T) {
-	u := slicingUser(t)
+	u := soleUser(t)
 	u.sh(busyAB("", "-hang-after 5") + " --budget 6s").exits(1).says("B had not finished a round")
 	if a := u.saved("A"); !a.Pair.Sliced || a.Overrun != nil || result.Pool(a.Rounds).NErrors > 0 {
 		t.Errorf("got %+v and the overrun %v for A, want it sliced and unharmed", a.Pair, a.Overrun)
@@ -117,7 +108,7 @@ func TestHungServerIsCutOffInSlices(t *testing.T) {
 
 func TestNoServerIsLeftSuspended(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
-		u := newUser(t)
+		u := soleUser(t)
 		j := u.start("exec " + busyAB("", "") + " --margin 0.001%")
 		u.awaitRounds(2)
 		u.eventually("a suspended server", func() bool { return u.stateOf("a") == "T" || u.stateOf("b") == "T" })
