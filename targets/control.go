@@ -32,7 +32,7 @@ func (t *Target) administer(ctx context.Context, path string, body []byte) ([]by
 
 // Running returns how many requests the server is generating for.
 func (t *Target) Running(ctx context.Context) (requests float64, known bool) {
-	if t.family.running == nil {
+	if t.family.running == nil || t.hasSeveralWorkers() {
 		return 0, false
 	}
 	return t.family.running(ctx, t)
@@ -48,6 +48,9 @@ type Profile struct {
 
 // CanProfile returns why the server cannot be profiled with these settings, if it cannot.
 func (t *Target) CanProfile(ctx context.Context, p Profile) error {
+	if t.hasSeveralWorkers() {
+		return reachesOneWorker(t, setting.Profile)
+	}
 	if t.family.checkProfiler == nil {
 		return fmt.Errorf("%s needs the address of an SGLang or vLLM server; this one has no profiler", setting.Profile)
 	}

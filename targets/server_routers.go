@@ -10,7 +10,7 @@ import (
 )
 
 // A router lists its workers' addresses. They are never used, so that no key or request goes to a host that the user
-// did not name. vLLM's router passes any other route on to one worker, and so is recognised as vLLM.
+// did not name. vLLM's router passes any other route on to one worker, and so is recognised as that worker's kind.
 
 var sglangRouterFamily = family{
 	kind: "sglang", describe: describeSGLangRouter, batchDialect: sglangDialect{},
@@ -18,27 +18,28 @@ var sglangRouterFamily = family{
 	keepsConnections: true, toReportCache: sglangCacheReport, takes: sglangExtensions,
 }
 
-// countWorkers returns 0 unless the server is a router.
-func countWorkers(ctx context.Context, t *Target) int {
+// noteRouter reports whether the server is a router, and records its workers.
+func noteRouter(ctx context.Context, t *Target) bool {
 	listing := t.get(ctx, "/workers")
 	if !listing.Get("stats.regular_count").Exists() {
-		return 0
+		return false
 	}
-	return int(listing.Get("workers.#").Int())
+	t.Server.Frontend, t.Server.Workers = "router", int(listing.Get("workers.#").Int())
+	return true
 }
 
 func (t *Target) hasSeveralWorkers() bool { return t.Server.Workers > 1 }
 
 func reachesOneWorker(t *Target, wanted setting.Name) error {
-	return fmt.Errorf("through this router, %s would reach only one of %d workers; "+
+	return fmt.Errorf("through this router, %s cannot reach all %d workers; "+
 		"leave it out, or give a worker's own address", wanted, t.Server.Workers)
 }
 
 func describeSGLangRouter(ctx context.Context, t *Target) bool {
-	if t.Server.Workers = countWorkers(ctx, t); t.Server.Workers == 0 {
+	if !noteRouter(ctx, t) {
 		return false
 	}
-	t.Server.Frontend, t.Server.Context = "router", contextFromRefusal(ctx, t)
+	t.Server.Context = contextFromRefusal(ctx, t)
 	return true
 }
 

@@ -33,7 +33,7 @@ func describeSGLang(ctx context.Context, t *Target) bool {
 		}
 		t.infoPath = path
 		t.Server.Version = info.Get("version").Str
-		if info.Get("frontend").Str == "rust" {
+		if !noteRouter(ctx, t) && info.Get("frontend").Str == "rust" {
 			t.Server.Frontend = "rust"
 		}
 		t.Server.Model = cmp.Or(t.Server.Model, info.Get("served_model_name").Str, info.Get("model_path").Str)

@@ -24,9 +24,7 @@ var vllmFamily = family{
 func describeVLLM(ctx context.Context, t *Target) bool {
 	version := t.get(ctx, "/version")
 	t.Server.Version = version.Get("version").Str
-	if t.Server.Workers = countWorkers(ctx, t); t.Server.Workers > 0 {
-		t.Server.Frontend = "router"
-	} else if version.Get("rust_frontend_version").Exists() {
+	if !noteRouter(ctx, t) && version.Get("rust_frontend_version").Exists() {
 		t.Server.Frontend = "rust"
 	}
 	// Each engine of a data-parallel server has a cache and slots of its own.
@@ -67,9 +65,6 @@ func checkVLLMProfiler(ctx context.Context, t *Target, p Profile) error {
 	if p != (Profile{}) {
 		return fmt.Errorf("vLLM takes its profiler's settings at launch (--profiler-config); give %s alone",
 			setting.Profile)
-	}
-	if t.hasSeveralWorkers() {
-		return reachesOneWorker(t, setting.Profile)
 	}
 	if _, err := t.probe(ctx, "/start_profile", nil); statusOf(err) == http.StatusNotFound {
 		return fmt.Errorf("this vLLM has no profiler; start it with --profiler-config, or leave out %s",

@@ -55,7 +55,7 @@ func TestVLLM(t *testing.T) {
 		u.recognises(result.Server{Kind: "vllm", Frontend: "router", Workers: 2, Context: 4096, KVTokens: 8192})
 		_, known := u.round(small).Values[result.ServerPromptTokens]
 		equal(u, "one worker's counters are taken for all", known, false)
-		u.sh("screen --flush-cache" + small).exits(2).says("only one of 2 workers")
+		u.sh("screen --flush-cache" + small).exits(2).says("cannot reach all 2 workers")
 	})
 }
 

@@ -118,9 +118,6 @@ class Worker(WorkerBase):
     def compile_or_warm_up_model(self) -> CompilationTimes:
         return CompilationTimes(0, 0)
 
-    def add_lora(self, _: object) -> bool:
-        return True
-
     def do_nothing(self, *_: object, **__: object) -> None:
         pass
 
