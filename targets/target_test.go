@@ -47,6 +47,25 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
+func TestContextIsWhatARequestMayUse(t *testing.T) {
+	const sglang = `{"data":[{"id":"m","owned_by":"sglang","max_model_len":4096}]}`
+	for name, c := range map[string]struct {
+		server pages
+		want   int
+	}{
+		"adapter": {pages{"/v1/models": `{"data":[{"id":"base","owned_by":"vllm","max_model_len":4096},` +
+			`{"id":"m","owned_by":"vllm","parent":"base","max_model_len":null}]}`}, 4096},
+		"EAGLE": {pages{"/v1/models": sglang, "/server_info": `{"model_path":"m","speculative_algorithm":"EAGLE3",` +
+			`"speculative_eagle_topk":8,"speculative_num_steps":5,"speculative_num_draft_tokens":32}`}, 4056},
+		"n-grams": {pages{"/v1/models": sglang, "/server_info": `{"model_path":"m","speculative_algorithm":"NGRAM",` +
+			`"speculative_num_draft_tokens":32}`}, 4096},
+	} {
+		if target, err := c.server.open(t, "m"); err != nil || target.Server.Context != c.want {
+			t.Errorf("%s: got %+v and the error %v, want a context of %d", name, target, err, c.want)
+		}
+	}
+}
+
 func TestChoosingAModel(t *testing.T) {
 	server := pages{"/v1/models": `{"data":[{"id":"qwen:latest"},{"id":"/models/Tiny.gguf"}]}`}
 	for typed, want := range map[string]string{"qwen": "qwen:latest", "tiny": "/models/Tiny.gguf"} {

@@ -66,6 +66,20 @@ func TestTailOfLongSweepTakesTwoRoundsToBeSuspect(t *testing.T) {
 	}
 }
 
+func TestABaselineThatSentMinTokensDoesNotPass(t *testing.T) {
+	a, b := sweepOf("a", 5, 0.002), sweepOf("b", 5, 0.002)
+	b.Config.NoMinTokens = true
+	expect(t, compareSides(side{a}, side{b}, Options{}), Pass)
+	a.Server.Kind, b.Server.Kind = "vllm", "vllm"
+	c := compareSides(side{a}, side{b}, Options{})
+	expect(t, c, Inconclusive, SlowedBaseline{})
+	if c.OnlyNoise {
+		t.Error("got it put down to noise, want it not forgiven")
+	}
+	a.Config.NoMinTokens = true
+	expect(t, compareSides(side{a}, side{b}, Options{}), Pass)
+}
+
 func TestRoundsThatStartUnlikeDoNotPass(t *testing.T) {
 	a, b := sweepOf("a", 5, 0.002), sweepOf("b", 5, 0.002)
 	expect(t, compareSides(side{a}, side{b}, Options{}), Pass, Covers{Cells: threeCells})

@@ -62,7 +62,7 @@ var scenarios = []scenario{
 	},
 	{
 		name: "rates", title: "The highest rate", only: screenOnly,
-		columns: []column{chunkRate, clientCPU, gapP50Error, gapP99Error, ttftError, starved, simCPU},
+		columns: []column{chunkRate, clientCPU, trueGapP50, gapP50Error, gapP99Error, ttftError, starved, simCPU},
 		loads:   []load{rateLoad(20*ms, 0), rateLoad(14*ms, 0), rateLoad(10*ms, 0), rateLoad(7*ms, 0), rateLoad(10*ms, 1)},
 	},
 	{

@@ -64,6 +64,7 @@ var (
 		func(s sample) float64 { return s.truth.FirstArrival.Sub(s.usage.started).Seconds() * 1e3 })
 	outsideRounds = figure("Time outside rounds", "%.2f%%",
 		func(s sample) float64 { return 100 * (1 - s.report.roundSeconds/s.usage.wall.Seconds()) })
+	trueGapP50 = figure("True gap p50", "%.3f ms", func(s sample) float64 { return orNaN(s.truth.Gap).P50 })
 	// If this is far above the step, the simulator was disturbed, and so was the run.
 	trueGapP99 = figure("True gap p99", "%.1f ms", func(s sample) float64 { return orNaN(s.truth.Gap).P99 })
 	// If this is near 100%, the simulator and not the client set the pace.
