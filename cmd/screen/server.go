@@ -38,7 +38,8 @@ func (s *serverFlags) define(cmd *cobra.Command) {
 	define(cmd, topicServer, func(f *pflag.FlagSet) {
 		f.StringVar(&s.model, "model", "", "the model's `name` (default the server's only one)")
 		f.StringVar(&s.apiKey, "api-key", "", "bearer `key` (default $SCREEN_API_KEY)")
-		f.StringVar(&s.adminKey, "admin-key", "", "SGLang's `key` for flushing and profiling (default $SCREEN_ADMIN_KEY)")
+		f.StringVar(&s.adminKey, "admin-key", "",
+			"SGLang's `key` for flushing and profiling (default $SCREEN_ADMIN_KEY)")
 		f.StringArrayVarP(&s.headers, "header", "H", nil, "add a `header`, like 'X-Team: core'; repeatable")
 		f.StringVar(&s.wire.CACert, "ca-cert", "", "trust the authority in this PEM `file`")
 		f.BoolVar(&s.wire.Insecure, "insecure", false, "do not verify the server's certificate")

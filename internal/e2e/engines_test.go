@@ -88,7 +88,8 @@ func (u *user) followRecipes(url string, edits ...string) {
 func (u *user) counters(url string) map[string]float64 {
 	u.Helper()
 	sums := map[string]float64{}
-	for line := range strings.Lines(u.sh("curl --fail --silent --location " + url + "/metrics").exits(0).stdout.String()) {
+	page := u.sh("curl --fail --silent --location " + url + "/metrics").exits(0)
+	for line := range strings.Lines(page.stdout.String()) {
 		_, sample, _ := strings.Cut(line, ":")
 		name, _, _ := strings.Cut(sample, "{")
 		value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " ")+1:]), 64)
@@ -134,7 +135,8 @@ func (u *user) streamsLike(url, kind string) {
 		fields := func(server string) string {
 			const options = `"model":"smol","max_tokens":2,"ignore_eos":true,"temperature":0,"stream":true,` +
 				`"stream_options":{"include_usage":true}`
-			stream := u.sh("curl -fsS --json '{" + prompt + "," + options + `,"cache_salt":"` + rand.Text() + `"}' ` + server + path).exits(0)
+			body := fmt.Sprintf(`{%s,%s,"cache_salt":%q}`, prompt, options, rand.Text()) // a hit would add a field
+			stream := u.sh("curl --fail --silent --json '" + body + "' " + server + path).exits(0)
 			return strings.Join(regexp.MustCompile(`"\w+":|\n\n`).FindAllString(stream.stdout.String(), -1), "")
 		}
 		equal(u, "the fields of "+path, fields(simulator), fields(url))

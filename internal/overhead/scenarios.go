@@ -63,7 +63,9 @@ var scenarios = []scenario{
 	{
 		name: "rates", title: "The highest rate", only: screenOnly,
 		columns: []column{chunkRate, clientCPU, trueGapP50, gapP50Error, gapP99Error, ttftError, starved, simCPU},
-		loads:   []load{rateLoad(20*ms, 0), rateLoad(14*ms, 0), rateLoad(10*ms, 0), rateLoad(7*ms, 0), rateLoad(10*ms, 1)},
+		loads: []load{
+			rateLoad(20*ms, 0), rateLoad(14*ms, 0), rateLoad(10*ms, 0), rateLoad(7*ms, 0), rateLoad(10*ms, 1),
+		},
 	},
 	{
 		name: "streams", title: "1,024 streams at 50 chunks/s", columns: streamColumns,

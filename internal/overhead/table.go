@@ -36,7 +36,8 @@ var (
 			return cpuPerChunk.value(s) / cpuPerChunk.value(*s.peer)
 		},
 	}
-	chunkRate = figure("Chunks/s", "%.0f", func(s sample) float64 { return float64(s.truth.Chunks) / s.servingSeconds() })
+	chunkRate = figure("Chunks/s", "%.0f",
+		func(s sample) float64 { return float64(s.truth.Chunks) / s.servingSeconds() })
 	clientCPU = figure("Client's CPU", "%.0f%%",
 		func(s sample) float64 { return 100 * s.usage.cpu.Seconds() / s.servingSeconds() })
 	starved = figure("Marked starved", "%.0f", func(s sample) float64 {

@@ -37,7 +37,9 @@ func (s *Server) serveParsed(answer func(*body) []byte) http.HandlerFunc {
 }
 
 func (s *Server) serveDetokenize() http.HandlerFunc {
-	return s.serveParsed(func(b *body) []byte { return fmt.Appendf(nil, `{"content":%s}`, toJSON(detokenize(b.Tokens))) })
+	return s.serveParsed(func(b *body) []byte {
+		return fmt.Appendf(nil, `{"content":%s}`, toJSON(detokenize(b.Tokens)))
+	})
 }
 
 // serveTokenize answers as vLLM and SGLang do.
