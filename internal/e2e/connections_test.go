@@ -54,6 +54,7 @@ func TestSlowRequestHoldsOnlyItsOwnSlot(t *testing.T) {
 }
 
 func TestClosedConnectionsCostNoRequest(t *testing.T) {
+	t.Parallel()
 	unannounced := func(x *exchange) {
 		conn, _, _ := http.NewResponseController(x).Hijack()
 		defer conn.Close()

@@ -21,6 +21,7 @@ import (
 // such as "# exit 1" must give that code instead; in a pipeline, that is the last command's.
 // Blocks marked bash do not run, since they need a cluster, a release or a quiet machine.
 func TestCommandsInTheDocs(t *testing.T) {
+	t.Parallel()
 	for _, path := range docPages(t) {
 		markdown := readPage(t, path)
 		if !strings.Contains(markdown, "```sh\n") {
@@ -41,6 +42,7 @@ func (u *user) followPage(markdown string, edits []string) {
 }
 
 func TestWrongCommandsInTheDocsAreCaught(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, block, want string }{
 		{"unknown flag", "screen list --nope", "line 2: got exit 2, want 0"},
 		{"wrong code", "screen diff X Y # exit 1", "line 2: got exit 2, want 1"},

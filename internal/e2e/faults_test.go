@@ -70,6 +70,7 @@ func repeatForever(x *exchange, text string, gap time.Duration) {
 }
 
 func TestBrokenRepliesEndInOneMessage(t *testing.T) {
+	t.Parallel()
 	megabyte := strings.Repeat("x", 1<<20)
 	hijacked := func(head, endless string) func(*exchange) {
 		return func(x *exchange) {

@@ -158,6 +158,7 @@ func TestABByCommandKeepsOneServerAlive(t *testing.T) {
 }
 
 func TestChecks(t *testing.T) {
+	t.Parallel()
 	outcomes := func(u *user) string {
 		var text []string
 		for _, check := range u.saved("x").Checks {

@@ -45,6 +45,7 @@ func TestOutNeverDestroysAnInput(t *testing.T) {
 }
 
 func TestFailedRunKeepsTheEarlierOutAside(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"b.json", "b.jsonl"} {
 		t.Run(name, func(t *testing.T) {
 			u := userWithRuns(t, "A")
@@ -89,6 +90,7 @@ func TestBackupsOfOutStayOnlyWhileNeeded(t *testing.T) {
 }
 
 func TestSecondRunLeavesTheFirstOnesOutWhole(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"b.json", "b.jsonl"} {
 		t.Run(name, func(t *testing.T) {
 			u := userWithRuns(t)

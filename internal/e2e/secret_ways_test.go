@@ -182,6 +182,7 @@ func TestKeyAcrossTheCutOfAnEndlessLineIsHidden(t *testing.T) {
 }
 
 func TestRedactionLeavesOtherTextAlone(t *testing.T) {
+	t.Parallel()
 	const (
 		headers = ` -H 'X-Priority: 1' -H 'Content-Type: application/json' -H 'X-Team: core' --api-key llama `
 		body    = `{"chat_template_kwargs":{"bos_token":"llama"},"max_tokens":1,"stop_token_ids":[1],"top_k":1}`

@@ -41,6 +41,7 @@ func TestKeysReachTheServerAndNothingElse(t *testing.T) {
 }
 
 func TestSecretsOfTheServerAreNotKept(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"sglang", "vllm", "ollama"} {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)

@@ -57,6 +57,7 @@ func TestCrashedRunHidesTheOlderOne(t *testing.T) {
 }
 
 func TestSignalsKeepFinishedRounds(t *testing.T) {
+	t.Parallel()
 	for signal, status := range map[syscall.Signal]result.Status{
 		syscall.SIGINT: result.Interrupted, syscall.SIGTERM: result.Interrupted, syscall.SIGHUP: result.Interrupted,
 		syscall.SIGKILL: result.Unfinished,

@@ -110,6 +110,7 @@ func TestTagsDifferAndBodiesDoNot(t *testing.T) {
 }
 
 func TestEveryKindOfServerGetsTheWorkAsked(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ as, api, kind string }{
 		{"llama", "chat", "llama.cpp"}, {"llama", "llama", "llama.cpp"},
 		{"vllm", "chat", "vllm"}, {"vllm", "completions", "vllm"},
@@ -137,6 +138,7 @@ func TestEveryKindOfServerGetsTheWorkAsked(t *testing.T) {
 }
 
 func TestRefusedFieldsAreDroppedBeforeMeasuring(t *testing.T) {
+	t.Parallel()
 	for name, message := range map[string]string{"named": "unknown field %s", "unnamed": "bad request%.0s"} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
@@ -198,6 +200,7 @@ func TestDepthsThatDoNotFit(t *testing.T) {
 }
 
 func TestSpeculationStatistics(t *testing.T) {
+	t.Parallel()
 	for kind, api := range map[string]string{"sglang": "chat", "vllm": "chat", "llama": "llama"} {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)
@@ -217,6 +220,7 @@ func TestSpeculationStatistics(t *testing.T) {
 }
 
 func TestBatchGrid(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"sglang", "vllm", "llama"} {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)
@@ -243,6 +247,7 @@ func TestBatchGrid(t *testing.T) {
 }
 
 func TestCacheOptions(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"sglang", "vllm", "llama"} {
 		t.Run(kind, func(t *testing.T) {
 			u := parallelUser(t)

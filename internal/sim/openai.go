@@ -193,9 +193,12 @@ func (o *openAIDialect) appendUsage(b []byte, sequences []*sequence) []byte {
 		cached = sequences[0].cachedTokens // It reports only one prompt's.
 	}
 	b = openUsage(b, prompt, output)
-	if o.as != asOllama && (cached > 0 || o.as != asSGLang) {
+	switch {
+	case o.as == asVLLM && o.chat:
+		b = fmt.Appendf(b, `,"prompt_tokens_details":{"cached_tokens":%d,"created_cache_tokens":0}`, cached)
+	case o.as != asOllama && (cached > 0 || o.as != asSGLang):
 		b = fmt.Appendf(b, `,"prompt_tokens_details":{"cached_tokens":%d}`, cached)
-	} else if o.as == asSGLang && o.chat {
+	case o.as == asSGLang && o.chat:
 		b = append(b, `,"prompt_tokens_details":null`...)
 	}
 	b = append(append(b, o.server.imitation.events.inUsage...), '}')
