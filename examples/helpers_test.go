@@ -21,7 +21,6 @@ import (
 var program string
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "4") // these tests mostly wait
 	flag.Parse()
 	if testing.Short() {
 		fmt.Println("skipped under -short: these tests build and run the program")

@@ -21,6 +21,7 @@ import (
 // such as "# exit 1" must give that code instead; in a pipeline, that is the last command's.
 // Blocks marked bash do not run, since they need a cluster, a release or a quiet machine.
 func TestCommandsInTheDocs(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for _, path := range docPages(t) {
 		markdown := readPage(t, path)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestFailuresAreNotCredited(t *testing.T) {
+	slow(t)
 	faults := map[string]struct {
 		respond func(*exchange)
 		says    string

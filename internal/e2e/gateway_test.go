@@ -64,6 +64,7 @@ func (u *user) served(flags string) result.Round {
 }
 
 func TestGatewayThatRefusesEveryProbe(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	ways := map[string]func(call){
 		"reset": func(call) { panic(http.ErrAbortHandler) },
@@ -93,6 +94,7 @@ func TestGatewayThatRefusesEveryProbe(t *testing.T) {
 }
 
 func TestGatewayThatLeavesProbesUnanswered(t *testing.T) {
+	slow(t)
 	if testing.Short() {
 		t.Skip("it waits for a probe's time to run out")
 	}

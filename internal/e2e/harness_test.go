@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"math"
@@ -31,7 +30,6 @@ const repository = "../.."
 var binDir string
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // these tests mostly wait; the command line still overrides it
 	code, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -93,11 +91,20 @@ func newUser(t *testing.T) *user {
 	}, 3 * time.Minute}
 }
 
-// soleUser is for tests that need the CPUs to themselves for long, so only CI runs them.
+// slow keeps a test out of the everyday run, which should take under two minutes.
+func slow(t *testing.T) {
+	t.Helper()
+	if os.Getenv("SCREEN_SLOW_TESTS") == "" {
+		t.Skip("it is slow; set SCREEN_SLOW_TESTS=1")
+	}
+}
+
+// soleUser is for slow tests that need the CPUs to themselves.
 func soleUser(t *testing.T) *user {
 	t.Helper()
-	if os.Getenv("CI") == "" || testing.Short() {
-		t.Skip("it needs the machine to itself; set CI=true")
+	slow(t)
+	if raceDetecting() {
+		t.Skip("the client would be the limit")
 	}
 	return newUser(t)
 }

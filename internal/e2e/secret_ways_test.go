@@ -43,6 +43,7 @@ func (j *job) lookEverywhere() {
 const everyOutput = ` --label x --repeat 1 --out out.jsonl --after 'cp "$1" after.json' `
 
 func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, line := range map[string]string{
 		"flag":               `screen --api-key hunter22`,
@@ -97,6 +98,7 @@ func TestNoWayToSendAKeyLeaksIt(t *testing.T) {
 }
 
 func TestNoWayToGiveAServerAKeyLeaksIt(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, line := range map[string]string{
 		"two keys":       `screen --serve './serve {port} --api-key hunter22 hunter'`,

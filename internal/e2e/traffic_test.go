@@ -132,6 +132,7 @@ func TestTraceSharesBlocksWithinARound(t *testing.T) {
 }
 
 func TestSearchFindsTheSlots(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	// A request that has to queue waits at least 400 ms.
 	u.simulate(func(c *sim.Config) { c.Slots, c.Step = 3, 100*time.Millisecond })

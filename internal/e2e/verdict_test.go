@@ -44,6 +44,7 @@ func (u *user) against(b func(*exchange), flags string) *job {
 }
 
 func TestWorseServersDoNotPass(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, e := range map[string]struct {
 		b     func(*exchange)
@@ -121,6 +122,7 @@ func TestASmallBudgetIsNoExcuse(t *testing.T) {
 }
 
 func TestBudgetBoundsAHungServer(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, e := range map[string]struct {
 		from  int
