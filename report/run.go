@@ -59,7 +59,8 @@ func model(run *result.Run) string {
 
 // subject says what was measured.
 func subject(run *result.Run) string {
-	server := join(" ", run.Server.Kind, run.Server.Version, when(run.Server.Frontend != "", "("+run.Server.Frontend+")"))
+	frontend := when(run.Server.Frontend != "", "("+run.Server.Frontend+")")
+	server := join(" ", run.Server.Kind, run.Server.Version, frontend)
 	if run.Server.Kind == result.Simulator {
 		server = "SIMULATED server"
 	}

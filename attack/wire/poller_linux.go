@@ -118,6 +118,7 @@ func (p *poller) run() {
 	due := Now() // when the sockets should next be read; any later is a stall
 	for {
 		sockets = p.appendReady(sockets[:0], events, &due)
+		polled := Now()
 		p.serve(sockets, due, buffer)
 		clear(sockets)
 		n, now := len(sockets), Now()
@@ -137,6 +138,7 @@ func (p *poller) run() {
 			const timerSlack = time.Millisecond
 			due = min(Now(), now+heartbeat+timerSlack)
 		}
+		due -= now - polled // what came during this batch has waited for it too
 	}
 }
 
